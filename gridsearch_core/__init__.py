@@ -1,0 +1,65 @@
+"""Visual object search. `Index` is the way in; plugin authors import from `gridsearch_core.plugin`."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import (
+    ConfigError,
+    DamagedIndexError,
+    GridSearchError,
+    IndexLockedError,
+    InputError,
+    PictureError,
+    PluginError,
+    QueryError,
+    StoreError,
+)
+from .results import AddReport, Box, ComponentInfo, Hit, IndexInfo, Progress, SearchResult, Skipped
+
+if TYPE_CHECKING:
+    from .index import Index
+    from .input.pictures import Picture, PictureSource, read_picture
+    from .pipeline.config import check_config
+    from .pipeline.registry import list_components
+
+# Imported on first use, so that `gridsearch --help` loads no numerical library.
+_LAZY = {
+    "Index": ".index",
+    "Picture": ".input.pictures",
+    "PictureSource": ".input.pictures",
+    "check_config": ".pipeline.config",
+    "list_components": ".pipeline.registry",
+    "read_picture": ".input.pictures",
+}
+
+__all__ = [
+    "AddReport",
+    "Box",
+    "ComponentInfo",
+    "ConfigError",
+    "DamagedIndexError",
+    "GridSearchError",
+    "Hit",
+    "Index",
+    "IndexInfo",
+    "IndexLockedError",
+    "InputError",
+    "Picture",
+    "PictureError",
+    "PictureSource",
+    "PluginError",
+    "Progress",
+    "QueryError",
+    "SearchResult",
+    "Skipped",
+    "StoreError",
+    "check_config",
+    "list_components",
+    "read_picture",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name], __name__), name)

@@ -1,0 +1,111 @@
+"""What the public API returns. All of it is plain data, and stays valid after the index is closed."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+Box = tuple[float, float, float, float]
+"""(x0, y0, x1, y1)."""
+
+Transform = tuple[tuple[float, float, float], ...]
+"""The rows of a 3x3 matrix that acts on the column (x, y, 1)."""
+
+Metadata = Mapping[str, str | int | float | bool]
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One place in one picture. Coordinates are pixels of the upright, full-size pictures."""
+
+    id: str
+    score: float
+    """Orders the hits of one search. Not comparable between pipelines."""
+    box: Box
+    match: bool
+    """The verdict: True if the object is there, False for a guess."""
+    confidence: float
+    """From 0 to 1."""
+    size: tuple[int, int]
+    """The picture's width and height."""
+    metadata: Metadata = field(default_factory=dict)
+    transform: Transform | None = None
+    """From the query's picture to this one, if a reranker fitted it."""
+    example: int = 0
+    """Which of the positive examples `transform` and `pairs` start from."""
+    pairs: tuple[tuple[float, float, float, float], ...] = field(default=(), repr=False)
+    """The matched points: x and y in the query's picture, then in this one."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "score": round(self.score, 4),
+            "box": [round(edge, 1) for edge in self.box],
+            "match": self.match,
+            "confidence": round(self.confidence, 4),
+        }
+
+
+class SearchResult(list[Hit]):
+    """The hits, best first. `timings` holds seconds by stage; `extract` is decoding and feature extraction."""
+
+    def __init__(self, hits: Iterable[Hit], timings: Mapping[str, float]) -> None:
+        super().__init__(hits)
+        self.timings = dict(timings)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"hits": [hit.to_json() for hit in self]}
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: str
+    reason: str
+
+
+@dataclass
+class AddReport:
+    """What `Index.add` did, by id."""
+
+    added: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    """What is going on, in words that can be shown."""
+    done: int
+    total: int
+
+
+ProgressCallback = Callable[[Progress], object]
+
+
+@dataclass(frozen=True)
+class IndexInfo:
+    path: str
+    format_version: int
+    pictures: int
+    features: int
+    segments: int
+    index_bytes: int
+    """Postings, points and the table of pictures."""
+    vocabulary_bytes: int
+    kept_bytes: int
+    """Previews, and descriptors kept for relearning the vocabulary."""
+    provisional: bool
+    """Whether the vocabulary is still relearned as the collection grows."""
+    config: Mapping[str, Any]
+    """The resolved pipeline."""
+
+
+@dataclass(frozen=True)
+class ComponentInfo:
+    """One installed component or preset."""
+
+    kind: str
+    name: str
+    origin: str
+    summary: str
