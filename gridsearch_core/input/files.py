@@ -1,0 +1,92 @@
+"""The picture files in the folders and files that a user names."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from gridsearch_core.errors import InputError
+from gridsearch_core.results import Skipped
+
+FileSource = str | os.PathLike[str]
+
+MANIFEST_NAME = "gridsearch-manifest.json"
+PICTURE_SUFFIXES = frozenset(
+    {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff"}
+    | {".jp2", ".j2k", ".pbm", ".pgm", ".ppm", ".pnm"}
+    # Reading these explains what to install or convert.
+    | {".heic", ".heif", ".hif", ".svg", ".pdf"}
+)
+_SYSTEM_NAMES = frozenset(
+    {"thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "system volume information"}
+    | {"__macosx", "icon\r", "@eadir", "#recycle", "lost+found"}
+)
+
+
+@dataclass(frozen=True)
+class Found:
+    files: list[Path]
+    """Resolved, sorted and without repeats."""
+    folders: list[Path]
+    """The folders that were named, resolved."""
+    skipped: list[Skipped]
+
+
+def find_files(sources: FileSource | Iterable[FileSource], *, exclude: Path) -> Found:
+    """Search folders recursively, leaving out hidden files, `exclude` and other indexes. Named files always count."""
+    if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
+        sources = [sources]
+    named = list(dict.fromkeys(map(_resolved, sources)))
+    folders = [path for path in named if path.is_dir()]
+    files = set(named) - set(folders)
+    skipped: dict[str, str] = {}
+
+    seen = {Path(os.path.realpath(exclude))}
+    pending = list(folders)
+    while pending:
+        folder = pending.pop()
+        if folder in seen:
+            continue
+        seen.add(folder)
+        try:
+            entries = _visible_entries(folder)
+        except OSError as error:
+            skipped[str(folder)] = f"the folder cannot be read ({error.strerror})"
+            continue
+        for entry in entries:
+            try:
+                path = Path(os.path.realpath(entry, strict=True) if entry.is_symlink() else entry)
+                if entry.is_dir():
+                    # A link to a folder above is a loop, and following it would pull in folders that nobody named.
+                    if not folder.is_relative_to(path):
+                        pending.append(path)
+                elif not entry.is_file():
+                    skipped[entry.path] = "it is not a regular file"
+                elif Path(entry.name).suffix.lower() in PICTURE_SUFFIXES:
+                    files.add(path)
+                elif path not in files:
+                    skipped[entry.path] = "its suffix is not a picture's"
+            except OSError as error:
+                skipped[entry.path] = f"the link is broken ({error.strerror})"
+    return Found(sorted(files), folders, [Skipped(path, reason) for path, reason in sorted(skipped.items())])
+
+
+def _resolved(source: object) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"Expected the path of a file or a folder, not {type(source).__name__}.")
+    path = os.fspath(source)
+    # pathlib would take an empty name, such as an unset shell variable, for the current folder.
+    if not path or "\0" in path:
+        raise InputError(f"{path!r} is not the name of a file or a folder.")
+    try:
+        return Path(os.path.realpath(path, strict=True))
+    except FileNotFoundError:
+        raise InputError(f"{path} does not exist.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _visible_entries(folder: Path) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as scan:
+        entries = [entry for entry in scan if entry.name[0] != "." and entry.name.lower() not in _SYSTEM_NAMES]
+    return [] if any(entry.name == MANIFEST_NAME for entry in entries) else entries

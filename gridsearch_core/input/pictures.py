@@ -1,0 +1,167 @@
+"""A picture, or a box in it, as upright RGB pixels at a working size."""
+
+import math
+import struct
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image
+
+from gridsearch_core.errors import QueryError
+from gridsearch_core.input.colours import eight_bit_converter, flatten
+from gridsearch_core.input.decoding import PictureSource, open_picture
+from gridsearch_core.results import Box
+
+__all__ = ["Picture", "PictureSource", "read_picture"]
+
+# Annotation tools round outwards, or count pixels from one.
+BOX_OVERSHOOT = 2
+_BAND_PIXELS = 4_000_000
+
+# By EXIF orientation: the turn that makes the stored picture upright, and what it does to the stored axes.
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_SWAPS_AXES = (5, 6, 7, 8)
+_REVERSES_X = (2, 3, 7, 8)
+_REVERSES_Y = (3, 4, 6, 7)
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Working pixels, and their place in the upright, full-size picture: full = origin + working / scale."""
+
+    pixels: NDArray[np.uint8]
+    """Height x width x 3, RGB."""
+    mask: NDArray[np.bool_] | None
+    """True where opaque. None if nothing is transparent."""
+    size: tuple[int, int]
+    """Width and height of the upright, full-size picture."""
+    scale: float
+    """Working pixels per full-size pixel."""
+    origin: tuple[float, float]
+    """The corner of `pixels[0, 0]`, in full-size pixels."""
+    box: Box
+    """The requested box, or the whole picture, in working pixels. Not rounded, as the shape of `pixels` is."""
+
+
+def read_picture(
+    source: PictureSource,
+    *,
+    longest: int | tuple[int, int] | None = None,
+    box: Box | None = None,
+    margin: float = 0.0,
+    name: str | None = None,
+) -> Picture:
+    """Read a picture, or the `box` in it. Raises PictureError for the picture and QueryError for the box.
+
+    The longest side of the box is resized to `longest`, or clamped into it if that is a range. `margin` adds that
+    share of the longest side all round, as far as the picture goes. `name` is what messages call the source.
+    """
+    with open_picture(source, name) as image:
+        orientation = _orientation(image)
+        width, height = image.size[::-1] if orientation in _SWAPS_AXES else image.size
+        x0, y0, x1, y1 = (0, 0, width, height) if box is None else _checked_box(box, width, height)
+        side = max(x1 - x0, y1 - y0)
+        scale = _scale(side, longest)
+
+        border = margin * side
+        left, top = max(0, math.floor(x0 - border)), max(0, math.floor(y0 - border))
+        right, bottom = min(width, math.ceil(x1 + border)), min(height, math.ceil(y1 + border))
+        region = _stored_region((left, top, right, bottom), image.size, orientation)
+        # Drafting changes the image object, so a caller's own is decoded in full.
+        working = _resized(image, region, scale, may_draft=image is not source)
+
+    pixels, mask = flatten(working.transpose(_TURNS[orientation]) if orientation in _TURNS else working)
+    working_box = ((x0 - left) * scale, (y0 - top) * scale, (x1 - left) * scale, (y1 - top) * scale)
+    return Picture(pixels, mask, (width, height), scale, (left, top), working_box)
+
+
+def _scale(side: float, longest: int | tuple[int, int] | None) -> float:
+    if longest is None:
+        return 1.0
+    low, high = longest if isinstance(longest, Sequence) else (longest, longest)
+    return min(max(side, low), high) / side
+
+
+def _orientation(image: Image.Image) -> int:
+    if image.format == "TIFF":
+        # Pillow turns a TIFF itself as it loads, and then drops the tag.
+        image.load()
+    try:
+        return int(image.getexif().get(ExifTags.Base.Orientation, 1))
+    except (SyntaxError, ValueError, TypeError, struct.error):
+        # Damaged metadata is common, and viewers show such a picture as it is stored.
+        return 1
+
+
+def _checked_box(box: Box, width: int, height: int) -> Box:
+    picture = f"the picture is {width} x {height} pixels"
+    try:
+        x0, y0, x1, y1 = edges = tuple(box)
+        finite = not isinstance(box, bytes) and all(math.isfinite(edge) for edge in edges)
+    except (TypeError, ValueError, OverflowError):
+        finite = False
+    if not finite:
+        raise QueryError(f"A box is four finite numbers x0, y0, x1, y1, not {box!r}; {picture}.")
+    x0, y0, x1, y1 = map(float, edges)
+    subject = f"The box {x0:g},{y0:g},{x1:g},{y1:g}"
+    if x1 < x0 or y1 < y0:
+        raise QueryError(f"{subject} is reversed: give its corners as left, top, right, bottom; {picture}.")
+    if max(-x0, -y0, x1 - width, y1 - height) > BOX_OVERSHOOT or x0 >= width or y0 >= height:
+        raise QueryError(f"{subject} reaches outside the picture, which is {width} x {height} pixels.")
+    x0, y0, x1, y1 = max(x0, 0.0), max(y0, 0.0), min(x1, width), min(y1, height)
+    if min(x1 - x0, y1 - y0) < 1:
+        raise QueryError(f"{subject} is empty: it must be at least one pixel wide and high; {picture}.")
+    return x0, y0, x1, y1
+
+
+def _stored_region(upright: Box, stored_size: tuple[int, int], orientation: int) -> Box:
+    """Mapping the region back, instead of turning the picture, spares a full-size copy."""
+    x0, y0, x1, y1 = upright
+    width, height = stored_size
+    if orientation in _SWAPS_AXES:
+        x0, y0, x1, y1 = y0, x0, y1, x1
+    if orientation in _REVERSES_X:
+        x0, x1 = width - x1, width - x0
+    if orientation in _REVERSES_Y:
+        y0, y1 = height - y1, height - y0
+    return x0, y0, x1, y1
+
+
+def _resized(image: Image.Image, region: Box, scale: float, *, may_draft: bool) -> Image.Image:
+    x0, y0, x1, y1 = region
+    size = max(1, round((x1 - x0) * scale)), max(1, round((y1 - y0) * scale))
+    full_width = image.width
+    if may_draft and scale <= 0.5 and image.format in ("JPEG", "MPO"):
+        drafted = image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
+        shrink = round(full_width / drafted[1][2]) if drafted else 1
+        x0, y0, x1, y1 = (edge / shrink for edge in region)
+        scale *= shrink
+
+    # Averaging blocks is fast, and leaving the last halving to the bicubic filter hides its aliasing.
+    factor = max(1, int(0.5 / scale))
+    left, top = math.floor(x0), math.floor(y0)
+    reduced = _reduced(image, (left, top, math.ceil(x1), math.ceil(y1)), factor)
+    within = (x0 - left) / factor, (y0 - top) / factor, (x1 - left) / factor, (y1 - top) / factor
+    return reduced.resize(size, Image.Resampling.BICUBIC, within)
+
+
+def _reduced(image: Image.Image, region: tuple[int, int, int, int], factor: int) -> Image.Image:
+    """Convert and shrink in bands, so that a huge picture is in memory only once."""
+    left, top, right, bottom = region
+    mode, convert = eight_bit_converter(image)
+    reduced = Image.new(mode, (math.ceil((right - left) / factor), math.ceil((bottom - top) / factor)))
+    rows = factor * max(1, _BAND_PIXELS // ((right - left) * factor))
+    for y in range(top, bottom, rows):
+        band = convert(image.crop((left, y, right, min(y + rows, bottom))))
+        reduced.paste(band.reduce(factor) if factor > 1 else band, (0, (y - top) // factor))
+    return reduced
