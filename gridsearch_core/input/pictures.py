@@ -19,8 +19,9 @@ __all__ = ["Picture", "PictureSource", "read_picture"]
 # Annotation tools round outwards, or count pixels from one.
 BOX_OVERSHOOT = 2
 _BAND_PIXELS = 4_000_000
+_DRAFT_FORMATS = ("JPEG", "MPO")
 
-# By EXIF orientation: the turn that makes the stored picture upright, and what it does to the stored axes.
+# By EXIF orientation: the turn that makes the stored picture upright, then what it does to the stored axes.
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -93,8 +94,8 @@ def _scale(side: float, longest: int | tuple[int, int] | None) -> float:
 
 
 def _orientation(image: Image.Image) -> int:
-    if image.format == "TIFF":
-        # Pillow turns a TIFF itself as it loads, and then drops the tag.
+    if image.format not in _DRAFT_FORMATS:
+        # Pillow turns a TIFF itself as it loads, and a PNG may keep its tag behind the pixels.
         image.load()
     try:
         return int(image.getexif().get(ExifTags.Base.Orientation, 1))
@@ -141,7 +142,7 @@ def _resized(image: Image.Image, region: Box, scale: float, *, may_draft: bool) 
     x0, y0, x1, y1 = region
     size = max(1, round((x1 - x0) * scale)), max(1, round((y1 - y0) * scale))
     full_width = image.width
-    if may_draft and scale <= 0.5 and image.format in ("JPEG", "MPO"):
+    if may_draft and scale <= 0.5 and image.format in _DRAFT_FORMATS:
         drafted = image.draft(None, (math.ceil(image.width * scale), math.ceil(image.height * scale)))
         shrink = round(full_width / drafted[1][2]) if drafted else 1
         x0, y0, x1, y1 = (edge / shrink for edge in region)

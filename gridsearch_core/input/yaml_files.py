@@ -16,7 +16,11 @@ MAX_VALUES = 10_000
 """Counted with every alias expanded."""
 
 _PLAIN = "plain"
-_STANDARD_TAGS = ("tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map")
+_STANDARD_TAGS = {
+    yaml.ScalarNode: "tag:yaml.org,2002:str",
+    yaml.SequenceNode: "tag:yaml.org,2002:seq",
+    yaml.MappingNode: "tag:yaml.org,2002:map",
+}
 # PyYAML follows YAML 1.1, where `1e6` is text, `010` is eight and `no` is false.
 _SCALARS: dict[str, Callable[[str], object]] = {
     r"|~|null|Null|NULL": lambda text: None,
@@ -69,7 +73,7 @@ class _Composer(yaml.BaseLoader):
     depth = 0
     values = 0
 
-    def compose_node(self, parent: yaml.Node | None, index: int) -> yaml.Node | None:
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> Any:
         self.values += 1
         _check_limits(self.depth, self.values, self.get_mark())
         self.depth += 1
@@ -77,8 +81,8 @@ class _Composer(yaml.BaseLoader):
         self.depth -= 1
         return node
 
-    def resolve(self, kind: type[yaml.Node], value: str | None, implicit: Any) -> Any:
-        return _PLAIN if kind is yaml.ScalarNode and implicit[0] else super().resolve(kind, value, implicit)
+    def resolve(self, kind: type[yaml.Node], value: str | None, implicit: Any) -> str:
+        return _PLAIN if kind is yaml.ScalarNode and implicit[0] else _STANDARD_TAGS[kind]
 
 
 class _Builder:
@@ -91,7 +95,7 @@ class _Builder:
         _check_limits(depth, self.values, node.start_mark)
         if node.tag == _PLAIN:
             return _scalar(node)
-        if node.tag not in _STANDARD_TAGS:
+        if node.tag != _STANDARD_TAGS[type(node)]:
             raise _refusal(f"the tag {node.tag!r} is not supported", node.start_mark)
         if isinstance(node, yaml.MappingNode):
             return self.mapping(node, depth)
