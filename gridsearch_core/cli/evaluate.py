@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from gridsearch_core.report.wording import short_name
+
+from .options import JsonOption
+from .terminal import print_json, print_line, print_table, progress_bar
+
+if TYPE_CHECKING:
+    from gridsearch_core.evaluation import Evaluation
+
+_TIMES = (
+    ("indexing, s", "index", 1),
+    ("median search, ms", "search", 1000),
+    ("median end to end, ms", "end_to_end", 1000),
+)
+
+
+def evaluate(
+    folder: Annotated[
+        Path, typer.Argument(metavar="SET_FOLDER", readable=False, help="Pictures, queries and the right answers.")
+    ],
+    configs: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--config", metavar="PRESET_OR_YAML", help="A pipeline. Repeat to compare.", show_default="default"
+        ),
+    ] = None,
+    results: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT.jsonl", readable=False, help="Write the hits; OUT.NAME.jsonl for several pipelines."),
+    ] = None,
+    as_json: JsonOption = False,
+    work: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", readable=False, help="Keep the indexes here, and reuse them.")
+    ] = None,
+) -> None:
+    """Measure the accuracy and speed of pipelines on a set with known answers."""
+    from gridsearch_core import evaluation
+
+    with progress_bar() as show:
+        outcome = evaluation.evaluate(folder, *configs or [], results=results, work=work, progress=show)
+    if as_json:
+        print_json(outcome.to_json())
+    else:
+        _print_figures(outcome)
+        _print_remarks(outcome)
+
+
+def _print_figures(outcome: "Evaluation") -> None:
+    from gridsearch_core.evaluation.metrics import FIGURES
+
+    dataset, columns = outcome.dataset, [measurement.to_json() for measurement in outcome.measurements]
+    rows = [[name, *(_cell(column["figures"].get(name), digits=3) for column in columns)] for name in FIGURES]
+    rows += [
+        [title, *(_cell(column["seconds"][key], digits=1, scale=scale) for column in columns)]
+        for title, key, scale in _TIMES
+    ]
+    print_line(f"{dataset.folder.name}: pictures {len(dataset.images):,}, queries {len(dataset.queries):,}")
+    print_table(rows, header=["", *(column["name"] for column in columns)])
+
+
+def _cell(value: float | None, *, digits: int, scale: int = 1) -> str:
+    return "-" if value is None else f"{value * scale:.{digits}f}"
+
+
+def _print_remarks(outcome: "Evaluation") -> None:
+    warnings = list(outcome.dataset.notes)
+    for each in outcome.measurements:
+        warnings += [f"Skipped {short_name(skipped.path)}: {skipped.reason}." for skipped in each.skipped]
+        warnings += [f"{each.name} did not answer {query}: {why}" for query, why in each.run.unanswered.items()]
+    for warning in dict.fromkeys(warnings):
+        print_line(warning, style="yellow")
+    for each in outcome.measurements:
+        if each.index_seconds is None:
+            print_line(f"{each.name} reused a kept index.")
+        if each.results:
+            print_line(f"Wrote {each.results}")

@@ -1,0 +1,128 @@
+"""Index a set and measure one or more pipelines on it."""
+
+import hashlib
+import json
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import asdict, dataclass
+from itertools import count
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from typing import Any
+
+from gridsearch_core import InputError, Skipped
+from gridsearch_core.results import ProgressCallback
+
+from .destinations import check_work, results_paths
+from .loading import load_set
+from .metrics import score
+from .queries import Config, QueryRun, run_queries
+from .sets import EvaluationSet
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One pipeline on one set."""
+
+    name: str
+    figures: dict[str, float]
+    run: QueryRun
+    index_seconds: float | None
+    """None if the index was kept from an earlier evaluation."""
+    skipped: list[Skipped]
+    """The pictures of the collection that could not be indexed."""
+    results: Path | None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "figures": {name: round(value, 3) for name, value in self.figures.items()},
+            "seconds": {
+                "index": None if self.index_seconds is None else round(self.index_seconds, 2),
+                "search": _median(self.run.search_seconds),
+                "end_to_end": _median(self.run.end_to_end_seconds),
+            },
+            "unanswered": self.run.unanswered,
+            "skipped": [asdict(each) for each in self.skipped],
+            "results": str(self.results) if self.results else None,
+        }
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    dataset: EvaluationSet
+    measurements: list[Measurement]
+    """In the order of the configs."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "set": str(self.dataset.folder),
+            "pictures": len(self.dataset.images),
+            "queries": len(self.dataset.queries),
+            "notes": list(self.dataset.notes),
+            "configs": [measurement.to_json() for measurement in self.measurements],
+        }
+
+
+def evaluate(
+    folder: str | os.PathLike[str],
+    *configs: Config,
+    results: str | os.PathLike[str] | None = None,
+    work: str | os.PathLike[str] | None = None,
+    progress: ProgressCallback | None = None,
+) -> Evaluation:
+    """Measure each config, or the default one. `results` gets the hits, and `work` keeps the indexes for next time."""
+    # Imported here, so that loading and scoring a set need none of the engine.
+    from gridsearch_core import Index, check_config
+
+    configs = configs or ("default",)
+    pipelines = [check_config(config) for config in configs]
+    names = _names(configs)
+    dataset = load_set(folder)
+    outputs = [None] * len(names) if results is None else results_paths(Path(results), names, dataset)
+    if work is not None:
+        check_work(Path(work), dataset)
+        Path(work).mkdir(parents=True, exist_ok=True)
+
+    measurements = []
+    builds: dict[Path, tuple[float | None, list[Skipped]]] = {}
+    with TemporaryDirectory(prefix="gridsearch-") if work is None else nullcontext(os.fspath(work)) as indexes:
+        for name, pipeline, output in zip(names, pipelines, outputs, strict=True):
+            path = Path(indexes, _index_name(dataset, pipeline))
+            start = perf_counter()
+            with Index.open_or_create(path, pipeline) as index:
+                if path not in builds:
+                    report = index.add(dataset.paths, progress=progress)
+                    builds[path] = None if report.unchanged else perf_counter() - start, report.skipped
+                    if not len(index):
+                        first = report.skipped[0]
+                        raise InputError(f"No picture of the set can be indexed; {first.path}: {first.reason}.")
+                run = run_queries(index, dataset, pipeline, progress=progress)
+            if output:
+                output.write_text(run.to_jsonl(), encoding="utf-8")
+            measurements.append(Measurement(name, score(dataset, run.answers), run, *builds[path], output))
+    return Evaluation(dataset, measurements)
+
+
+def _names(configs: Sequence[Config]) -> list[str]:
+    names: list[str] = []
+    for config in configs:
+        stem = "config" if isinstance(config, Mapping) else Path(config).stem
+        # Names end up in file names, which some systems compare without case.
+        taken = {name.casefold() for name in names}
+        candidates = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+        names.append(next(name for name in candidates if name.casefold() not in taken))
+    return names
+
+
+def _index_name(dataset: EvaluationSet, pipeline: Mapping[str, Any]) -> str:
+    """The list of pictures is part of the name, so a kept index never holds one that has left the set."""
+    contents = json.dumps([pipeline["index"], [os.path.realpath(path) for path in dataset.paths]], sort_keys=True)
+    return f"{dataset.folder.name}-{hashlib.sha256(contents.encode()).hexdigest()[:12]}.idx"
+
+
+def _median(seconds: Mapping[str, float]) -> float | None:
+    return round(median(seconds.values()), 4) if seconds else None

@@ -1,0 +1,78 @@
+"""The figures. docs/evaluation.md defines each."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress, count, islice
+from statistics import fmean
+
+from gridsearch_core import Box
+
+from .sets import Answer, EvaluationSet, Truth
+
+DEPTH = 100
+MIN_IOU = 0.5
+FIGURES = ("map", "box_map", "top1", "precision", "recall", "false_alarms", "answered")
+
+
+def score(dataset: EvaluationSet, answers: Mapping[str, Sequence[Answer]]) -> dict[str, float]:
+    """Unrounded figures for ranked answers by query name. A figure with nothing to average is absent."""
+    samples: dict[str, list[float]] = {name: [] for name in FIGURES}
+    findable = 0
+    for query in dataset.queries:
+        truth = dataset.truth_for(query)
+        ranked = ranking(answers.get(query.name, ()), truth)
+        verdicts = [answer.image in truth.right for answer in ranked[:DEPTH]]
+        claims = list(compress(verdicts, (answer.match for answer in ranked)))
+        samples["answered"].append(query.name in answers)
+        samples["precision"] += claims
+        findable += min(len(truth.right), DEPTH)
+        if truth.right:
+            samples["map"].append(_average_precision(verdicts, len(truth.right)))
+            samples["top1"].append(any(verdicts[:1]))
+        else:
+            samples["false_alarms"].append(bool(claims))
+        if any(truth.right.values()):
+            samples["box_map"].append(_box_average_precision(ranked, truth))
+    if samples["precision"] and findable:
+        samples["recall"].append(sum(samples["precision"]) / findable)
+    return {name: fmean(values) for name, values in samples.items() if values}
+
+
+def ranking(answers: Iterable[Answer], truth: Truth) -> list[Answer]:
+    """The first answer in each picture that is not junk."""
+    seen = set(truth.junk)
+    ranked = []
+    for answer in answers:
+        if answer.image not in seen:
+            seen.add(answer.image)
+            ranked.append(answer)
+    return ranked
+
+
+def unboxed(truth: Truth) -> set[str]:
+    """The right pictures that box_map passes over, because it has nothing to hold their boxes against."""
+    return {image for image, boxes in truth.right.items() if not boxes} if any(truth.right.values()) else set()
+
+
+def _box_average_precision(ranked: Sequence[Answer], truth: Truth) -> float:
+    passed_over = unboxed(truth)
+    verdicts = (
+        answer.box is not None and any(_iou(answer.box, box) >= MIN_IOU for box in truth.right.get(answer.image, ()))
+        for answer in ranked
+        if answer.image not in passed_over
+    )
+    return _average_precision(verdicts, len(truth.right) - len(passed_over))
+
+
+def _average_precision(verdicts: Iterable[bool], right: int) -> float:
+    right_ranks = compress(count(1), islice(verdicts, DEPTH))
+    return sum(so_far / rank for so_far, rank in enumerate(right_ranks, 1)) / min(right, DEPTH)
+
+
+def _iou(one: Box, other: Box) -> float:
+    overlap = _area((max(one[0], other[0]), max(one[1], other[1]), min(one[2], other[2]), min(one[3], other[3])))
+    return overlap / (_area(one) + _area(other) - overlap) if overlap else 0.0
+
+
+def _area(box: Box) -> float:
+    x0, y0, x1, y1 = box
+    return max(x1 - x0, 0) * max(y1 - y0, 0)
