@@ -1,0 +1,118 @@
+"""Checks on what components return. The kernels have no bounds checks, so nothing reaches them unchecked."""
+
+from typing import Any
+
+import numpy as np
+
+from ..errors import PluginError
+from ..plugin import Candidate, Codes, Collection, Features, Grid, Matches, Points, Query, Rows, Scores
+
+_KINDS = {"numbers": "buif", "integers": "ui", "booleans": "b"}
+
+
+class Contract:
+    """Checks the results of one component, and names it in the error."""
+
+    def __init__(self, component: object) -> None:
+        self.component = component
+
+    def expect(self, holds: object, expected: str, found: str) -> None:
+        if not holds:
+            raise PluginError(f"The {self.component} must return {expected}, but returned {found}.")
+
+    def instance(self, value: object, wanted: type) -> None:
+        self.expect(isinstance(value, wanted), wanted.__name__, type(value).__name__)
+
+    def array(
+        self, value: Any, name: str, shape: tuple[int | None, ...], of: str = "numbers", below: Any = None
+    ) -> None:
+        wanted = f"'{name}' as an array of {of} with shape {str(shape).replace('None', 'any')}"
+        self.expect(isinstance(value, np.ndarray), wanted, type(value).__name__)
+        fits = value.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, value.shape, strict=True))
+        self.expect(fits and value.dtype.kind in _KINDS[of], wanted, f"{value.dtype} with shape {value.shape}")
+        if value.dtype.kind == "f":
+            self.expect(np.isfinite(value).all(), f"finite '{name}'", "NaN or infinity")
+        if below is not None and value.size and not (value.min() >= 0 and (value < below).all()):
+            limit = below if np.isscalar(below) else "their count in the picture"
+            self.expect(False, f"'{name}' from 0 to below {limit}", f"{value.min()} to {value.max()}")
+
+    def features(self, features: Features) -> Features:
+        self.instance(features, Features)
+        self.instance(points := features.points, Points)
+        self.array(features.vectors, "vectors", (None, None))
+        count = len(features.vectors)
+        self.array(points.xy, "xy", (count, 2))
+        self.array(points.scale, "scale", (count,))
+        self.expect((points.scale > 0).all(), "a positive 'scale'", "zero or less")
+        self.array(points.angle, "angle", (count,))
+        if points.polarity is not None:
+            self.array(points.polarity, "polarity", (count,), "booleans")
+        if points.shape is not None:
+            self.array(points.shape, "shape", (count, 2, 2))
+        return features
+
+    def model(self, model: Any) -> Any:
+        self.expect(hasattr(model, "items"), "a mapping from names to arrays", type(model).__name__)
+        for name, array in model.items():
+            self.array(array, name, (None,) * np.ndim(array))
+        return model
+
+    def codes(self, codes: Codes, features: int | None) -> Codes:
+        """`features` is None for rows that belong to no point."""
+        self.instance(codes, Codes)
+        self.array(codes.term, "term", (features if codes.feature is None else None,), "integers", 1 << 32)
+        if codes.feature is not None:
+            self.array(codes.feature, "feature", codes.term.shape, "integers", features or 0)
+            self.expect((codes.feature[:-1] <= codes.feature[1:]).all(), "an ascending 'feature'", "another order")
+        if codes.payload is not None:
+            self.array(codes.payload, "payload", (len(codes.term), None))
+        return codes
+
+    def rows(self, rows: Rows, points: Points | None, grid: Grid) -> Rows:
+        self.instance(rows, Rows)
+        if rows.cell is None:
+            self.expect(points is not None, "rows with 'cell', as it has no 'features'", "rows without")
+            self.codes(rows, len(points or ()))
+        else:
+            self.expect(rows.feature is None, "rows with 'cell' or with 'feature'", "both")
+            self.codes(rows, None)
+            self.array(rows.cell, "cell", rows.term.shape, "integers", len(grid))
+        if rows.weight is not None:
+            self.array(rows.weight, "weight", rows.term.shape, below=1 << 24)
+        return rows
+
+    def scores(self, scores: Scores, query: Query) -> Scores:
+        self.instance(scores, Scores)
+        shapes = scores.field.grid_shapes
+        self.array(scores.picture, "picture", (None,), "integers", len(shapes))
+        self.array(scores.cell, "cell", scores.picture.shape, "integers", shapes.prod(axis=1).take(scores.picture))
+        self.array(scores.value, "value", scores.picture.shape)
+        for field, table in scores.backgrounds:
+            self.array(table, "backgrounds", (None,))
+            self.expect(len(table) and table.max() <= 0, "backgrounds of zero or less", "none or a positive one")
+            self.expect(field.cell == scores.field.cell, "backgrounds on its own grid", f"those of '{field.name}'")
+        for matches in scores.matches:
+            self.instance(matches, Matches)
+            picture, examples = matches.picture, query.positives
+            self.expect(0 <= matches.example < len(examples), "matches of a positive example", str(matches.example))
+            self.array(picture, "picture", (None,), "integers", len(shapes))
+            self.expect((picture[:-1] <= picture[1:]).all(), "matches in ascending order of picture", "another order")
+            self.array(matches.row, "row", picture.shape, "integers", matches.field.row_counts.take(picture))
+            features = len(examples[matches.example].features[matches.field.features])
+            self.array(matches.feature, "feature", picture.shape, "integers", features)
+            self.array(matches.weight, "weight", picture.shape)
+        return scores
+
+    def candidates(self, candidates: list[Candidate], query: Query, collection: Collection) -> list[Candidate]:
+        self.instance(candidates, list)
+        for wrong in (candidate for candidate in candidates if not isinstance(candidate, Candidate)):
+            self.instance(wrong, Candidate)
+        if candidates:
+            pictures = np.array([candidate.picture for candidate in candidates])
+            self.array(pictures, "picture", (None,), "integers", len(collection.allowed))
+            self.expect(collection.allowed[pictures].all(), "only allowed pictures", "one that is removed or filtered")
+            self.expect(all(len(candidate.box) == 4 for candidate in candidates), "boxes of four numbers", "another")
+            self.array(np.array([(c.score, *c.box) for c in candidates]), "score and box", (None, 5))
+            self.expect(all(0 <= c.confidence <= 1 for c in candidates), "a 'confidence' from 0 to 1", "another")
+            self.array(np.array([c.example for c in candidates]), "example", (None,), "integers", len(query.positives))
+        return candidates

@@ -1,0 +1,134 @@
+"""Learning the vocabulary from the collection, and deciding when to do so again."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+
+from ..arrays import Array, starts_of
+from ..results import Progress, ProgressCallback
+from ..store.records import Record
+from ..store.snapshot import Snapshot
+from ..store.writer import Writer
+from .config import Pipeline
+from .contracts import Contract
+from .describing import Models, encoded_record, has_descriptors, kept_vectors, without_descriptors
+from .workers import Workers
+
+# With this many features, about a thousand photographs, a vocabulary serves other pictures as well as its own.
+SETTLED_FEATURES = 2_000_000
+# A provisional vocabulary is relearned when this many times its features have been added since: sooner at the end
+# of a run than in the middle. Either way the total work stays in proportion to the collection.
+_GROWTH_AT_END = 0.5
+_GROWTH_MIDWAY = 7.0
+
+_TRAINED = ""  # the name of an empty array that marks features as trained, even if their quantizer learns nothing
+
+
+def models_of(snapshot: Snapshot) -> Models:
+    models: dict[str, dict[str, Array]] = defaultdict(dict)
+    for key, array in snapshot.trained.items():
+        features, _, name = key.partition("/")
+        models[features] |= {} if name == _TRAINED else {name: array}
+    return dict(models)
+
+
+def _count(records: Iterable[Record], features: str) -> int:
+    return sum(len(record.columns.get(f"points/{features}", ())) for record in records)
+
+
+def _sample(records: Sequence[Record], features: str, size: int) -> Array:
+    starts = starts_of([len(record.columns[f"points/{features}"]) for record in records])
+    chosen = np.random.default_rng(0).choice(starts[-1], min(size, starts[-1]), replace=False)
+    places = np.argsort(chosen)
+    cuts = chosen[places].searchsorted(starts)
+    sample = None
+    for number in np.flatnonzero(np.diff(cuts)):
+        vectors = kept_vectors(records[number], features)
+        sample = np.empty((len(chosen), vectors.shape[1]), vectors.dtype) if sample is None else sample
+        own = places[cuts[number] : cuts[number + 1]]
+        sample[own] = vectors[chosen[own] - starts[number]]
+    assert sample is not None
+    return sample
+
+
+class Committer:
+    """Encodes records and commits them, relearning the vocabulary first when that is due."""
+
+    def __init__(self, pipeline: Pipeline, writer: Writer, workers: Workers, progress: ProgressCallback) -> None:
+        self.pipeline = pipeline
+        self.writer = writer
+        self.workers = workers
+        self.progress = progress
+
+    def commit(self, records: Sequence[Record], removed: Sequence[str] = (), to_come: int = 0) -> None:
+        """`to_come` is the number of pictures that this run will still add."""
+        snapshot = self.writer.snapshot
+        vocabulary, models = snapshot.manifest.vocabulary, models_of(snapshot)
+        new = {name: _count(records, name) for name in self.pipeline.features}
+        if vocabulary.provisional and any(new.values()):
+            added = vocabulary.added_since + sum(new.values())
+            vocabulary = vocabulary.model_copy(update={"added_since": added})
+            stored = {name: int(snapshot.lengths(f"points/{name}").sum(where=snapshot.alive)) for name in new}
+            counts = {name: new[name] + stored[name] for name in new}
+            growth = 1 + to_come / (len(snapshot) + len(records))
+            if (
+                added >= vocabulary.learned_from * (_GROWTH_MIDWAY if to_come else _GROWTH_AT_END)
+                or any(count and name not in models for name, count in new.items())
+                or self._is_enough(counts, growth)
+            ):
+                gone = {*removed, *(record.entry.id for record in records)}
+                staying = (record for record in snapshot.records() if record.entry.id not in gone)
+                self.relearn(list(chain(staying, records)), growth)
+                return
+        self.writer.commit(list(self._encoded(records, models, vocabulary.provisional)), removed, vocabulary)
+
+    def relearn(self, records: Sequence[Record], growth: float = 1.0) -> None:
+        """Replace the collection by these records, which have descriptors. It is to grow `growth` times as large."""
+        # By id, so that the vocabulary does not depend on the order of adding.
+        records = sorted(records, key=lambda record: record.entry.id)
+        counts = {name: _count(records, name) for name in self.pipeline.features}
+        provisional = not self._is_enough(counts, growth)
+        models = {}
+        for done, (name, count) in enumerate(counts.items()):
+            self.progress(Progress("learning the vocabulary", done, len(counts)))
+            if count:
+                stage = self.pipeline.features[name].quantizer
+                total = count if provisional else round(count * growth)
+                with stage.running() as quantizer:
+                    size = max(1, quantizer.sample_size(total))
+                sample = _sample(records, name, size)
+                with stage.running() as quantizer:
+                    models[name] = Contract(stage).model(quantizer.train(sample, total, self.workers.map))
+                del sample
+        trained = {
+            f"{features}/{name}": array
+            for features, model in models.items()
+            for name, array in {**model, _TRAINED: np.zeros(0)}.items()
+        }
+        vocabulary = self.writer.write_vocabulary(trained, provisional=provisional, learned_from=sum(counts.values()))
+
+        def reported() -> Iterator[Record]:
+            for done, record in enumerate(self._encoded(records, models, provisional), 1):
+                self.progress(Progress("assigning words", done, len(records)))
+                yield record
+
+        self.writer.rewrite(reported(), vocabulary)
+
+    def _is_enough(self, counts: dict[str, int], growth: float) -> bool:
+        """Whether a vocabulary learned from this many features can stay."""
+        wanted = {}
+        for name, count in counts.items():
+            with self.pipeline.features[name].quantizer.running() as quantizer:
+                wanted[name] = min(quantizer.sample_size(round(count * growth)), round(count * growth))
+        plenty = sum(counts.values()) >= SETTLED_FEATURES or not any(wanted.values())
+        return plenty and all(counts[name] >= max(1, wanted[name]) for name in counts)
+
+    def _encoded(self, records: Iterable[Record], models: Models, provisional: bool) -> Iterator[Record]:
+        def encode(record: Record) -> Record:
+            # A record with no descriptors comes from this index after its vocabulary settled, so it is up to date.
+            record = encoded_record(self.pipeline, record, models) if has_descriptors(record) else record
+            return record if provisional or self.pipeline.keep_descriptors else without_descriptors(record)
+
+        return self.workers.map(encode, records)

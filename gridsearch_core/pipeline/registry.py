@@ -1,0 +1,121 @@
+"""Which components and presets are there? Each index asks afresh: there is no global manager."""
+
+import inspect
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+import pluggy
+
+from ..errors import PluginError
+from ..plugin import Extractor, Localizer, Quantizer, RegionalFeature, Reranker, Scorer
+from ..plugin.hookspecs import PROJECT, Hooks
+from ..results import ComponentInfo
+
+KINDS: dict[str, type] = {
+    "extractor": Extractor,
+    "quantizer": Quantizer,
+    "regional_feature": RegionalFeature,
+    "scorer": Scorer,
+    "localizer": Localizer,
+    "reranker": Reranker,
+    "preset": Path,
+}
+
+
+@dataclass(frozen=True)
+class Offer:
+    kind: str
+    name: str
+    origin: str
+    value: Any
+
+    def summary(self) -> str:
+        text = self.value.read_text("utf-8") if self.kind == "preset" else self.value.__doc__ or ""
+        first = text.strip().partition("\n")[0]
+        return str(first.removeprefix("# ") if self.kind != "preset" or first.startswith("#") else "")
+
+
+def _offers_of(plugin: object, origin: str) -> list[Offer]:
+    # A manager of its own, so that a plugin that fails takes no other with it.
+    manager = pluggy.PluginManager(PROJECT)
+    manager.add_hookspecs(Hooks)
+    manager.register(plugin, origin)
+    manager.check_pending()
+    if not manager.get_hookcallers(plugin):
+        raise TypeError("it has no function marked with @hookimpl")
+    offers = []
+    for kind, base in KINDS.items():
+        for answer in getattr(manager.hook, f"gridsearch_{kind}s")():
+            if not isinstance(answer, Mapping):
+                raise TypeError(f"gridsearch_{kind}s must return a mapping from names, not a {type(answer).__name__}")
+            for name, value in answer.items():
+                if not (
+                    isinstance(value, Path) if base is Path else inspect.isclass(value) and issubclass(value, base)
+                ):
+                    raise TypeError(
+                        f"the {kind} '{name}' is not a {'' if base is Path else 'subclass of '}{base.__name__}"
+                    )
+                offers.append(Offer(kind, name, origin, value))
+    return offers
+
+
+class Registry:
+    """The installed plugins, and those that a program passes in."""
+
+    def __init__(self, plugins: Iterable[object] = ()) -> None:
+        self.offers: list[Offer] = []
+        self.broken: dict[str, str] = {}
+        """An installed plugin that fails is reported when something is missed, and harms no other pipeline."""
+        loaded = []
+        for entry in entry_points(group=PROJECT):
+            origin = entry.dist.name if entry.dist else entry.name
+            try:
+                loaded.append(plugin := entry.load())
+                self.offers += _offers_of(plugin, origin)
+            except (Exception, SystemExit) as error:
+                self.broken[origin] = describe(error)
+        for plugin in plugins:
+            if any(plugin is other for other in loaded):
+                continue
+            origin = getattr(plugin, "__name__", type(plugin).__name__)
+            try:
+                self.offers += _offers_of(plugin, origin)
+            except Exception as error:
+                raise PluginError(f"The plugin {origin} cannot be loaded: {describe(error)}.") from error
+
+    def names(self, kind: str) -> list[str]:
+        return sorted({offer.name for offer in self.offers if offer.kind == kind})
+
+    def find(self, kind: str, name: str) -> Offer | None:
+        """`name` may be written `origin:name`, which is needed only where two other plugins offer one name."""
+        offers = [o for o in self.offers if o.kind == kind and name in (o.name, f"{o.origin}:{o.name}")]
+        if len(offers) > 1:
+            # Installing a plugin must not change a pipeline that already works, so shipped names stay as they are.
+            if shipped := [offer for offer in offers if offer.origin == DISTRIBUTION]:
+                return shipped[0]
+            choices = " or ".join(f"{offer.origin}:{offer.name}" for offer in offers)
+            raise PluginError(f"Several plugins offer the {kind} '{name}': write {choices}.")
+        return offers[0] if offers else None
+
+    def failures(self) -> str:
+        """The end of a sentence about something that was not found."""
+        return "".join(f"; the plugin {origin} failed to load ({cause})" for origin, cause in self.broken.items())
+
+
+DISTRIBUTION = "gridsearch-visual"
+
+
+def describe(error: BaseException) -> str:
+    return " ".join(f"{type(error).__name__}: {error}".split()).rstrip(".")
+
+
+def list_components(plugins: Iterable[object] = ()) -> list[ComponentInfo]:
+    """Every component and preset that a pipeline can name, then the plugins that failed to load, as kind "broken"."""
+    registry = Registry(plugins)
+    offers = sorted(registry.offers, key=lambda offer: (list(KINDS).index(offer.kind), offer.name))
+    return [ComponentInfo(offer.kind, offer.name, offer.origin, offer.summary()) for offer in offers] + [
+        ComponentInfo("broken", origin, origin, cause) for origin, cause in registry.broken.items()
+    ]

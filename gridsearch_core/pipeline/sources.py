@@ -1,0 +1,50 @@
+"""From a preset's name, a YAML file or a mapping to one mapping, with `extends` followed."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ..errors import ConfigError
+from ..input.yaml_files import read_yaml
+from .registry import Registry
+
+ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
+
+_MAX_CHAIN = 16
+
+
+def load_source(
+    source: ConfigSource, registry: Registry, beside: Path = Path(), depth: int = 0
+) -> tuple[dict[str, Any], str]:
+    """The settings, and what to call their source in a message."""
+    if isinstance(source, Mapping):
+        content, name = dict(source), "the pipeline"
+    elif not isinstance(source, str | os.PathLike):
+        raise ConfigError(f"A pipeline is a preset's name, a YAML file or a mapping, not {source!r}.")
+    else:
+        preset = registry.find("preset", source) if isinstance(source, str) else None
+        path = preset.value if preset else beside / Path(source).expanduser()
+        if not path.is_file():
+            presets = ", ".join(registry.names("preset"))
+            raise ConfigError(
+                f"'{source}' is neither a file nor a preset; the presets are {presets}{registry.failures()}."
+            )
+        content, name, beside = read_yaml(path), f"preset {source}" if preset else str(path), path.parent
+    if (base := content.pop("extends", None)) is None:
+        return content, name
+    if depth == _MAX_CHAIN:
+        raise ConfigError(f"'extends' goes round in a circle, or through more than {_MAX_CHAIN} files.")
+    try:
+        return override(load_source(base, registry, beside, depth + 1)[0], content), name
+    except ConfigError as error:
+        raise error if depth else ConfigError(f"In {name}, at extends: {error}") from None
+
+
+def override(base: Any, changes: Any) -> Any:
+    """Mappings merge key by key. Lists are replaced, and so is a component when `use` names another."""
+    if not (isinstance(base, Mapping) and isinstance(changes, Mapping)):
+        return changes
+    if changes.get("use", base.get("use")) != base.get("use"):
+        return changes
+    return {**base, **{key: override(base.get(key), value) for key, value in changes.items()}}

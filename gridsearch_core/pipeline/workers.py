@@ -1,0 +1,36 @@
+"""The threads that indexing runs on. Decoding, OpenCV and the kernels all release the GIL."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Self, TypeVar
+
+In = TypeVar("In")
+Out = TypeVar("Out")
+
+# Far enough ahead to keep the threads busy while a commit is written, and near enough to bound memory.
+_AHEAD_PER_THREAD = 24
+
+
+class Workers:
+    def __init__(self, threads: int | None = None) -> None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        self._threads = threads or cores
+        self._pool = ThreadPoolExecutor(self._threads, "gridsearch")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def map(self, function: Callable[[In], Out], items: Iterable[In]) -> Iterator[Out]:
+        """In order, and lazily."""
+        running: deque[Future[Out]] = deque()
+        for item in items:
+            running.append(self._pool.submit(function, item))
+            if len(running) >= _AHEAD_PER_THREAD * self._threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()

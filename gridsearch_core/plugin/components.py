@@ -1,0 +1,143 @@
+"""The six kinds of component. A component is its options and its methods: it keeps no state, so threads share it."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Protocol
+
+import pydantic
+
+from ..arrays import Array
+from ..results import Box
+from .collection import Collection, PostingLists
+from .features import Codes, Features, Grid, Rows
+from .points import Points
+from .query import Candidate, Example, Query
+from .scores import Scores
+
+Model = Mapping[str, Array]
+"""What a quantizer has learned. It is stored in the index."""
+
+ParallelMap = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
+"""Like `map`, on the indexing threads. The function must not call it again."""
+
+
+class Options(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, strict=True)
+
+
+class Component(Options):
+    """Declare options as typed fields with defaults.
+
+    An extractor's or quantizer's options whose names start with `query_` must not affect what is stored; a search
+    can override them.
+    """
+
+    version: ClassVar[int] = 1
+    """Raise it when a change makes stored data incompatible. Indexes of another version are then refused."""
+
+    def needs(self) -> set[str]:
+        """Words for what the stages that feed this one must provide. Checked before any work."""
+        return set()
+
+    def provides(self) -> set[str]:
+        return set()
+
+
+class Extractor(Component):
+    """Finds and describes local features."""
+
+    @abstractmethod
+    def extract(self, pixels: Array, mask: Array | None, is_query: bool) -> Features:
+        """`pixels` is (h, w, 3) uint8 RGB. `mask`, if given, is (h, w) bool and True on the object."""
+
+
+class Quantizer(Component):
+    """Turns vectors into terms of the inverted index, and payloads that go with them."""
+
+    def sample_size(self, total: int) -> int:
+        """How many vectors to learn from, for a collection of `total` features. 0 if it needs no data."""
+        return 0
+
+    def train(self, sample: Array, total: int, parallel: ParallelMap) -> Model:
+        """`sample` is (n, d), in random order. It has at least one vector, but may have fewer than were asked for."""
+        return {}
+
+    @abstractmethod
+    def encode(self, vectors: Array, model: Model, is_query: bool) -> Codes:
+        """`vectors` is (n, d), with n at least 1."""
+
+    def distances(self, payload: Array, lists: PostingLists, model: Model) -> Array:
+        """For a quantizer that provides "distances": from query row i, whose payload is `payload[i]`, to each posting
+        from `lists.starts[i]` to `lists.stops[i]`. All laid end to end, as float32, in proportion to squared length."""
+        raise NotImplementedError
+
+    def decode(self, codes: Codes, model: Model) -> Array:
+        """For a quantizer that provides "decoding": approximately the vector behind each stored row."""
+        raise NotImplementedError
+
+
+class RegionalFeature(Component):
+    """Says what is in each cell of a picture's grid. Each one in a pipeline makes a field of the index."""
+
+    uses_pixels: ClassVar[bool] = False
+    features: str | None = None
+    """The name of the features whose points and codes it is given."""
+    cell: int | None = pydantic.Field(24, ge=4)
+    """The side of a cell in working pixels. None makes the whole picture one cell."""
+
+    @abstractmethod
+    def bundle(self, pixels: Array | None, points: Points | None, codes: Codes | None, grid: Grid) -> Rows:
+        """`pixels` is given if `uses_pixels` is set, and the points and codes if `features` is.
+
+        A query's pixels are cut to its box.
+        """
+
+
+class Scorer(Component):
+    """Scores cells against the query."""
+
+    field: str
+
+    @abstractmethod
+    def score(self, query: Query, collection: Collection, so_far: Scores | None) -> Scores:
+        """Its own scores, which the engine adds to those of the scorers before it."""
+
+
+class Localizer(Component):
+    """Finds the best boxes."""
+
+    @abstractmethod
+    def locate(self, scores: Scores, count: int) -> list[Candidate]:
+        """The best box in each of the `count` best pictures, best first."""
+
+
+class Context(Protocol):
+    """What a reranker can ask of the engine."""
+
+    @property
+    def collection(self) -> Collection: ...
+
+    @property
+    def scores(self) -> Scores:
+        """What the scorers made of the query, with their matches."""
+
+    def locate(self, count: int) -> list[Candidate]:
+        """Run the localizer again, for a longer shortlist."""
+
+    def example(self, outline: Box, features: Mapping[str, Features]) -> Example:
+        """Quantize and bundle features as those of a query are."""
+
+    def search(self, query: Query, count: int = 1) -> list[Candidate]:
+        """Run all the stages before this reranker on another query, for at least `count` pictures if there are."""
+
+
+class Reranker(Component):
+    """Reorders, rescores, adds or drops candidates, and gives the verdict."""
+
+    def shortlist(self, collection: Collection) -> int:
+        """How many candidates it wants to see, even if the user asked for fewer."""
+        return 0
+
+    @abstractmethod
+    def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
+        """Best first."""

@@ -1,0 +1,46 @@
+"""What is searched for, and what is found."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..arrays import Array
+from ..results import Box
+from .features import Features, Rows
+
+
+@dataclass(frozen=True)
+class Example:
+    """One picture of the object, or of something that it is not. It holds no pixels, so a reranker can build one."""
+
+    outline: Box
+    """The object's box, in the same working pixels as the points."""
+    features: Mapping[str, Features]
+    rows: Mapping[str, Rows]
+    """By field. A field for which the example has nothing is absent."""
+
+
+@dataclass(frozen=True)
+class Query:
+    positives: tuple[Example, ...]
+    negatives: tuple[Example, ...] = ()
+    instances: int = 1
+    """How many boxes the user wants in one picture, at most."""
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A hit on its way through the pipeline, in working pixels. Change one with `dataclasses.replace`."""
+
+    picture: int
+    """The picture's number in the collection that is being searched."""
+    score: float
+    box: Box
+    confidence: float = 0.0
+    match: bool = False
+    transform: Array | None = None
+    """3x3, from the positive example to the picture."""
+    example: int = 0
+    pairs: Array | None = None
+    """(n, 4): the x and y of each verified match in the example, then in the picture."""
+    swapped: bool = False
+    """Whether the verified points have the opposite polarity to the example's."""

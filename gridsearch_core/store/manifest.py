@@ -1,0 +1,85 @@
+"""The manifest: the one file of an index that changes, and whose replacement is the commit."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import xxhash
+from pydantic import BaseModel, ValidationError
+
+from ..errors import StoreError
+from .files import StoredFile, damaged, flush
+
+FORMAT_VERSION = 1
+MANIFEST = "gridsearch-manifest.json"
+NEXT_MANIFEST = "gridsearch-manifest.next"
+
+
+class SegmentFiles(BaseModel, frozen=True):
+    arrays: StoredFile
+    blobs: StoredFile | None
+    deleted: tuple[int, ...] = ()
+
+
+class Vocabulary(BaseModel, frozen=True):
+    """The trained arrays of all quantizers, and what decides when to train them again."""
+
+    file: StoredFile | None = None
+    provisional: bool = True
+    learned_from: int = 0
+    """Features in the collection when it was learned."""
+    added_since: int = 0
+
+
+class Manifest(BaseModel, frozen=True):
+    format: int = FORMAT_VERSION
+    config: dict[str, Any]
+    versions: dict[str, int]
+    """The `version` of each component that shaped the stored data."""
+    vocabulary: Vocabulary = Vocabulary()
+    segments: tuple[SegmentFiles, ...] = ()
+
+    def files(self) -> list[StoredFile]:
+        of_segments = [file for segment in self.segments for file in (segment.arrays, segment.blobs)]
+        return [file for file in (self.vocabulary.file, *of_segments) if file]
+
+    def to_bytes(self) -> bytes:
+        return _with_checksum(self.model_dump(mode="json"))
+
+
+def _with_checksum(content: dict[str, Any]) -> bytes:
+    checksum = xxhash.xxh3_64_hexdigest(json.dumps(content).encode())
+    return json.dumps({**content, "checksum": checksum}).encode() + b"\n"
+
+
+def read_manifest(folder: Path) -> bytes:
+    try:
+        return (folder / MANIFEST).read_bytes()
+    except (FileNotFoundError, NotADirectoryError):
+        cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
+        raise StoreError(f"There is no index at {folder}: {cause}.") from None
+
+
+def parse_manifest(folder: Path, text: bytes) -> Manifest:
+    try:
+        content = json.loads(text)
+        if content["format"] > FORMAT_VERSION:
+            raise StoreError(
+                f"{folder / MANIFEST} has format version {content['format']}, and this gridsearch reads up to "
+                f"{FORMAT_VERSION}: upgrade gridsearch."
+            )
+        del content["checksum"]
+        if _with_checksum(content) == text:
+            return Manifest.model_validate(content)
+    except (ValueError, TypeError, KeyError, ValidationError):
+        pass
+    raise damaged(folder / MANIFEST, "has changed since it was written")
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    draft = folder / NEXT_MANIFEST
+    draft.write_bytes(manifest.to_bytes())
+    flush(draft)
+    flush(folder)  # the files that it names must be there before it is
+    draft.replace(folder / MANIFEST)
+    flush(folder)

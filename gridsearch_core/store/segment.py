@@ -1,0 +1,120 @@
+"""A segment: some pictures' records, turned into a few large arrays and written once."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import xxhash
+
+from ..arrays import Array, narrowest, starts_of
+from .array_file import read_arrays, write_arrays
+from .files import OpenFile, damaged, new_path, write_file
+from .manifest import SegmentFiles
+from .postings import InvertedLists
+from .records import Entry, Record
+
+_COUNTS = ("term/", "cell/", "feature/", "mass/")
+
+
+def write_segment(folder: Path, records: Sequence[Record]) -> SegmentFiles:
+    arrays = {
+        "entries": np.frombuffer(json.dumps([record.entry.to_row() for record in records]).encode(), np.uint8),
+        "working_sizes": np.array([record.working_size for record in records], np.int32),
+    }
+    for name in sorted({name for record in records for name in record.columns}):
+        column = np.concatenate([record.columns[name] for record in records if name in record.columns])
+        arrays[f"column/{name}"] = narrowest(column) if name.startswith(_COUNTS) else column
+        arrays[f"starts/{name}"] = starts_of([len(record.columns.get(name, ())) for record in records])
+    for field in _fields(arrays):
+        lists, order = InvertedLists.build(arrays[f"column/term/{field}"], arrays[f"starts/term/{field}"])
+        arrays |= {f"{part}/{field}": array for part, array in vars(lists).items()}
+        if (payload := f"column/payload/{field}") in arrays:
+            arrays[payload] = arrays[payload].take(order, axis=0)
+
+    def blobs() -> Iterator[bytes]:
+        offset = 0
+        for number, record in enumerate(records):
+            for name, load in record.blobs.items():
+                blob = load()
+                table = arrays.setdefault(f"blob/{name}", np.zeros((len(records), 3), np.uint64))
+                table[number] = offset, len(blob), xxhash.xxh3_64_intdigest(blob)
+                offset += len(blob)
+                yield blob
+
+    blob_file = write_file(new_path(folder, "blobs"), blobs()) if any(record.blobs for record in records) else None
+    return SegmentFiles(arrays=write_arrays(new_path(folder, "segment"), arrays), blobs=blob_file)
+
+
+def _named(arrays: Iterable[str], prefix: str) -> list[str]:
+    return [name.removeprefix(prefix) for name in arrays if name.startswith(prefix)]
+
+
+def _fields(arrays: Iterable[str]) -> list[str]:
+    return _named(arrays, "column/term/")
+
+
+class Segment:
+    """An open segment. It knows nothing of deletions, so all snapshots can share it."""
+
+    def __init__(self, folder: Path, files: SegmentFiles) -> None:
+        self.file = OpenFile(folder, files.arrays)
+        self.blob_file = files.blobs and OpenFile(folder, files.blobs)
+        self._arrays = arrays = read_arrays(self.file)
+        self.working_sizes = arrays["working_sizes"]
+        self.columns = {name: arrays[f"column/{name}"] for name in _named(arrays, "column/")}
+        self.starts = {name: arrays[f"starts/{name}"] for name in self.columns}
+        self.lists = {
+            field: InvertedLists(*(arrays[f"{part}/{field}"] for part in ("terms", "offsets", "postings")))
+            for field in _fields(arrays)
+        }
+        if not all(lists.is_sound(self.starts[f"term/{field}"]) for field, lists in self.lists.items()):
+            raise damaged(self.file.path, "has offsets that point outside it")
+
+    def __len__(self) -> int:
+        return len(self.working_sizes)
+
+    @cached_property
+    def entries(self) -> list[Entry]:
+        return Entry.parse_all(self._arrays["entries"].tobytes())
+
+    @cached_property
+    def numbers(self) -> dict[str, int]:
+        return {entry.id: number for number, entry in enumerate(self.entries)}
+
+    def lengths(self, column: str) -> Array:
+        """How many rows of a column each picture has."""
+        return np.diff(self.starts[column]) if column in self.starts else np.zeros(len(self), np.int64)
+
+    def blob_names(self, number: int) -> list[str]:
+        return [name for name in _named(self._arrays, "blob/") if self._arrays[f"blob/{name}"][number, 1]]
+
+    def blob(self, number: int, name: str) -> bytes:
+        assert self.blob_file
+        offset, length, checksum = self._arrays[f"blob/{name}"][number].tolist()
+        blob = self.blob_file.read(offset, length)
+        if xxhash.xxh3_64_intdigest(blob) != checksum:
+            raise damaged(self.blob_file.path, "has changed since it was written")
+        return blob
+
+    def records(self, numbers: Sequence[int]) -> list[Record]:
+        """These pictures as they were given to `write_segment`."""
+        columns = dict(self.columns)
+        # Payloads lie in the order of the postings: undo that at once for many pictures, or look up those of a few.
+        few = len(numbers) * 16 < len(self)
+        payloads = {f"payload/{field}": field for field in self.lists if f"payload/{field}" in columns}
+        if not few:
+            for name, field in payloads.items():
+                columns[name] = np.empty_like(columns[name])
+                columns[name][self.lists[field].rows(self.starts[name])] = self.columns[name]
+
+        def record(number: int) -> Record:
+            own = {name: columns[name][starts[number] : starts[number + 1]] for name, starts in self.starts.items()}
+            for name, field in payloads.items() if few else ():
+                term = own[f"term/{field}"]
+                own[name] = columns[name][self.lists[field].positions(np.array(number), np.arange(len(term)), term)]
+            blobs = {name: partial(self.blob, number, name) for name in self.blob_names(number)}
+            return Record(self.entries[number], tuple(self.working_sizes[number].tolist()), own, blobs)
+
+        return [record(number) for number in numbers]

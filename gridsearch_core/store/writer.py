@@ -1,0 +1,165 @@
+"""Changing an index: one writer at a time, each commit whole or not at all."""
+
+import os
+import re
+import socket
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from ..arrays import Array
+from ..errors import IndexLockedError, StoreError
+from .array_file import write_arrays
+from .files import flush, new_path
+from .manifest import (
+    MANIFEST,
+    NEXT_MANIFEST,
+    Manifest,
+    SegmentFiles,
+    Vocabulary,
+    parse_manifest,
+    read_manifest,
+    write_manifest,
+)
+from .postings import MAX_PICTURES
+from .records import Record
+from .segment import Segment, write_segment
+from .snapshot import Snapshot
+
+LOCK = "gridsearch-writer.lock"
+HOLDER = "gridsearch-writer.txt"
+_DATA_FILE = re.compile(r"[0-9a-f]{16}\.(segment|blobs|vocabulary)")
+
+# A segment is built in memory, at about three times this size.
+MAX_SEGMENT_BYTES = 900 << 20
+# Each segment is at least this many times as large as all later ones together, so a search meets few of them.
+_TIER = 4
+
+
+@contextmanager
+def locked(folder: Path, timeout: float) -> Iterator[None]:
+    """Hold the writer's lock, and turn what the file system refuses into a `StoreError`."""
+    try:
+        with filelock.FileLock(folder / LOCK, timeout=timeout):
+            with suppress(OSError):  # only a courtesy to other writers
+                (folder / HOLDER).write_text(f"process {os.getpid()} on {socket.gethostname()}")
+            try:
+                yield
+            finally:
+                (folder / HOLDER).unlink(missing_ok=True)
+    except filelock.Timeout:
+        holder = "another writer"
+        with suppress(OSError):
+            holder = (folder / HOLDER).read_text() or holder
+        raise IndexLockedError(f"The index {folder} is being written by {holder}: try again later.") from None
+    except OSError as error:
+        raise StoreError(f"Cannot write the index {folder}: {error.strerror or error}.") from error
+
+
+def require_vacant(folder: Path) -> None:
+    if (folder / MANIFEST).exists():
+        raise StoreError(f"There is already an index at {folder}.")
+    # A creation that was cut short leaves nothing but these.
+    if folder.exists() and (not folder.is_dir() or {p.name for p in folder.iterdir()} - {LOCK, HOLDER, NEXT_MANIFEST}):
+        raise StoreError(f"{folder} exists and is not an index: choose a new or empty folder.")
+
+
+def create(folder: Path, manifest: Manifest, timeout: float) -> None:
+    try:
+        require_vacant(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StoreError(f"Cannot create the index {folder}: {error.strerror}.") from error
+    with locked(folder, timeout):
+        require_vacant(folder)
+        write_manifest(folder, manifest)
+        flush(folder.parent)
+
+
+@contextmanager
+def writing(earlier: Snapshot, timeout: float) -> Iterator["Writer"]:
+    with locked(earlier.folder, timeout):
+        writer = Writer(Snapshot.latest(earlier.folder, earlier))
+        writer.delete_unused_files()
+        try:
+            yield writer
+        finally:
+            writer.delete_unused_files()
+
+
+def _bytes_of(record: Record) -> int:
+    # Terms count twice, for their postings.
+    return sum(column.nbytes + 4 * len(column) * name.startswith("term/") for name, column in record.columns.items())
+
+
+class Writer:
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.folder = snapshot.folder
+        self.snapshot = snapshot
+
+    def commit(
+        self, added: Sequence[Record] = (), removed: Collection[str] = (), vocabulary: Vocabulary | None = None
+    ) -> None:
+        """Remove and add pictures in one step. A record replaces the picture that has its id."""
+        snapshot = self.snapshot
+        gone = [snapshot.find(name) for name in (*removed, *(record.entry.id for record in added))]
+        alive = snapshot.alive.copy()
+        alive[[picture for picture in gone if picture is not None]] = False
+        kept: list[tuple[Segment, SegmentFiles]] = []
+        for slot, (segment, files) in enumerate(zip(snapshot.segments, snapshot.manifest.segments, strict=True)):
+            deleted = (~alive[snapshot.firsts[slot] : snapshot.firsts[slot + 1]]).nonzero()[0].tolist()
+            if len(deleted) < len(segment):
+                kept.append((segment, files.model_copy(update={"deleted": tuple(deleted)})))
+
+        records, size = list(added), sum(map(_bytes_of, added))
+        while records and kept:
+            segment, files = kept[-1]
+            staying = len(segment) - len(files.deleted)
+            its_size = files.arrays.size * staying // len(segment)
+            too_large = size + its_size > MAX_SEGMENT_BYTES or len(records) + staying > MAX_PICTURES
+            if staying >= _TIER * len(records) or too_large:
+                break
+            records[:0] = segment.records(sorted(set(range(len(segment))) - set(files.deleted)))
+            size += its_size
+            kept.pop()
+        self._publish([*(files for _, files in kept), *self._write_segments(records)], vocabulary)
+
+    def rewrite(self, records: Iterable[Record], vocabulary: Vocabulary | None = None) -> None:
+        """Replace all pictures in one step."""
+        self._publish(list(self._write_segments(records)), vocabulary)
+
+    def write_vocabulary(self, trained: Mapping[str, Array], *, provisional: bool, learned_from: int) -> Vocabulary:
+        """It takes effect with the commit that it is given to."""
+        file = write_arrays(new_path(self.folder, "vocabulary"), trained) if trained else None
+        return Vocabulary(file=file, provisional=provisional, learned_from=learned_from)
+
+    def _write_segments(self, records: Iterable[Record]) -> Iterator[SegmentFiles]:
+        batch: list[Record] = []
+        size = 0
+        for record in records:
+            if batch and (size + _bytes_of(record) > MAX_SEGMENT_BYTES or len(batch) == MAX_PICTURES):
+                yield write_segment(self.folder, batch)
+                batch, size = [], 0
+            batch.append(record)
+            size += _bytes_of(record)
+        if batch:
+            yield write_segment(self.folder, batch)
+
+    def _publish(self, segments: Sequence[SegmentFiles], vocabulary: Vocabulary | None) -> None:
+        manifest = self.snapshot.manifest
+        changes = {"segments": tuple(segments), "vocabulary": vocabulary or manifest.vocabulary}
+        manifest = manifest.model_copy(update=changes)
+        # Opened before the commit, so that files which cannot be read back never replace good ones.
+        snapshot = Snapshot(self.folder, manifest.to_bytes(), self.snapshot)
+        write_manifest(self.folder, manifest)
+        self.snapshot = snapshot
+        self.delete_unused_files()
+
+    def delete_unused_files(self) -> None:
+        # Goes by the manifest on disk: an interrupt can fall between a commit and this object's knowing of it.
+        used = {file.name for file in parse_manifest(self.folder, read_manifest(self.folder)).files()}
+        for path in self.folder.iterdir():
+            if path.name == NEXT_MANIFEST or (_DATA_FILE.fullmatch(path.name) and path.name not in used):
+                path.unlink()

@@ -1,0 +1,1 @@
+"""Extractors: local features from pixels."""

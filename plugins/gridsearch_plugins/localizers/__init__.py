@@ -1,0 +1,1 @@
+"""Localizers: the best boxes from cell scores."""

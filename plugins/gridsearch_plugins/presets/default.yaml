@@ -1,0 +1,17 @@
+# The paper's pipeline with every stage strengthened. The most accurate preset.
+index:
+  size: 800
+  features:
+    sift:
+      extractor: {use: rootsift, fold_polarity: true}
+      quantizer: {use: hkm, signature_bits: 128}
+  fields:
+    words: {use: visual_words, features: sift, cell: 24}
+search:
+  features:
+    sift:
+      extractor: {query_tilts: [1.7], query_features: 3000}
+      quantizer: {query_words: 8, query_beam: 4}
+  scorers: [{use: match_information, field: words}]
+  localizer: {use: branch_and_bound}
+  rerankers: [{use: verification}, {use: query_expansion}]

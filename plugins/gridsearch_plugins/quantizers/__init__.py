@@ -1,0 +1,1 @@
+"""Quantizers: terms and payloads from vectors."""

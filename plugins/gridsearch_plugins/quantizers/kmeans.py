@@ -1,0 +1,119 @@
+"""k-means and trees of it, on vectors of bytes."""
+
+import numpy as np
+
+from gridsearch_core.plugin import Array, ParallelMap, kernel, starts_of
+
+from .simd import LANES, squared_distance, width_of
+
+# More points than this for each centre hardly move it.
+_POINTS_PER_CENTRE = 128
+_CHUNK = 1 << 15
+
+
+def byte_range(sample: Array) -> Array:
+    """The value that becomes byte 0, and the step to the next."""
+    if sample.dtype == np.uint8:
+        return np.array([0, 1], np.float32)
+    low, high = float(sample.min()), float(sample.max())
+    return np.array([low, (high - low) / 255 or 1], np.float32)
+
+
+def to_bytes(vectors: Array, value_range: Array) -> Array:
+    """Padded to whole vector registers."""
+    if vectors.dtype != np.uint8:
+        vectors = np.rint((vectors - value_range[0]) / value_range[1]).clip(0, 255).astype(np.uint8)
+    padding = -vectors.shape[1] % LANES
+    return np.pad(vectors, ((0, 0), (0, padding))) if padding else np.ascontiguousarray(vectors)
+
+
+@kernel
+def nearest_centres(points: Array, centres: Array, width: tuple[int, ...]) -> Array:
+    labels = np.empty(len(points), np.int32)
+    for i in range(len(points)):
+        best = np.int64(1) << 62
+        for c in range(len(centres)):
+            best = min(best, np.int64(squared_distance(points, i, centres, c, width)) << 32 | c)
+        labels[i] = best & 0xFFFFFFFF
+    return labels
+
+
+@kernel
+def _move_centres(points: Array, labels: Array, centres: Array) -> None:
+    sums, counts = np.zeros(centres.shape, np.uint32), np.zeros(len(centres), np.int64)
+    for i in range(len(points)):
+        counts[labels[i]] += 1
+        total, point = sums[labels[i]], points[i]
+        for d in range(len(point)):
+            total[d] += point[d]
+    for c in range(len(centres)):
+        for d in range(centres.shape[1] if counts[c] else 0):
+            centres[c, d] = np.float32(sums[c, d]) / np.float32(counts[c]) + np.float32(0.5)
+
+
+def kmeans(points: Array, count: int, iterations: int) -> Array:
+    """Lloyd's algorithm. `points` are in random order, so the first ones are fair seeds."""
+    points = points[: count * _POINTS_PER_CENTRE]
+    centres = points[np.arange(count) % len(points)]
+    for _ in range(iterations):
+        _move_centres(points, nearest_centres(points, centres, width_of(points.shape[1])), centres)
+    return np.asarray(centres)
+
+
+def grow_tree(points: Array, branching: int, depth: int, iterations: int, parallel: ParallelMap) -> Array:
+    """The centres of all levels, one level after another. Node n's children start at row (n + 1) * branching."""
+    width = width_of(points.shape[1])
+    levels = [kmeans(points, branching, iterations)]
+    groups = [np.arange(len(points))]
+    for _ in range(depth - 1):
+        above = levels[-1].reshape(len(groups), branching, -1)
+
+        def label(job: tuple[Array, Array]) -> Array:
+            return nearest_centres(points[job[0]], job[1], width)
+
+        jobs = [(g[at : at + _CHUNK], above[n]) for n, g in enumerate(groups) for at in range(0, len(g), _CHUNK)]
+        labels = np.concatenate(list(parallel(label, jobs)))
+        nodes = labels + np.repeat(np.arange(len(groups)) * branching, [len(group) for group in groups])
+        cuts = starts_of(np.bincount(nodes, minlength=len(levels[-1])))
+        order = np.argsort(nodes.astype(np.min_scalar_type(len(levels[-1]))), kind="stable")
+        groups = np.split(np.concatenate(groups)[order], cuts[1:-1])
+
+        def split(job: tuple[Array, Array]) -> Array:
+            members, parent = job[0][: branching * _POINTS_PER_CENTRE], job[1]
+            return kmeans(points[members] if len(members) else parent[None].copy(), branching, iterations)
+
+        levels.append(np.concatenate(list(parallel(split, zip(groups, levels[-1], strict=True)))))
+    return np.concatenate(levels)
+
+
+@kernel
+def descend(
+    points: Array, centres: Array, branching: int, depth: int, beam: int, count: int, width: tuple[int, ...]
+) -> tuple[Array, Array]:
+    """Beam search for each point's `count` nearest leaves, nearest first, and the squared distances to them."""
+    leaves, distances = np.empty((len(points), count), np.int64), np.empty((len(points), count), np.float32)
+    best = np.empty(max(beam, count), np.int64)  # the distance in the high half, the node in the low half
+    parents = np.empty(len(best), np.int64)
+    for i in range(len(points)):
+        parents[0], held, first_of_level = -1, 1, 0
+        for level in range(depth):
+            wanted = min(count if level == depth - 1 else beam, held * branching)
+            best[:wanted] = worst = np.int64(1) << 62
+            for parent in parents[:held]:
+                for node in range((parent + 1) * branching, (parent + 2) * branching):
+                    key = np.int64(squared_distance(points, i, centres, node, width)) << 32 | node
+                    if key < worst:
+                        slot = wanted - 1
+                        while slot > 0 and best[slot - 1] > key:
+                            best[slot] = best[slot - 1]
+                            slot -= 1
+                        best[slot] = key
+                        worst = best[wanted - 1]
+            held = wanted
+            for slot in range(held):
+                parents[slot] = best[slot] & 0xFFFFFFFF
+            if level < depth - 1:
+                first_of_level = (first_of_level + 1) * branching
+        for slot in range(count):
+            leaves[i, slot], distances[i, slot] = parents[slot] - first_of_level, best[slot] >> 32
+    return leaves, distances

@@ -1,0 +1,1 @@
+"""Regional features: what each grid cell holds."""

@@ -1,0 +1,1 @@
+"""Rerankers: a better order, tighter boxes and the verdict."""

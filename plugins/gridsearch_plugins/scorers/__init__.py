@@ -1,0 +1,1 @@
+"""Scorers: cell scores and matches from a query."""

@@ -1,0 +1,108 @@
+"""The paper's score, equations 2 to 5."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pydantic
+
+from gridsearch_core.plugin import Array, Collection, Example, Field, Matches, Query, Scorer, Scores, ranges
+
+# With no sigma given, one word shared with the query multiplies a cell's odds by e to this power, whatever the
+# query's size. A fixed sigma cannot do that: one shared word moves the intersection by about 1 / |Q|.
+_EVIDENCE_PER_WORD = 2.0
+_MAX_MASS = 1024  # heavier cells with no shared word score as one of this mass does
+_MAX_PAIRS_PER_WORD = 8  # of the query's features with one word, only this many give matches
+
+
+class _Overlap:
+    """The histogram of some examples, and its intersection with every cell that shares a word with it."""
+
+    def __init__(self, examples: Sequence[Example], field: Field) -> None:
+        rows = [example.rows[field.name] for example in examples if field.name in example.rows]
+        terms = np.concatenate([np.zeros(0, np.int64), *(part.term.astype(np.int64) for part in rows)])
+        self.terms, inverse = np.unique(terms, return_inverse=True)
+        # The mean, so that several examples weigh as one does.
+        heights = np.bincount(inverse, np.concatenate([np.zeros(0), *(part.weights() for part in rows)]))
+        heights = heights / max(1, len(rows))
+        self.mass = float(heights.sum())
+
+        found = field.postings(self.terms)
+        order = np.argsort(found.picture, kind="stable")
+        self.asked, self.picture, self.row = found.asked[order], found.picture[order], found.row[order]
+        weights = field.weights(self.picture, self.row)
+        places = self.picture << 32 | field.cells(self.picture, self.row)
+        self.places, place = np.unique(places, return_inverse=True)
+        bins, in_bin = np.unique(place * len(heights) + self.asked, return_inverse=True)
+        bin_place, bin_term = np.divmod(bins, max(1, len(heights)))
+        shared = np.minimum(np.bincount(in_bin, weights), heights[bin_term])
+        self.shared = np.bincount(bin_place, shared, len(self.places))
+        # A row drawn from the collection adds this much to the intersection, on average.
+        self.chance = float(np.minimum(weights, heights[self.asked]).sum()) / max(1.0, _total_mass(field, weights))
+
+    def intersection(self, places: Array, masses: Array) -> Array:
+        shared = np.zeros(len(places))
+        shared[places.searchsorted(self.places)] = self.shared
+        return self.normalized(shared, masses)
+
+    def normalized(self, shared: Array, masses: Array) -> Array:
+        """Equation 2, with the union as the two masses less what they share."""
+        return np.asarray(shared / np.maximum(np.maximum(masses, shared) + self.mass - shared, 1e-9))
+
+
+def _total_mass(field: Field, some_weights: Array) -> float:
+    return field.total_rows * float(some_weights.mean()) if len(some_weights) else 0.0
+
+
+class MutualInformation(Scorer):
+    """Scores each cell by its histogram's intersection with the positive and the negative queries."""
+
+    sigma: float | None = pydantic.Field(None, gt=0)
+    """The width of the kernel in equation 5. None sets it from the size of the query."""
+    prior: float = pydantic.Field(0.01, gt=0, lt=1)
+    """p(Q+) in equation 4. No cell scores more than -log(prior)."""
+
+    def provides(self) -> set[str]:
+        return {"matches"}
+
+    def score(self, query: Query, collection: Collection, so_far: Scores | None) -> Scores:
+        field = collection.fields[self.field]
+        positive, negative = _Overlap(query.positives, field), _Overlap(query.negatives, field)
+        sharpness = 1 / (2 * self.sigma**2) if self.sigma else _EVIDENCE_PER_WORD * positive.mass
+
+        def information(margin: Array) -> Array:
+            """Equations 4 and 5, from NHI(G, Q+) - NHI(G, Q-)."""
+            return np.asarray(-np.logaddexp(np.log(self.prior), np.log1p(-self.prior) - sharpness * margin))
+
+        places = np.union1d(positive.places, negative.places)
+        picture, cell = places >> 32, places & 0xFFFFFFFF
+        masses = field.masses(picture, cell).astype(np.int64)
+        if negative.mass:
+            against, background = negative.intersection(places, masses), np.zeros(1)
+        else:
+            # The collection is the negative: a cell must beat what one of its mass shares with the query by chance.
+            def by_chance(mass: Array) -> Array:
+                return positive.normalized(np.minimum(mass * positive.chance, positive.mass), mass)
+
+            against, background = by_chance(masses), np.minimum(information(-by_chance(np.arange(_MAX_MASS))), 0)
+        value = information(positive.intersection(places, masses) - against) - background.take(masses, mode="clip")
+        wanted = np.isin(picture, positive.picture)
+        matches = tuple(
+            _matches(positive, example, number, field)
+            for number, example in enumerate(query.positives)
+            if field.name in example.rows and example.rows[field.name].cell is None
+        )
+        return Scores(field, picture[wanted], cell[wanted], value[wanted], ((field, background),), matches)
+
+
+def _matches(overlap: _Overlap, example: Example, number: int, field: Field) -> Matches:
+    """Every pair of a query feature and a stored row with the same word, rare words weighing more."""
+    rows = example.rows[field.name]
+    order = np.argsort(rows.term, kind="stable")
+    starts = rows.term[order].searchsorted(overlap.terms)[overlap.asked]
+    stops = np.minimum(
+        rows.term[order].searchsorted(overlap.terms, "right")[overlap.asked], starts + _MAX_PAIRS_PER_WORD
+    )
+    posting = np.repeat(np.arange(len(starts)), stops - starts)
+    rarity = np.log1p(field.total_rows / np.bincount(overlap.asked)[overlap.asked[posting]]).astype(np.float32)
+    feature = rows.features()[order[ranges(starts, stops)]]
+    return Matches(field, number, feature, overlap.picture[posting], overlap.row[posting], rarity)
