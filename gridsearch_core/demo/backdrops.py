@@ -118,8 +118,8 @@ def _pinboard(random: Random, palette: tuple[str, ...]) -> Canvas:
 def _sky(random: Random) -> Canvas:
     high, low = random.choice(_SKIES)
     canvas = Canvas(SIZE, low)
-    for y in range(0, 400, 2):
-        canvas.rectangle(0, y, 800, 2, blend(high, low, y / 400))
+    for row in range(0, 400, 2):
+        canvas.rectangle(0, row, 800, 2, blend(high, low, row / 400))
     canvas.disc(random.uniform(60, 740), random.uniform(50, 130), random.uniform(24, 44), "#fff3cf")
     for _ in range(6):
         x, y = random.uniform(-40, 760), random.uniform(20, 190)

@@ -53,7 +53,7 @@ def _pose(size: tuple[int, int], random: Random) -> NDArray[np.float64]:
     corners = corners * (random.uniform(0.8, 1), 1) / depth[:, None]
     turn = random.uniform(-math.pi, math.pi) if random.random() < 0.25 else random.uniform(-0.4, 0.4)
     rotation = np.array([(math.cos(turn), math.sin(turn)), (-math.sin(turn), math.cos(turn))])
-    return corners @ rotation * random.uniform(130, 310)
+    return np.asarray(corners @ rotation * random.uniform(130, 310))
 
 
 def _paste(image: Image.Image, logo: Image.Image, corners: NDArray[np.float64]) -> None:

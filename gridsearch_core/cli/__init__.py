@@ -1,0 +1,46 @@
+"""The `gridsearch` command. Commands import the engine when they run, which keeps `--help` quick."""
+
+import io
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from gridsearch_core import GridSearchError
+
+from . import demo, evaluate, index, info, plugins, remove, search
+from .terminal import print_error
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for command in (demo.demo, index.index, search.search, info.info, remove.remove, evaluate.evaluate, plugins.plugins):
+    app.command()(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"gridsearch {version('gridsearch-visual')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _gridsearch(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Find the pictures that contain a logo or an object, and where it is in each."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="gridsearch")
+    except GridSearchError as error:
+        print_error(str(error))
+        sys.exit(1)
+    except OSError as error:
+        cause = error.strerror or str(error)
+        print_error(f"Cannot use {error.filename}: {cause}." if error.filename else f"{cause}.")
+        sys.exit(1)

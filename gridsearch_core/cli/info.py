@@ -1,0 +1,36 @@
+from dataclasses import asdict
+
+import yaml
+from rich.filesize import decimal
+
+from .options import IndexOption, JsonOption
+from .terminal import print_json, print_line, print_table
+
+
+def info(index_path: IndexOption, as_json: JsonOption = False) -> None:
+    """Show an index's size and pipeline."""
+    from gridsearch_core import Index
+
+    with Index.open(index_path) as index:
+        facts = index.info()
+    if as_json:
+        print_json(asdict(facts))
+        return
+
+    relearned = ", relearned as the collection grows" if facts.provisional else ""
+    print_table(
+        [
+            ["Index", facts.path],
+            ["Format version", str(facts.format_version)],
+            ["Pictures", f"{facts.pictures:,}"],
+            ["Features", f"{facts.features:,}"],
+            ["Segments", f"{facts.segments:,}"],
+            ["Postings and points", decimal(facts.index_bytes)],
+            ["Vocabulary", decimal(facts.vocabulary_bytes) + relearned],
+            ["Previews and descriptors", decimal(facts.kept_bytes)],
+        ]
+    )
+    print_line()
+    print_line("Pipeline", style="bold")
+    for line in yaml.safe_dump(dict(facts.config), sort_keys=False, default_flow_style=None).splitlines():
+        print_line(line)

@@ -1,0 +1,36 @@
+"""What the page and the terminal both say."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+from gridsearch_core import Box, Hit
+
+GUESSES = "the closest of the rest, with too little evidence to call a match."
+
+# Control characters, line separators, the marks that reorder text, and the stand-ins for bytes that are not UTF-8.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+def short_name(picture_id: str) -> str:
+    """A file's path from the working folder, if it lies below it; otherwise the id."""
+    path, here = Path(picture_id), Path.cwd()
+    return str(path.relative_to(here)) if path.is_relative_to(here) else picture_id
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def box_text(box: Box) -> str:
+    """In the form that `--box` takes."""
+    return ",".join(str(round(edge)) for edge in box)
+
+
+def verdict(hits: Sequence[Hit]) -> str:
+    found = len({hit.id for hit in hits if hit.match})
+    return f"Found in {counted(found, 'picture')}." if found else "Nothing matched."
