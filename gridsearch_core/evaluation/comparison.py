@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from itertools import count
@@ -72,14 +72,15 @@ def evaluate(
     *configs: Config,
     results: str | os.PathLike[str] | None = None,
     work: str | os.PathLike[str] | None = None,
+    plugins: Iterable[object] = (),
     progress: ProgressCallback | None = None,
 ) -> Evaluation:
     """Measure each config, or the default one. `results` gets the hits, and `work` keeps the indexes for next time."""
     # Imported here, so that loading and scoring a set need none of the engine.
     from gridsearch_core import Index, check_config
 
-    configs = configs or ("default",)
-    pipelines = [check_config(config) for config in configs]
+    configs, plugins = configs or ("default",), list(plugins)
+    pipelines = [check_config(config, plugins) for config in configs]
     names = _names(configs)
     dataset = load_set(folder)
     outputs = [None] * len(names) if results is None else results_paths(Path(results), names, dataset)
@@ -93,7 +94,7 @@ def evaluate(
         for name, pipeline, output in zip(names, pipelines, outputs, strict=True):
             path = Path(indexes, _index_name(dataset, pipeline))
             start = perf_counter()
-            with Index.open_or_create(path, pipeline) as index:
+            with Index.open_or_create(path, pipeline, plugins=plugins) as index:
                 if path not in builds:
                     report = index.add(dataset.paths, progress=progress)
                     builds[path] = None if report.unchanged else perf_counter() - start, report.skipped

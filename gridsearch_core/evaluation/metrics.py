@@ -19,7 +19,7 @@ def score(dataset: EvaluationSet, answers: Mapping[str, Sequence[Answer]]) -> di
     findable = 0
     for query in dataset.queries:
         truth = dataset.truth_for(query)
-        ranked = ranking(answers.get(query.name, ()), truth)
+        ranked = _ranking(answers.get(query.name, ()), truth)
         verdicts = [answer.image in truth.right for answer in ranked[:DEPTH]]
         claims = list(compress(verdicts, (answer.match for answer in ranked)))
         samples["answered"].append(query.name in answers)
@@ -37,7 +37,7 @@ def score(dataset: EvaluationSet, answers: Mapping[str, Sequence[Answer]]) -> di
     return {name: fmean(values) for name, values in samples.items() if values}
 
 
-def ranking(answers: Iterable[Answer], truth: Truth) -> list[Answer]:
+def _ranking(answers: Iterable[Answer], truth: Truth) -> list[Answer]:
     """The first answer in each picture that is not junk."""
     seen = set(truth.junk)
     ranked = []

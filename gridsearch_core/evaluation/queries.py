@@ -3,16 +3,16 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from gridsearch_core import Hit, PictureError, Progress, QueryError
+from gridsearch_core import PictureError, Progress, QueryError
 from gridsearch_core.results import ProgressCallback
 
-from .metrics import DEPTH, ranking, unboxed
+from .metrics import DEPTH, unboxed
 from .sets import Answer, EvaluationSet, Query
 
 if TYPE_CHECKING:
@@ -50,16 +50,12 @@ def run_queries(
 
     def search(query: Query) -> tuple[list[Answer], float, float]:
         truth = dataset.truth_for(query)
-        needed = DEPTH + len(unboxed(truth))
-        top = needed + len(truth.junk)
-        while True:
-            start = perf_counter()
-            hits = index.search(dataset.folder / query.image, box=query.box, top=top, config=config)
-            seconds = perf_counter() - start
-            answers = _answers(hits, names)
-            if len(hits) < top or len(ranking(answers, truth)) >= needed:
-                return answers, seconds - hits.timings["extract"], seconds
-            top *= 2  # Some pictures took several places.
+        top = DEPTH + len(truth.junk) + len(unboxed(truth))
+        start = perf_counter()
+        hits = index.search(dataset.folder / query.image, box=query.box, top=top, config=config)
+        seconds = perf_counter() - start
+        answers = [Answer(image, hit.box, hit.match) for hit in hits for image in names.get(hit.id, [hit.id])]
+        return answers, seconds - hits.timings["extract"], seconds
 
     # The first search loads or compiles the kernels, which says nothing about the searches after it.
     for query in dataset.queries:
@@ -76,7 +72,3 @@ def run_queries(
         if progress:
             progress(Progress("Searching", done, len(dataset.queries)))
     return run
-
-
-def _answers(hits: Sequence[Hit], names: Mapping[str, Sequence[str]]) -> list[Answer]:
-    return [Answer(image, hit.box, hit.match) for hit in hits for image in names.get(hit.id, [hit.id])]

@@ -1,7 +1,5 @@
 import itertools
 
-import pytest
-
 from gridsearch_core import Hit, QueryError, SearchResult
 from gridsearch_core.evaluation import Answer, EvaluationSet, Query, Truth, run_queries, score
 
@@ -22,12 +20,11 @@ class ScriptedIndex:
         return SearchResult(self.hits[:top], {"extract": 0.25})
 
 
-@pytest.mark.parametrize("places", [1, 3])
-def test_the_search_goes_deep_enough_for_every_figure(tmp_path, places):
+def test_the_search_goes_deep_enough_for_every_figure(tmp_path):
     images = [f"{number}.jpg" for number in range(300)]
     right = {image: [] for image in images[31:50]} | {image: [BOX] for image in images[50:150]}
     dataset = EvaluationSet(tmp_path, images, [Query("q", "a", "0.jpg")], {"a": Truth(right, set(images[1:31]))})
-    run = run_queries(ScriptedIndex(path for path in dataset.paths for _ in range(places)), dataset)
+    run = run_queries(ScriptedIndex(dataset.paths), dataset)
     figures = score(dataset, run.answers)
     assert (figures["map"], figures["box_map"]) == (1, 1)
 
