@@ -84,7 +84,7 @@ def _hit_card(index: Index, rank: int, hit: Hit) -> str:
 <div class="view">{view}<span class="rank">{rank}</span></div>
 <figcaption>{close_up}<div>
 <bdi title="{_text(name)}">{_text(Path(name).name or name)}</bdi>
-<p>confidence <b>{hit.confidence:.2f}</b> · score {hit.score:.2f}</p>
+<p>confidence <b>{hit.confidence:.2f}</b></p>
 <p>box {box_text(hit.box)}</p>
 </div></figcaption>
 </figure>"""
