@@ -104,22 +104,22 @@ def boxes_under(transforms: Array, outline: Box) -> Array:
 def _strongest(numbers: Array, starts: Array, weight: Array, most: int) -> tuple[Array, Array]:
     """Of each run of match numbers, the strongest, in order. A counting sort on 256 steps of weight is near enough."""
     chosen, chosen_starts = np.empty_like(numbers), np.zeros_like(starts)
-    places = np.empty(257, np.int64)
+    places, steps = np.empty(257, np.int64), np.empty(len(numbers), np.uint8)
     for run in range(len(starts) - 1):
         own, at = numbers[starts[run] : starts[run + 1]], chosen_starts[run]
         top = 1e-9
         for number in own:
             top = max(top, weight[number])
         places[:] = 0
-        for number in own:
-            places[256 - int(max(weight[number], 0) * 255 / top)] += 1
+        for i, number in enumerate(own):
+            steps[i] = 255 - int(max(weight[number], 0) * 255 / top)
+            places[steps[i] + 1] += 1
         for step in range(256):
             places[step + 1] += places[step]
-        for number in own:
-            step = 255 - int(max(weight[number], 0) * 255 / top)
-            if places[step] < most:
-                chosen[at + places[step]] = number
-            places[step] += 1
+        for i, number in enumerate(own):
+            if places[steps[i]] < most:
+                chosen[at + places[steps[i]]] = number
+            places[steps[i]] += 1
         chosen_starts[run + 1] = at + min(len(own), most)
     return chosen[: chosen_starts[-1]], chosen_starts
 
