@@ -15,7 +15,8 @@ def starts_of(lengths: ArrayLike) -> Array:
 
 def ranges(starts: Array, stops: Array) -> Array:
     """`arange(start, stop)` for each pair, laid end to end."""
-    lengths = stops.astype(np.int64) - starts
+    starts = starts.astype(np.int64, copy=False)
+    lengths = stops.astype(np.int64, copy=False) - starts
     offsets = starts_of(lengths)
     return np.asarray(np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths))
 

@@ -1,5 +1,6 @@
 """The public face of the engine."""
 
+import math
 import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -8,17 +9,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
+
 from .errors import ConfigError, InputError, PluginError, StoreError
 from .input.files import find_files
 from .input.pictures import Picture, PictureSource, read_picture
 from .pipeline.adding import FileAdder
-from .pipeline.config import Pipeline, build_pipeline, load_pipeline, swap_search
+from .pipeline.builder import build_pipeline
+from .pipeline.config import load_pipeline, swap_search
 from .pipeline.describing import PREVIEW, extracted_record
 from .pipeline.learning import Committer
 from .pipeline.queries import ExampleSource, extract_example, split_examples
 from .pipeline.registry import Registry
 from .pipeline.searching import Search, Searchable, Timings
 from .pipeline.sources import ConfigSource
+from .pipeline.stages import Pipeline
 from .pipeline.workers import Workers
 from .results import AddReport, Box, IndexInfo, Metadata, ProgressCallback, SearchResult
 from .store import writer
@@ -39,7 +44,7 @@ class Index:
         """Use `create` or `open`."""
         self.path = path
         self._registry = registry
-        self._threads = threads and _at_least_one("threads", threads)
+        self._threads = _thread_count(threads)
         self._lock_timeout = lock_timeout
         snapshot = Snapshot.latest(path)
         self._manifest = manifest = snapshot.manifest
@@ -68,7 +73,7 @@ class Index:
         `plugins` are modules or objects with hooks, beside the installed ones. Indexing runs on `threads` threads, by
         default one a core. A change waits `lock_timeout` seconds for another writer; -1 means for ever.
         """
-        registry, folder = Registry(plugins), _resolved(path)
+        registry, folder, threads = Registry(plugins), _resolved(path), _thread_count(threads)
         pipeline = load_pipeline("default" if config is None else config, registry)
         writer.create(folder, Manifest(config=pipeline.settings(), versions=pipeline.versions()), lock_timeout)
         return cls(folder, registry, threads, lock_timeout)
@@ -83,11 +88,11 @@ class Index:
     def open_or_create(cls, path: PathSource, config: ConfigSource | None = None, **options: Any) -> Self:
         """If the index exists and `config` is given, their index halves must be equal."""
         manifest = _resolved(path) / MANIFEST
-        if not manifest.exists():
+        if not os.path.exists(manifest):  # noqa: PTH110 (pathlib raises if it may not look)
             try:
                 return cls.create(path, config, **options)
             except StoreError:
-                if not manifest.exists():  # unless another process has just created it
+                if not os.path.exists(manifest):  # noqa: PTH110 (unless another process has just created it)
                     raise
         index = cls.open(path, **options)
         if config is not None:
@@ -137,12 +142,12 @@ class Index:
 
     def preview(self, picture_id: PathSource, longest: int = 640) -> Picture:
         """A picture of the index, from its file or its stored preview, at most `longest` pixels wide and high."""
-        snapshot = self._latest().snapshot
+        sizes, snapshot = (1, _at_least_one("longest", longest)), self._latest().snapshot
         segment, number = snapshot.locate(self._require(snapshot, picture_id))
         entry = segment.entries[number]
         if entry.digest is not None:
-            return read_picture(entry.id, longest=(1, longest))
-        picture = read_picture(segment.blob(number, PREVIEW), longest=(1, longest))
+            return read_picture(entry.id, longest=sizes)
+        picture = read_picture(segment.blob(number, PREVIEW), longest=sizes)
         return replace(picture, size=entry.size, scale=max(picture.pixels.shape[:2]) / max(entry.size))
 
     def add(self, sources: PathSource | Iterable[PathSource], *, progress: ProgressCallback | None = None) -> AddReport:
@@ -160,14 +165,15 @@ class Index:
         """Add one picture under your own id, or replace the one that has it. The index keeps a small preview."""
         if not isinstance(picture_id, str) or not picture_id:
             raise InputError(f"An id must be a string that is not empty, not {picture_id!r}.")
+        metadata = _plain_metadata({} if metadata is None else metadata)
         picture = read_picture(image, longest=self._pipeline.size, name=picture_id)
-        record = extracted_record(self._pipeline, Entry(picture_id, picture.size, metadata=metadata or {}), picture)
+        record = extracted_record(self._pipeline, Entry(picture_id, picture.size, metadata=metadata), picture)
         with self._committing() as committer:
             committer.commit([record])
 
     def remove(self, ids: PathSource | Iterable[PathSource]) -> int:
         """Remove pictures by id or path, and return how many. If one is not in the index, none is removed."""
-        names = [ids] if isinstance(ids, str | os.PathLike) else list(ids)
+        names = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
         with self._committing() as committer:
             snapshot = committer.writer.snapshot
             removed = {snapshot.entry(self._require(snapshot, name)).id for name in names}
@@ -214,7 +220,7 @@ class Index:
         if not (held := self._searchable):
             raise StoreError(f"The index {self.path} is closed.")
         searchable = held[0]
-        snapshot = Snapshot.latest(self.path, known or searchable.snapshot)
+        snapshot = Snapshot.latest(self.path, searchable.snapshot if known is None else known)
         if snapshot is not searchable.snapshot:
             if snapshot.manifest.config != self._manifest.config:
                 raise StoreError(
@@ -230,14 +236,16 @@ class Index:
         if self._searchable:
             self._latest(writing.snapshot)
 
-    def _require(self, snapshot: Snapshot, picture_id: PathSource) -> int:
+    def _require(self, snapshot: Snapshot, picture_id: object) -> int:
         if (picture := _find(snapshot, picture_id)) is None:
             raise InputError(f"There is no picture '{picture_id}' in the index {self.path}.")
         return picture
 
 
 def _resolved(path: PathSource) -> Path:
-    return Path(os.path.realpath(Path(path).expanduser()))
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        raise InputError(f"{path!r} is not a path.")
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (pathlib raises on an unknown user)
 
 
 def _find(snapshot: Snapshot, name: object) -> int | None:
@@ -252,6 +260,22 @@ def _at_least_one(name: str, value: int) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__") or value < 1:
         raise InputError(f"'{name}' must be a whole number of at least 1, not {value!r}.")
     return operator.index(value)
+
+
+def _thread_count(threads: int | None) -> int | None:
+    return None if threads is None else _at_least_one("threads", threads)
+
+
+def _plain_metadata(metadata: object) -> Metadata:
+    """As it will be read back: NumPy's scalars become Python's."""
+    if not isinstance(metadata, Mapping):
+        raise InputError(f"Metadata must be a mapping, not {metadata!r}.")
+    plain = {key: value.item() if isinstance(value, np.generic) else value for key, value in metadata.items()}
+    for key, value in plain.items():
+        is_plain = isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+        if not (isinstance(key, str) and is_plain):
+            raise InputError(f"Metadata maps strings to strings, finite numbers or booleans, not {key!r} to {value!r}.")
+    return plain
 
 
 def _differences(stored: object, wanted: object, key: str) -> Iterator[str]:

@@ -5,7 +5,7 @@ import logging
 import random
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import PictureError
@@ -30,13 +30,6 @@ def _stamp(path: Path) -> tuple[int, ...]:
 def _digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-
-
-@dataclass(frozen=True)
-class _Read:
-    record: Record
-    same_as: Entry | None = None
-    """The stored picture with the same bytes, whose features were reused."""
 
 
 class FileAdder:
@@ -65,7 +58,7 @@ class FileAdder:
                 log.info("Skipped %s: %s", outcome.path, outcome.reason)
                 report.skipped.append(outcome)
             else:
-                record, name = outcome.record, outcome.record.entry.id
+                record, name = outcome, outcome.entry.id
                 if name not in self.stored:
                     report.added.append(name)
                 else:
@@ -74,7 +67,9 @@ class FileAdder:
                 batch.append(record)
                 features += sum(len(column) for key, column in record.columns.items() if key.startswith("points/"))
             self.committer.progress(Progress("indexing", done, len(pending)))
-            if batch and (len(batch) == BATCH_PICTURES or features >= _BATCH_FEATURES or done == len(pending)):
+            # The last commit is made even with an empty batch, because the end of a run may relearn the vocabulary.
+            is_last = done == len(pending) and (batch or self.committer.writer.snapshot is not self.before)
+            if is_last or len(batch) == BATCH_PICTURES or features >= _BATCH_FEATURES:
                 self.committer.commit(batch, to_come=len(pending) - done)
                 batch, features = [], 0
         for names in (report.added, report.replaced, report.unchanged):
@@ -87,7 +82,7 @@ class FileAdder:
         except OSError:
             return False
 
-    def _read(self, path: Path) -> _Read | Skipped:
+    def _read(self, path: Path) -> Record | Skipped:
         name, pipeline = str(path), self.committer.pipeline
         metadata = self.stored[name].metadata if name in self.stored else {}
         try:
@@ -102,9 +97,9 @@ class FileAdder:
         except OSError as error:
             return Skipped(name, (error.strerror or str(error)).lower())
         if picture:
-            return _Read(extracted_record(pipeline, Entry(name, picture.size, digest, stamp, metadata), picture))
+            return extracted_record(pipeline, Entry(name, picture.size, digest, stamp, metadata), picture)
         assert twins
         number = self.before.find(twins[0].id)
         assert number is not None
         entry = Entry(name, twins[0].size, digest, stamp, metadata)
-        return _Read(replace(self.before.record(number), entry=entry), twins[0])
+        return replace(self.before.record(number), entry=entry)

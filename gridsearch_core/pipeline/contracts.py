@@ -1,11 +1,15 @@
 """Checks on what components return. The kernels have no bounds checks, so nothing reaches them unchecked."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..errors import PluginError
-from ..plugin import Candidate, Codes, Collection, Features, Grid, Matches, Points, Query, Rows, Scores
+from ..plugin import Array, Candidate, Codes, Collection, Features, Grid, Matches, Points, Query, Rows, Scores
+from ..store.records import Record
+from ..store.snapshot import Snapshot
+from .stages import Pipeline
 
 _KINDS = {"numbers": "buif", "integers": "ui", "booleans": "b"}
 
@@ -33,7 +37,7 @@ class Contract:
         if value.dtype.kind == "f":
             self.expect(np.isfinite(value).all(), f"finite '{name}'", "NaN or infinity")
         if below is not None and value.size and not (value.min() >= 0 and (value < below).all()):
-            limit = below if np.isscalar(below) else "their count in the picture"
+            limit = below if np.ndim(below) == 0 else "their count in the picture"
             self.expect(False, f"'{name}' from 0 to below {limit}", f"{value.min()} to {value.max()}")
 
     def features(self, features: Features) -> Features:
@@ -116,3 +120,24 @@ class Contract:
             self.expect(all(0 <= c.confidence <= 1 for c in candidates), "a 'confidence' from 0 to 1", "another")
             self.array(np.array([c.example for c in candidates]), "example", (None,), "integers", len(query.positives))
         return candidates
+
+
+def same_columns(pipeline: Pipeline, snapshot: Snapshot, records: Iterable[Record]) -> Iterator[Record]:
+    """The records, checked: an optional array that only some pictures had would be read from their neighbours."""
+    sources = [(chain.extractor, name, ("points", "shape")) for name, chain in pipeline.features.items()]
+    fields = [
+        (stage, name, ("term", "payload", "feature", "cell", "weight")) for name, stage in pipeline.fields.items()
+    ]
+    expected: dict[tuple[str, str], set[str]] = {}
+
+    def check(columns: Mapping[str, Array]) -> None:
+        for stage, name, parts in (*sources, *fields):
+            if given := {part for part in parts if len(columns.get(f"{part}/{name}", ()))}:
+                odd = ", ".join(f"'{part}'" for part in sorted(given ^ expected.setdefault((stage.kind, name), given)))
+                Contract(stage).expect(not odd, f"{odd} for every picture or for none", "a mixture")
+
+    for segment in snapshot.segments:
+        check(segment.columns)
+    for record in records:
+        check(record.columns)
+        yield record

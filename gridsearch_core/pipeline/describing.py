@@ -15,8 +15,8 @@ from ..plugin import Box, Codes, Example, Features, Grid, Model, Points, Rows
 from ..plugin.points import pack_points, unpack_points
 from ..store.postings import MAX_ROWS
 from ..store.records import Entry, Record
-from .config import Pipeline
 from .contracts import Contract
+from .stages import Pipeline
 
 Models = Mapping[str, Model]
 """By the name of the features. Features of which the collection has none yet are absent."""
@@ -141,7 +141,7 @@ def make_example(
     for field in dict.fromkeys(stage.component.field for stage in pipeline.scorers):
         regional = pipeline.fields[field].component
         name = regional.features
-        if name not in described and name in models and features.get(name):
+        if name is not None and name not in described and name in models and features.get(name):
             described[name] = features[name].points, _quantize(pipeline, name, features[name].vectors, models, True)
         if name in described and (pixels is not None or not regional.uses_pixels):
             bundled, _ = _bundle(pipeline, field, size, pixels, described[name])

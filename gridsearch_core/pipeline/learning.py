@@ -11,9 +11,9 @@ from ..results import Progress, ProgressCallback
 from ..store.records import Record
 from ..store.snapshot import Snapshot
 from ..store.writer import Writer
-from .config import Pipeline
-from .contracts import Contract
+from .contracts import Contract, same_columns
 from .describing import Models, encoded_record, has_descriptors, kept_vectors, without_descriptors
+from .stages import Pipeline
 from .workers import Workers
 
 # With this many features, about a thousand photographs, a vocabulary serves other pictures as well as its own.
@@ -44,7 +44,7 @@ def _sample(records: Sequence[Record], features: str, size: int) -> Array:
     places = np.argsort(chosen)
     cuts = chosen[places].searchsorted(starts)
     sample = None
-    for number in np.flatnonzero(np.diff(cuts)):
+    for number in np.flatnonzero(np.diff(cuts)).tolist():
         vectors = kept_vectors(records[number], features)
         sample = np.empty((len(chosen), vectors.shape[1]), vectors.dtype) if sample is None else sample
         own = places[cuts[number] : cuts[number + 1]]
@@ -67,8 +67,7 @@ class Committer:
         snapshot = self.writer.snapshot
         vocabulary, models = snapshot.manifest.vocabulary, models_of(snapshot)
         new = {name: _count(records, name) for name in self.pipeline.features}
-        if vocabulary.provisional and any(new.values()):
-            added = vocabulary.added_since + sum(new.values())
+        if vocabulary.provisional and (added := vocabulary.added_since + sum(new.values())):
             vocabulary = vocabulary.model_copy(update={"added_since": added})
             stored = {name: int(snapshot.lengths(f"points/{name}").sum(where=snapshot.alive)) for name in new}
             counts = {name: new[name] + stored[name] for name in new}
@@ -131,4 +130,4 @@ class Committer:
             record = encoded_record(self.pipeline, record, models) if has_descriptors(record) else record
             return record if provisional or self.pipeline.keep_descriptors else without_descriptors(record)
 
-        return self.workers.map(encode, records)
+        return same_columns(self.pipeline, self.writer.snapshot, self.workers.map(encode, records))

@@ -13,8 +13,8 @@ from ..input.pictures import PictureSource, read_picture
 from ..plugin import Box, Candidate, Features
 from ..results import Hit
 from ..store.records import Entry
-from .config import Pipeline
 from .describing import extract
+from .stages import Pipeline
 
 ExampleSource = PictureSource | tuple[PictureSource, Box | None]
 """A picture, or a picture and a box in it."""
@@ -90,7 +90,8 @@ def to_hit(candidate: Candidate, entry: Entry, size: int, examples: Sequence[Ext
         min(max(0.0, float(e) * zoom), float(n)) for e, n in zip(candidate.box, entry.size * 2, strict=True)
     )
     to_working = examples[candidate.example].to_working
-    transform, pairs = None, ()
+    transform = None
+    pairs: tuple[tuple[float, float, float, float], ...] = ()
     if candidate.transform is not None:
         transform = tuple(map(tuple, (candidate.transform @ to_working * [[zoom], [zoom], [1]]).tolist()))
     if candidate.pairs is not None:

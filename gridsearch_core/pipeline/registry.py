@@ -14,6 +14,7 @@ from ..plugin import Extractor, Localizer, Quantizer, RegionalFeature, Reranker,
 from ..plugin.hookspecs import PROJECT, Hooks
 from ..results import ComponentInfo
 
+DISTRIBUTION = "gridsearch-visual"
 KINDS: dict[str, type] = {
     "extractor": Extractor,
     "quantizer": Quantizer,
@@ -38,6 +39,17 @@ class Offer:
         return str(first.removeprefix("# ") if self.kind != "preset" or first.startswith("#") else "")
 
 
+def _fault_of(name: object, value: Any, base: type) -> str | None:
+    if not isinstance(name, str):
+        return "is not named by a string"
+    if base is Path:
+        return None if isinstance(value, Path) and value.is_file() else "is not the Path of a file"
+    if not (inspect.isclass(value) and issubclass(value, base)):
+        return f"is not a subclass of {base.__name__}"
+    missing = ", ".join(sorted(getattr(value, "__abstractmethods__", ())))
+    return f"does not implement {missing}" if missing else None
+
+
 def _offers_of(plugin: object, origin: str) -> list[Offer]:
     # A manager of its own, so that a plugin that fails takes no other with it.
     manager = pluggy.PluginManager(PROJECT)
@@ -52,12 +64,8 @@ def _offers_of(plugin: object, origin: str) -> list[Offer]:
             if not isinstance(answer, Mapping):
                 raise TypeError(f"gridsearch_{kind}s must return a mapping from names, not a {type(answer).__name__}")
             for name, value in answer.items():
-                if not (
-                    isinstance(value, Path) if base is Path else inspect.isclass(value) and issubclass(value, base)
-                ):
-                    raise TypeError(
-                        f"the {kind} '{name}' is not a {'' if base is Path else 'subclass of '}{base.__name__}"
-                    )
+                if fault := _fault_of(name, value, base):
+                    raise TypeError(f"the {kind} {name!r} {fault}")
                 offers.append(Offer(kind, name, origin, value))
     return offers
 
@@ -73,18 +81,21 @@ class Registry:
         for entry in entry_points(group=PROJECT):
             origin = entry.dist.name if entry.dist else entry.name
             try:
-                loaded.append(plugin := entry.load())
-                self.offers += _offers_of(plugin, origin)
+                self.offers += _offers_of(plugin := entry.load(), origin)
+                loaded.append((plugin, origin))
             except (Exception, SystemExit) as error:
                 self.broken[origin] = describe(error)
+        self._passed_in: set[str] = set()
         for plugin in plugins:
-            if any(plugin is other for other in loaded):
-                continue
-            origin = getattr(plugin, "__name__", type(plugin).__name__)
-            try:
-                self.offers += _offers_of(plugin, origin)
-            except Exception as error:
-                raise PluginError(f"The plugin {origin} cannot be loaded: {describe(error)}.") from error
+            origin = next((origin for other, origin in loaded if other is plugin), "")
+            if not origin:
+                origin = getattr(plugin, "__name__", type(plugin).__name__)
+                try:
+                    self.offers += _offers_of(plugin, origin)
+                except Exception as error:
+                    raise PluginError(f"The plugin {origin} cannot be loaded: {describe(error)}.") from error
+                loaded.append((plugin, origin))
+            self._passed_in.add(origin)
 
     def names(self, kind: str) -> list[str]:
         return sorted({offer.name for offer in self.offers if offer.kind == kind})
@@ -92,10 +103,10 @@ class Registry:
     def find(self, kind: str, name: str) -> Offer | None:
         """`name` may be written `origin:name`, which is needed only where two other plugins offer one name."""
         offers = [o for o in self.offers if o.kind == kind and name in (o.name, f"{o.origin}:{o.name}")]
+        # Installing a plugin must not change a pipeline that works: shipped names come first, then those passed in.
+        for preferred in ({DISTRIBUTION}, self._passed_in):
+            offers = [offer for offer in offers if offer.origin in preferred] or offers
         if len(offers) > 1:
-            # Installing a plugin must not change a pipeline that already works, so shipped names stay as they are.
-            if shipped := [offer for offer in offers if offer.origin == DISTRIBUTION]:
-                return shipped[0]
             choices = " or ".join(f"{offer.origin}:{offer.name}" for offer in offers)
             raise PluginError(f"Several plugins offer the {kind} '{name}': write {choices}.")
         return offers[0] if offers else None
@@ -103,9 +114,6 @@ class Registry:
     def failures(self) -> str:
         """The end of a sentence about something that was not found."""
         return "".join(f"; the plugin {origin} failed to load ({cause})" for origin, cause in self.broken.items())
-
-
-DISTRIBUTION = "gridsearch-visual"
 
 
 def describe(error: BaseException) -> str:

@@ -14,11 +14,11 @@ from ..errors import QueryError
 from ..plugin import Box, Candidate, Collection, Example, Features, Field, Query, Scores
 from ..results import Hit
 from ..store.snapshot import Snapshot
-from .config import Pipeline
 from .contracts import Contract
 from .describing import make_example
 from .learning import models_of
 from .queries import Extracted, to_hit
+from .stages import Pipeline
 
 
 class Timings(defaultdict[str, float]):

@@ -24,8 +24,8 @@ def load_source(
         raise ConfigError(f"A pipeline is a preset's name, a YAML file or a mapping, not {source!r}.")
     else:
         preset = registry.find("preset", source) if isinstance(source, str) else None
-        path = preset.value if preset else beside / Path(source).expanduser()
-        if not path.is_file():
+        path = preset.value if preset else beside / os.path.expanduser(source)  # noqa: PTH111
+        if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises on an unknown user or an overlong name)
             presets = ", ".join(registry.names("preset"))
             raise ConfigError(
                 f"'{source}' is neither a file nor a preset; the presets are {presets}{registry.failures()}."
@@ -36,13 +36,46 @@ def load_source(
     if depth == _MAX_CHAIN:
         raise ConfigError(f"'extends' goes round in a circle, or through more than {_MAX_CHAIN} files.")
     try:
-        return override(load_source(base, registry, beside, depth + 1)[0], content), name
+        return _extend(load_source(base, registry, beside, depth + 1)[0], content), name
     except ConfigError as error:
         raise error if depth else ConfigError(f"In {name}, at extends: {error}") from None
 
 
+def _extend(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    if isinstance(search := base.get("search"), Mapping):
+        index = override(base, changes).get("index")
+        base = {**base, "search": carried_over(search, base.get("index"), index)}
+    return dict(override(base, changes))
+
+
+def carried_over(search: Mapping[str, Any], old_index: Any, new_index: Any) -> Mapping[str, Any]:
+    """A search half, less its query options for components that the new index half has replaced or dropped."""
+    if not isinstance(chains := search.get("features"), Mapping):
+        return search
+    features = {}
+    for name, chain in chains.items():
+        old, new = _at(old_index, "features", name), _at(new_index, "features", name)
+        if old is None or not isinstance(chain, Mapping):
+            features[name] = chain  # for the builder to judge
+        elif new is not None:
+            features[name] = {kind: options for kind, options in chain.items() if _use(old, kind) == _use(new, kind)}
+    return {**search, "features": features}
+
+
+def _at(content: Any, *keys: str) -> Any:
+    for key in keys:
+        content = content.get(key) if isinstance(content, Mapping) else None
+    return content
+
+
+def _use(chain: Any, kind: str) -> Any:
+    return _at(chain, kind, "use") or _at(chain, kind)
+
+
 def override(base: Any, changes: Any) -> Any:
     """Mappings merge key by key. Lists are replaced, and so is a component when `use` names another."""
+    if isinstance(base, str) and isinstance(changes, Mapping):
+        base = {"use": base}  # a component's name alone is short for this
     if not (isinstance(base, Mapping) and isinstance(changes, Mapping)):
         return changes
     if changes.get("use", base.get("use")) != base.get("use"):

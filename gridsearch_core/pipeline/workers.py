@@ -1,10 +1,11 @@
 """The threads that indexing runs on. Decoding, OpenCV and the kernels all release the GIL."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Self, TypeVar
+
+import cv2
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -15,8 +16,7 @@ _AHEAD_PER_THREAD = 24
 
 class Workers:
     def __init__(self, threads: int | None = None) -> None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        self._threads = threads or cores
+        self._threads = threads or cv2.getNumberOfCPUs()  # which heeds a container's limits, unlike os.cpu_count
         self._pool = ThreadPoolExecutor(self._threads, "gridsearch")
 
     def __enter__(self) -> Self:

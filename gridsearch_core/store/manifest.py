@@ -58,6 +58,8 @@ def read_manifest(folder: Path) -> bytes:
     except (FileNotFoundError, NotADirectoryError):
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         raise StoreError(f"There is no index at {folder}: {cause}.") from None
+    except OSError as error:
+        raise StoreError(f"Cannot read the index {folder}: {error.strerror}.") from error
 
 
 def parse_manifest(folder: Path, text: bytes) -> Manifest:

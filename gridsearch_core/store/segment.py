@@ -19,7 +19,7 @@ _COUNTS = ("term/", "cell/", "feature/", "mass/")
 
 
 def write_segment(folder: Path, records: Sequence[Record]) -> SegmentFiles:
-    arrays = {
+    arrays: dict[str, Array] = {
         "entries": np.frombuffer(json.dumps([record.entry.to_row() for record in records]).encode(), np.uint8),
         "working_sizes": np.array([record.working_size for record in records], np.int32),
     }

@@ -20,13 +20,13 @@ class Snapshot:
         self.folder = folder
         self.text = text
         self.manifest = manifest = parse_manifest(folder, text)
-        already_open = {segment.file.stored: segment for segment in earlier.segments} if earlier else {}
+        already_open = {} if earlier is None else {segment.file.stored: segment for segment in earlier.segments}
         self.segments: list[Segment] = [
             already_open.get(files.arrays) or Segment(folder, files) for files in manifest.segments
         ]
         self.vocabulary_file: OpenFile | None = None
         self.trained: dict[str, Array] = {}
-        if earlier and earlier.manifest.vocabulary.file == manifest.vocabulary.file:
+        if earlier is not None and earlier.manifest.vocabulary.file == manifest.vocabulary.file:
             self.vocabulary_file, self.trained = earlier.vocabulary_file, earlier.trained
         elif manifest.vocabulary.file:
             self.vocabulary_file = OpenFile(folder, manifest.vocabulary.file)

@@ -22,7 +22,7 @@ class Ransac(Reranker):
     hypotheses: int = pydantic.Field(100, ge=1, le=100_000)
     min_inliers: int = pydantic.Field(3, ge=1)
     """Pictures with fewer keep their order."""
-    match_inliers: int = pydantic.Field(8, ge=1)
+    match_inliers: int = pydantic.Field(8, ge=1, le=1000)
     """Pictures with this many are matches."""
 
     def needs(self) -> set[str]:

@@ -22,8 +22,8 @@ class _Overlap:
         terms = np.concatenate([np.zeros(0, np.int64), *(part.term.astype(np.int64) for part in rows)])
         self.terms, inverse = np.unique(terms, return_inverse=True)
         # The mean, so that several examples weigh as one does.
-        heights = np.bincount(inverse, np.concatenate([np.zeros(0), *(part.weights() for part in rows)]))
-        heights = heights / max(1, len(rows))
+        totals = np.bincount(inverse, np.concatenate([np.zeros(0), *(part.weights() for part in rows)]))
+        heights = totals / max(1, len(rows))
         self.mass = float(heights.sum())
 
         found = field.postings(self.terms)

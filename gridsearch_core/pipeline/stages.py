@@ -1,0 +1,94 @@
+"""A pipeline: components with checked options, which are known to fit together."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from ..errors import GridSearchError, PluginError
+from ..plugin import Component, Extractor, Localizer, Quantizer, RegionalFeature, Reranker, Scorer
+from .registry import describe
+
+Kind = TypeVar("Kind", bound=Component, covariant=True)
+
+
+@dataclass(frozen=True)
+class Stage(Generic[Kind]):
+    kind: str
+    name: str
+    component: Kind
+
+    def __str__(self) -> str:
+        return f"{self.kind.replace('_', ' ')} '{self.name}'"
+
+    def settings(self) -> dict[str, Any]:
+        return {"use": self.name, **self.component.model_dump(mode="json")}
+
+    @contextmanager
+    def running(self) -> Iterator[Kind]:
+        """Whatever goes wrong inside is put down to this component."""
+        try:
+            yield self.component
+        except (GridSearchError, MemoryError):
+            raise
+        except Exception as error:
+            raise PluginError(f"The {self} failed: {describe(error)}.") from error
+
+
+@dataclass(frozen=True)
+class Chain:
+    extractor: Stage[Extractor]
+    quantizer: Stage[Quantizer]
+
+    def stages(self) -> tuple[Stage[Component], ...]:
+        return self.extractor, self.quantizer
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    size: int
+    keep_descriptors: bool
+    features: Mapping[str, Chain]
+    """With the search half's `query_` options applied."""
+    fields: Mapping[str, Stage[RegionalFeature]]
+    query_sizes: tuple[int, int]
+    scorers: list[Stage[Scorer]]
+    localizer: Stage[Localizer]
+    rerankers: list[Stage[Reranker]]
+
+    def settings(self) -> dict[str, Any]:
+        """The pipeline with every default written out."""
+
+        def chains(for_query: bool) -> dict[str, Any]:
+            return {
+                name: {
+                    stage.kind: {key: v for key, v in stage.settings().items() if is_for_query(key) == for_query}
+                    for stage in chain.stages()
+                }
+                for name, chain in self.features.items()
+            }
+
+        return {
+            "index": {
+                "size": self.size,
+                "keep_descriptors": self.keep_descriptors,
+                "features": chains(for_query=False),
+                "fields": {name: stage.settings() for name, stage in self.fields.items()},
+            },
+            "search": {
+                "min_size": self.query_sizes[0],
+                "max_size": self.query_sizes[1],
+                "features": chains(for_query=True),
+                "scorers": [stage.settings() for stage in self.scorers],
+                "localizer": self.localizer.settings(),
+                "rerankers": [stage.settings() for stage in self.rerankers],
+            },
+        }
+
+    def versions(self) -> dict[str, int]:
+        stages = [*(stage for chain in self.features.values() for stage in chain.stages()), *self.fields.values()]
+        return {str(stage): stage.component.version for stage in stages}
+
+
+def is_for_query(option: object) -> bool:
+    return str(option).startswith("query_")
