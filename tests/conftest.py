@@ -1,7 +1,9 @@
 import os
+from itertools import count
 from pathlib import Path
 
 import pytest
+from engine import toys
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -14,3 +16,10 @@ def data():
     if not os.environ.get("GRIDSEARCH_DATA"):
         pytest.skip("GRIDSEARCH_DATA is not set")
     return Path(os.environ["GRIDSEARCH_DATA"]).resolve()
+
+
+@pytest.fixture
+def toy_index(tmp_path):
+    """Makes an index of the toy pipeline, with the given changes, that holds pictures by id."""
+    numbers = count()
+    return lambda pictures=(), **changes: toys.make_index(tmp_path / f"toy-{next(numbers)}", pictures, **changes)
