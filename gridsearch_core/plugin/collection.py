@@ -1,5 +1,6 @@
 """The stored pictures as scorers and rerankers see them: one snapshot, whatever its segments."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,12 +9,13 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from ..arrays import Array, ranges
+from ..compiled import kernel
 from ..results import Box, Metadata
 from ..store.postings import MAX_ROWS, ROW_BITS
 from ..store.segment import Segment
 from ..store.snapshot import Snapshot
 from .features import Codes, cells_at
-from .points import Points, unpack_points, unpack_positions
+from .points import Points, unpack_points
 
 if TYPE_CHECKING:
     from .components import Model, Quantizer, RegionalFeature
@@ -98,11 +100,8 @@ class Field:
         feature = self.feature_numbers(picture, row)
         shape = f"shape/{self.features}"
         shapes = self._column(shape, picture, feature) if self._has(shape) else None
-        return unpack_points(self._packed_points(picture, feature), shapes, self._size)
-
-    def positions(self, picture: Array, row: Array) -> Array:
-        """`points(picture, row).xy`, faster."""
-        return unpack_positions(self._packed_points(picture, self.feature_numbers(picture, row)), self._size)
+        packed = self._column(f"points/{self.features}", picture, feature).reshape(-1, 3)
+        return unpack_points(packed, shapes, self._size)
 
     def feature_numbers(self, picture: Array, row: Array) -> Array:
         """Which point of its picture each row belongs to."""
@@ -113,7 +112,7 @@ class Field:
         if self._has(f"cell/{self.name}"):
             return self._column(f"cell/{self.name}", picture, row).astype(np.int32)
         rows, columns = self.grid_shapes.take(picture, axis=0).T
-        return cells_at(self.positions(picture, row), self.cell, rows, columns)
+        return cells_at(self.points(picture, row).xy, self.cell, rows, columns)
 
     def weights(self, picture: Array, row: Array) -> Array:
         name = f"weight/{self.name}"
@@ -156,12 +155,16 @@ class Field:
     def _has(self, column: str) -> bool:
         return any(column in segment.columns for segment in self._snapshot.segments)
 
-    def _packed_points(self, picture: Array, feature: Array) -> Array:
-        return self._column(f"points/{self.features}", picture, feature).reshape(-1, 3)
-
     def _column(self, name: str, picture: Array, row: Array) -> Array:
         def read(segment: Segment, number: Array, which: Array | slice) -> Array:
-            return segment.columns[name].take(segment.starts[name].take(number) + row[which], axis=0)
+            column = segment.columns[name]
+            values = _take(
+                column.reshape(len(column), math.prod(column.shape[1:])).view(f"u{column.itemsize}"),
+                segment.starts[name],
+                number.astype(np.int32, copy=False),
+                row[which].astype(np.int32, copy=False),
+            )
+            return values.view(column.dtype).reshape(-1, *column.shape[1:])
 
         return self._gather(name, picture, read)
 
@@ -188,6 +191,18 @@ class Field:
         place = np.empty_like(order)
         place[order] = np.arange(len(order))
         return values.take(place, axis=0)
+
+
+@kernel
+def _take(column: Array, starts: Array, number: Array, row: Array) -> Array:
+    values = np.empty((len(row), column.shape[1]), column.dtype)
+    for i in range(len(row)):
+        if not (0 <= number[i] < len(starts) - 1 and 0 <= row[i] < starts[number[i] + 1] - starts[number[i]]):
+            raise IndexError("no such row in the picture")
+        at = np.uint64(starts[number[i]] + row[i])
+        for k in range(column.shape[1]):
+            values[i, k] = column[at, k]
+    return values
 
 
 class Collection:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..arrays import Array
+from ..compiled import kernel
 
 _POSITION_STEPS = 65535
 _ANGLE_STEPS = 256
@@ -41,11 +42,19 @@ class Points:
     def shapes(self) -> Array:
         return np.broadcast_to(np.eye(2, dtype=np.float32), (len(self), 2, 2)) if self.shape is None else self.shape
 
+    def axes(self) -> Array:
+        """(2, 2, n): the x and y of each feature's direction, at the length of its radius, then of its second axis."""
+        axes = np.empty((2, 2, len(self)), np.float32)
+        axes[0, 0] = axes[1, 1] = self.scale * np.cos(self.angle)
+        axes[0, 1] = self.scale * np.sin(self.angle)
+        axes[1, 0] = -axes[0, 1]
+        if self.shape is None:
+            return axes
+        return np.ascontiguousarray(self.shape[:, :, 0].T * axes[:, :1] + self.shape[:, :, 1].T * axes[:, 1:], "f4")
+
     def frames(self) -> Array:
-        """(n, 2, 2): maps the unit circle onto each feature's region, and the x axis onto its direction."""
-        cos, sin = self.scale * np.cos(self.angle), self.scale * np.sin(self.angle)
-        frames = np.stack([cos, -sin, sin, cos], axis=1).reshape(-1, 2, 2).astype(np.float32, copy=False)
-        return frames if self.shape is None else np.asarray(self.shape @ frames, np.float32)
+        """(n, 2, 2): maps the unit circle onto each feature's region. Its columns are the axes."""
+        return self.axes().T
 
     def transformed(self, matrix: Array) -> "Points":
         """Moved by the affine transform in the first two rows of `matrix`."""
@@ -78,16 +87,18 @@ def pack_points(points: Points, size: int) -> Array:
     return np.column_stack([xy, points.polarities() * 32768 + scale * 256 + angle]).astype(np.uint16)
 
 
-def unpack_positions(packed: Array, size: int) -> Array:
-    return np.asarray(packed[:, :2] * np.float32(size / _POSITION_STEPS))
-
-
 def unpack_points(packed: Array, shape: Array | None, size: int) -> Points:
-    rest = packed[:, 2]
-    return Points(
-        unpack_positions(packed, size),
-        _SCALES.take(rest >> 8 & 127),
-        (rest & 255) * np.float32(2 * np.pi / _ANGLE_STEPS),
-        rest >= 32768,
-        None if shape is None else shape.astype(np.float32),
-    )
+    xy, scale, angle, polarity = _unpack(packed, np.float32(size / _POSITION_STEPS))
+    return Points(xy, scale, angle, polarity, None if shape is None else shape.astype(np.float32))
+
+
+@kernel
+def _unpack(packed: Array, step: np.float32) -> tuple[Array, Array, Array, Array]:
+    count = len(packed)
+    xy, scale = np.empty((count, 2), np.float32), np.empty(count, np.float32)
+    angle, polarity = np.empty(count, np.float32), np.empty(count, np.bool_)
+    for i in range(count):
+        xy[i, 0], xy[i, 1], rest = np.float32(packed[i, 0]) * step, np.float32(packed[i, 1]) * step, packed[i, 2]
+        scale[i], polarity[i] = _SCALES[rest >> 8 & 127], rest >= 32768
+        angle[i] = np.float32(rest & 255) * np.float32(2 * np.pi / _ANGLE_STEPS)
+    return xy, scale, angle, polarity

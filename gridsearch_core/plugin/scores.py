@@ -22,6 +22,8 @@ class Matches:
     row: Array
     weight: Array
     """How much evidence each pair is. Larger is better."""
+    priority: Array | None = None
+    """Which pairs to try first as a hypothesis of the object's pose. None means by weight."""
 
     def in_pictures(self, pictures: Array) -> tuple[Array, Array]:
         """The numbers of the matches in each of these pictures, laid end to end, and where each picture's start."""

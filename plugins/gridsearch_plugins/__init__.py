@@ -4,6 +4,7 @@ from pathlib import Path
 
 from gridsearch_core.plugin import Extractor, Localizer, Quantizer, RegionalFeature, Reranker, Scorer, hookimpl
 
+from .extractors.hessian_sift import HessianSift
 from .extractors.sift import RootSift, Sift
 from .localizers.branch_and_bound import BranchAndBound
 from .quantizers.hash_bits import HashBits
@@ -18,7 +19,7 @@ from .scorers.mutual_information import MutualInformation
 
 @hookimpl
 def gridsearch_extractors() -> dict[str, type[Extractor]]:
-    return {"sift": Sift, "rootsift": RootSift}
+    return {"sift": Sift, "rootsift": RootSift, "hessian_sift": HessianSift}
 
 
 @hookimpl

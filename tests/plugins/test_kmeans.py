@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from gridsearch_plugins.quantizers.kmeans import byte_range, descend, grow_tree, kmeans, to_bytes
-from gridsearch_plugins.quantizers.simd import width_of
+from gridsearch_plugins.simd import width_of
 
 
 def random_bytes(seed, count, width=64):

@@ -3,14 +3,14 @@ index:
   size: 800
   features:
     sift:
-      extractor: {use: rootsift, fold_polarity: true}
+      extractor: {use: hessian_sift, fold_polarity: true}
       quantizer: {use: hkm, signature_bits: 128}
   fields:
     words: {use: visual_words, features: sift, cell: 24}
 search:
   features:
     sift:
-      extractor: {query_tilts: [1.7], query_features: 3000}
+      extractor: {query_tilts: [1.7], query_features: 1500}
       quantizer: {query_words: 8, query_beam: 4}
   scorers: [{use: match_information, field: words}]
   localizer: {use: branch_and_bound}

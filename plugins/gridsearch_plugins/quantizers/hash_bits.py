@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from gridsearch_core.plugin import Array, Codes, Model, ParallelMap, PostingLists, Quantizer, kernel
 
-from .simd import popcount
+from ..simd import popcount
 
 _SAMPLE = 100_000
 

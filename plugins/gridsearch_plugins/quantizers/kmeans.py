@@ -4,7 +4,7 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, ParallelMap, kernel, starts_of
 
-from .simd import LANES, squared_distance, width_of
+from ..simd import LANES, squared_distance, width_of
 
 # More points than this for each centre hardly move it.
 _POINTS_PER_CENTRE = 128

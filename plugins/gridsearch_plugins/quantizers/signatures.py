@@ -2,18 +2,20 @@
 
 The residual r, from the word's centre to the vector, is stored as the signs s of random projections, and in the last
 byte its length. A matrix W, fitted by least squares, reads it back: r ≈ |r| s W. A query keeps its own residual q
-unrounded, so that |q - r|² = |q|² + |r|² - 2 |r| (W q)·s costs one signed sum a posting.
+to three bits a value, so that |q - r|² = |q|² + |r|² - 2 |r| (W q)·s costs three bit counts for each 64 signs.
 """
 
 import numpy as np
 
 from gridsearch_core.plugin import Array, Model, PostingLists, kernel
 
-from .simd import prefetch, signed_sum, width_of
+from ..simd import below, popcount, prefetch
 
 _LENGTH_BITS = 8
 _FIT_SAMPLE = 30_000
 _TABLE_STEPS = 32767
+_STEP = 0.73  # of the mean size: the best of eight even steps for a normal distribution
+_BLOCK = 16
 
 
 @kernel
@@ -76,53 +78,75 @@ def read_back(payload: Array, their_centres: Array, model: Model) -> Array:
 
 
 def query_payload(points: Array, words: Array, squared: Array, model: Model) -> Array:
-    """For each of a point's words: W q as bytes, then as two floats their step and |q|²."""
+    """For each of a point's words: W q in three planes of bits, then three floats."""
     projected = project(points.astype(np.float32), model["query_directions"])
-    # |W q| spreads about its root mean square, which is known from |q|. Four of those fill a byte.
-    gain = 4 * np.sqrt(np.mean(model["query_directions"] ** 2)) / 127
-    steps = np.maximum(np.sqrt(squared) * gain, np.float32(1e-6))
-    bits = projected.shape[1]
-    payload = np.empty((words.size, bits + 8), np.uint8)
-    _round_residuals(projected, words, model["projected_centres"], model["steps"][0], steps, payload)
-    payload[:, bits:].view(np.float32)[:] = np.column_stack([steps.ravel(), squared.ravel()])
+    payload = np.empty((words.size, 3 * projected.shape[1] // 64 + 2), np.uint64)
+    table, table_step = model["projected_centres"], model["steps"][0]
+    _round_residuals(projected, words, squared, table, table_step, payload, payload.view(np.float32))
     return payload
 
 
 @kernel
-def _round_residuals(projected: Array, words: Array, table: Array, table_step: float, steps: Array, out: Array) -> None:
+def _round_residuals(
+    projected: Array, words: Array, squared: Array, table: Array, table_step: float, planes: Array, floats: Array
+) -> None:
+    """Each value of W q becomes a sign, and a size of 1, 3, 5 or 7 half steps."""
+    bits, f = projected.shape[1], np.float32
+    chunks, used = bits // 64, np.uint64((1 << 64 - _LENGTH_BITS) - 1)
+    negated, sizes = np.empty(bits, np.float32), np.empty(bits, np.float32)
     for i in range(len(words)):
         for probe in range(words.shape[1]):
-            point, centre, row = projected[i], table[words[i, probe]], out[i * words.shape[1] + probe]
-            gain = np.float32(1) / steps[i, probe]
-            for k in range(len(point)):
-                value = (point[k] - np.float32(centre[k]) * table_step) * gain + np.float32(128)
-                row[k] = np.int32(min(max(value, np.float32(0)), np.float32(255)))
+            row, point, centre, total = i * words.shape[1] + probe, projected[i], table[words[i, probe]], f(0)
+            for k in range(bits):
+                negated[k] = f(centre[k]) * table_step - point[k]
+                sizes[k] = abs(negated[k])
+                total += sizes[k]
+            step, half_steps = _STEP * total / (bits - _LENGTH_BITS), 0
+            for chunk in range(chunks):
+                mask, at = used if chunk == chunks - 1 else ~np.uint64(0), 64 * chunk
+                high = ~below(sizes, at, 2 * step) & mask
+                low = (below(sizes, at, step) ^ below(sizes, at, 3 * step)) & mask ^ high
+                planes[row, chunk] = below(negated, at, 0)
+                planes[row, chunks + chunk], planes[row, 2 * chunks + chunk] = low, high
+                half_steps += int(popcount(mask)) + 2 * int(popcount(low)) + 4 * int(popcount(high))
+            # Scaled so that a signature with the same signs gives exactly the sum of the sizes.
+            floats[row, 6 * chunks], floats[row, 6 * chunks + 1] = squared[i, probe], 2 * total
+            floats[row, 6 * chunks + 2] = 4 * total / half_steps
 
 
 def distances(payload: Array, lists: PostingLists, model: Model) -> Array:
     assert lists.payload is not None
-    bits = 8 * lists.payload.shape[1]
-    factors = payload[:, bits:].view(np.float32)
-    return _scan(payload, factors, lists.starts, lists.stops, lists.payload, model["steps"][1], width_of(bits))
+    stored, chunks = lists.payload.view(np.uint64), (0,) * (lists.payload.shape[1] // 8)
+    return _scan(
+        payload, payload.view(np.float32), lists.starts, lists.stops, stored.ravel(), model["steps"][1], chunks
+    )
 
 
 @kernel
 def _scan(
-    query: Array, factors: Array, starts: Array, stops: Array, stored: Array, length_step: float, width: tuple[int, ...]
+    planes: Array, floats: Array, starts: Array, stops: Array, stored: Array, length_step: float, width: tuple[int, ...]
 ) -> Array:
-    out = np.empty((stops - starts).sum(), np.float32)
-    last = stored.shape[1] - 1
-    middle = np.float32(127.5 * 8 * stored.shape[1])
+    chunks, f, u = len(width), np.float32, np.uint64
+    out = np.empty((stops - starts).sum() + _BLOCK, np.float32)
     at = 0
     for i in range(len(starts)):
-        if i + 2 < len(starts):
-            for posting in range(starts[i + 2], min(stops[i + 2], starts[i + 2] + 32), 4):
-                prefetch(stored, posting)
-        twice_step, squared = np.float32(2) * factors[i, 0], factors[i, 1]
-        run, row = stored[starts[i] : stops[i]], out[at : at + stops[i] - starts[i]]
-        for j in range(len(row)):
-            length = np.float32(run[j, last]) * length_step
-            product = np.float32(signed_sum(query, i, run, j, width)) - middle
-            row[j] = max(squared + length * (length - twice_step * product), np.float32(0))
-        at += len(row)
-    return out
+        if i + 1 < len(starts):
+            for word in range(starts[i + 1] * chunks, min(stops[i + 1], starts[i + 1] + 64) * chunks, 8):
+                prefetch(stored, word)
+        squared, agreeing, per_step = floats[i, 6 * chunks], floats[i, 6 * chunks + 1], floats[i, 6 * chunks + 2]
+        own, count = planes[i], stops[i] - starts[i]
+        # Whole blocks leave no slow remainder. What they write past the list, the next list overwrites.
+        blocks = min(-(-count // _BLOCK) * _BLOCK, len(stored) // chunks - starts[i])
+        run, row = stored[starts[i] * chunks :], out[at:]
+        for j in range(blocks):
+            wrong = u(0)
+            for chunk in range(chunks):
+                differing = run[j * chunks + chunk] ^ own[chunk]
+                if chunk == chunks - 1:
+                    differing &= u((1 << 64 - _LENGTH_BITS) - 1)
+                wrong += popcount(differing) + (popcount(differing & own[chunks + chunk]) << u(1))
+                wrong += popcount(differing & own[2 * chunks + chunk]) << u(2)
+            length = f(np.int32(run[j * chunks + chunks - 1] >> u(64 - _LENGTH_BITS))) * length_step
+            row[j] = max(squared + length * (length - agreeing + per_step * f(np.int32(wrong))), f(0))
+        at += count
+    return out[:at]

@@ -64,8 +64,7 @@ def match_table(query: Points, stored: Points, feature: Array, weight: Array) ->
     """Match i is of `query[feature[i]]` and `stored[i]`."""
 
     def columns(points: Points) -> tuple[Array, Array]:
-        frames = points.frames()
-        rows = np.stack([*points.xy.T, frames[:, 0, 0], frames[:, 1, 0], frames[:, 0, 1], frames[:, 1, 1]], dtype="f4")
+        rows = np.concatenate([points.xy.T, points.axes().reshape(4, -1)], dtype=np.float32)
         mirrored = rows[2] * rows[5] < rows[3] * rows[4]
         return rows, points.polarities() * np.uint8(_SWAPPED) | mirrored * np.uint8(_MIRRORED)
 
@@ -80,7 +79,8 @@ def fit_pictures(
     matches: Matches, example: Example, pictures: Array, tolerances: Tolerances, instances: int, most: int
 ) -> Fits:
     """From at most `most` of the strongest matches in each picture."""
-    chosen, starts = _strongest(*matches.in_pictures(pictures), matches.weight.astype(np.float32, copy=False), most)
+    priority = matches.weight if matches.priority is None else matches.weight * np.sqrt(matches.priority + 0.1)
+    chosen, starts = _strongest(*matches.in_pictures(pictures), priority.astype(np.float32, copy=False), most)
     stored = matches.field.points(matches.picture.take(chosen), matches.row.take(chosen))
     query = example.features[matches.field.features].points
     table = match_table(query, stored, matches.feature.take(chosen), matches.weight.take(chosen))

@@ -37,7 +37,7 @@ class Verification(Reranker):
             np.radians(T.get("angle", 25)),
             T.get("scale", 1.6),
             self.hypotheses,
-            T.get("ibase", 1.0),
+            0.0,
             T.get("falloff", 0.5),
             T.get("prior", 0.05),
             T.get("place", 40.0),

@@ -7,11 +7,8 @@ import pydantic
 
 from gridsearch_core.plugin import Array, Collection, Example, Field, Matches, Query, Scorer, Scores, kernel
 
-from .neighbours import Neighbours, nearest_rows
-
-import os, json
-
-T = {}
+from .neighbours import nearest_rows
+from .support import T, pose_support
 
 
 class MatchInformation(Scorer):
@@ -32,56 +29,65 @@ class MatchInformation(Scorer):
         field = collection.fields[self.field]
         total = field.total_rows
         count = max(3, round(self.neighbours * math.sqrt(total / 1e6)))
-        matches = []
+        all_matches, parts = [], [(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))]
         for number, example in enumerate(query.positives):
-            if field.name in example.rows:
-                found, weight = _weighted(field, example, count)
-                matches.append(Matches(field, number, found.feature, found.picture, found.row, weight))
-        parts = [_best_per_row(m.picture, m.row, m.weight, int(field.row_counts.max(initial=0))) for m in matches]
-        picture, row, value = (np.concatenate(p) for p in zip(*parts, strict=True))
+            if field.name not in example.rows:
+                continue
+            points = example.features[field.features].points
+            feature, picture, row, weight = _weighted(field, example, count)
+            every = Matches(field, number, feature, picture, row, weight)
+            best = _best_per_row(picture, row, weight, int(field.row_counts.max(initial=0)))
+            feature, picture, row, weight = (column.take(best) for column in (feature, picture, row, weight))
+            support = pose_support(points, example.outline, field.points(picture, row), feature, picture, weight)
+            value = weight * np.maximum(support - T.get("smin", 0.0), 0) ** T.get("spow", 0.5)
+            kept = np.flatnonzero(value > 0)
+            parts.append((picture.take(kept), row.take(kept), value.take(kept)))
+            all_matches.append(
+                every if T.get("every") else Matches(field, number, feature, picture, row, weight, support)
+            )
+        picture, row, value = (np.concatenate(column) for column in zip(*parts, strict=True))
         background = -self.chance * float(value.sum()) / max(1, total) * np.arange(256)
-        return Scores(field, picture, field.cells(picture, row), value, ((field, background),), tuple(matches))
+        return Scores(field, picture, field.cells(picture, row), value, ((field, background),), tuple(all_matches))
 
 
-def _weighted(field: Field, example: Example, count: int) -> tuple[Neighbours, Array]:
-    features = len(example.features[field.features])
-    found = nearest_rows(field, example.rows[field.name], features, count)
+def _weighted(field: Field, example: Example, count: int) -> tuple[Array, Array, Array, Array]:
+    found = nearest_rows(field, example.rows[field.name], len(example.features[field.features]), count)
     radius = np.maximum(found.radius, T.get("floor", 0.3) * found.typical)
-    soft = T.get("soft", 0.1) * found.typical + 1e-9
+    soft = T.get("soft", 0.5) * found.typical + np.float32(1e-9)
     weight = np.log((radius + soft).take(found.feature) / (found.distance + soft.take(found.feature)))
-    weight = (weight * T.get("gain", 4) + T.get("base", 0)) ** T.get("power", 1.5)
-    _damp_bursts(found.picture, found.feature, weight, T.get("burst", 0.5))
-    return found, weight
+    weight = weight * T.get("gain", 7) + T.get("ibase", 0.7)
+    _damp_bursts(found.picture, found.feature, weight)
+    return found.feature, found.picture, found.row, weight
 
 
 @kernel
-def _damp_bursts(picture: Array, feature: Array, weight: Array, power: float) -> None:
-    """A feature that matches many rows of one picture, as stripes do, says little about each."""
-    start = 0
-    while start < len(weight):
-        stop, total = start + 1, weight[start]
-        while stop < len(weight) and picture[stop] == picture[start] and feature[stop] == feature[start]:
-            total += weight[stop]
+def _damp_bursts(picture: Array, feature: Array, weight: Array) -> None:
+    """A feature that matches many rows of one picture, as stripes do, says little about each (Jégou et al., 2009)."""
+    totals, running = np.empty_like(weight), np.float32(0)
+    for i in range(len(weight)):
+        running = weight[i] + running * ((i > 0) & (picture[i] == picture[i - 1]) & (feature[i] == feature[i - 1]))
+        totals[i] = running
+    for i in range(len(weight) - 2, -1, -1):
+        totals[i] = totals[i + ((picture[i] == picture[i + 1]) & (feature[i] == feature[i + 1]))]
+    for i in range(len(weight)):
+        weight[i] *= np.sqrt(weight[i] / totals[i])
+
+
+@kernel
+def _best_per_row(picture: Array, row: Array, weight: Array, rows: int) -> Array:
+    """The number of each stored row's strongest match, so that it counts once however many views match it."""
+    best, chosen = np.zeros(rows, np.int64), np.empty(len(row) + 1, np.int64)
+    bits = weight.view(np.int32)  # positive floats sort as their bits do
+    start = held = 0
+    while start < len(row):
+        stop = start
+        while stop < len(row) and picture[stop] == picture[start]:
+            best[row[stop]] = max(best[row[stop]], np.int64(bits[stop]) << 32 | stop)
             stop += 1
-        for i in range(start, stop if stop > start + 1 and total > 0 else start):
-            weight[i] *= (weight[i] / total) ** power
+        for i in range(start, stop):
+            chosen[held] = i
+            held += best[row[i]] & 0xFFFFFFFF == i
+        for i in range(start, stop):
+            best[row[i]] = 0
         start = stop
-
-
-@kernel
-def _best_per_row(picture: Array, row: Array, weight: Array, rows: int) -> tuple[Array, Array, Array]:
-    """Each stored row counts once, however many views and features of the query match it."""
-    place_of_row = np.full(rows, -1, np.int64)
-    out_picture, out_row, out_weight = np.empty_like(picture), np.empty_like(row), np.empty_like(weight)
-    held = first_of_picture = 0
-    for i in range(len(row)):
-        if i and picture[i] != picture[i - 1]:
-            first_of_picture = held
-        place = place_of_row[row[i]]
-        if place >= first_of_picture:
-            out_weight[place] = max(out_weight[place], weight[i])
-        else:
-            place_of_row[row[i]] = held
-            out_picture[held], out_row[held], out_weight[held] = picture[i], row[i], weight[i]
-            held += 1
-    return out_picture[:held], out_row[:held], out_weight[:held]
+    return chosen[:held]

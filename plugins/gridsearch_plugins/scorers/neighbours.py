@@ -1,16 +1,17 @@
 """Each query feature's nearest stored rows, among the postings of its terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gridsearch_core.plugin import Array, Field, PostingLists, Rows, kernel
+from gridsearch_core.plugin import Array, Field, PluginError, PostingLists, Rows, kernel, starts_of
 
-# Distances are ranked by a histogram over their floating-point bits: 32 bins an octave, over 8 octaves.
-_BIN_SHIFT = 18
-_BINS = 256
+from ..simd import below, lowest_bit, popcount
+
 _ROW_BITS = PostingLists.ROW_BITS
-_FEATURES_AT_ONCE = 256  # so that their distances are still in the cache when they are ranked
+_FEATURES_AT_ONCE = 128  # so that their distances are still in the cache when they are ranked
+_HALVINGS = 10
+_SPARE = np.zeros(64, np.float32)  # distances are read 64 at a time
 
 
 @dataclass(frozen=True)
@@ -22,158 +23,149 @@ class Neighbours:
     row: Array
     distance: Array
     radius: Array
-    """For each query feature: the distance of its last neighbour."""
+    """For each query feature: the distance within which its neighbours lie."""
     typical: Array
     """For each query feature: the mean distance of all the postings of its terms."""
 
 
 def nearest_rows(field: Field, rows: Rows, features: int, count: int) -> Neighbours:
-    """At most `count` for each feature."""
+    """At most `count` for each feature. Those within 0.2% of twice the mean distance of each other count as tied."""
     assert field.quantizer and rows.payload is not None
-    owners = rows.features()
-    row_starts = owners.searchsorted(np.arange(features + 1))
+    first_rows = rows.features().searchsorted(np.arange(features + 1))
     segments = field.lists(rows.term)
     allowed = None if field.allowed.all() else field.allowed
     radius, typical = np.zeros(features, np.float32), np.zeros(features, np.float32)
-    room = min(features * count, sum(int((lists.stops - lists.starts).sum()) for lists in segments)) + 1
-    found, distance = np.empty((3, room), np.int32), np.empty(room, np.float32)
+    # Where each feature's distances start among those of each segment.
+    offsets = np.array([starts_of(lists.stops - lists.starts)[first_rows] for lists in segments]).reshape(
+        -1, features + 1
+    )
+    found = np.empty((min(features * count, int(offsets[:, -1].sum())), 4), np.int32)
     held = 0
     for first in range(0, features if segments else 0, _FEATURES_AT_ONCE):
         last = min(first + _FEATURES_AT_ONCE, features)
-        own = slice(row_starts[first], row_starts[last])
-        owner = owners[own].astype(np.int64) - first
-        scans = []
-        for whole in segments:
-            lists = PostingLists(
-                whole.starts[own], whole.stops[own], whole.postings, whole.payload, whole.first_picture
-            )
-            distances = np.ascontiguousarray(field.quantizer.distances(rows.payload[own], lists, field.model), "f4")
-            if distances.shape != ((lists.stops - lists.starts).sum(),):
-                raise ValueError(f"the quantizer of '{field.name}' must give one distance for each posting")
-            if allowed is not None:
-                _hide(distances, lists.starts, lists.stops, lists.postings, allowed[lists.first_picture :])
-            scans.append((lists, distances))
-        sums = np.zeros((last - first, 2))
-        for lists, distances in scans:
-            _add_up(distances, lists.starts, lists.stops, owner, sums)
-        typical[first:last] = sums[:, 0] / np.maximum(sums[:, 1], 1)
-        # The histogram reaches from far below the mean to an octave above it.
-        lowest = np.maximum((typical[first:last].view(np.int32) >> _BIN_SHIFT) - (_BINS - 32), 0)
-        histogram = np.zeros((last - first, _BINS), np.int32)
-        for lists, distances in scans:
-            _count(distances.view(np.int32), lists.starts, lists.stops, owner, lowest, histogram)
-        last_bin, quota = _cut(histogram, count)
-        limit = ((lowest + last_bin + 1) << _BIN_SHIFT).astype(np.int32).view(np.float32)
-        inner = np.where(last_bin > 0, (lowest + last_bin) << _BIN_SHIFT, 0).astype(np.int32).view(np.float32)
-        radius[first:last] = limit
-        for lists, distances in scans:
+        own = slice(first_rows[first], first_rows[last])
+        parts = [replace(lists, starts=lists.starts[own], stops=lists.stops[own]) for lists in segments]
+        scans = [field.quantizer.distances(rows.payload[own], lists, field.model) for lists in parts]
+        if [np.shape(scan) for scan in scans] != [(n,) for n in offsets[:, last] - offsets[:, first]]:
+            raise PluginError(f"The quantizer of the field '{field.name}' must return one distance for each posting.")
+        distances = np.concatenate([*scans, _SPARE], dtype=np.float32)
+        runs = offsets[:, first : last + 1] + (starts_of(list(map(len, scans)))[:-1] - offsets[:, first])[:, None]
+        _means(distances, runs, typical[first:last])
+        for lists, run in zip(parts, runs, strict=True) if allowed is not None else ():
+            _hide(distances[run[0] :], lists.starts, lists.stops, lists.postings, field.allowed[lists.first_picture :])
+        inner, quota = _bracket(distances, runs, typical[first:last], count, radius[first:last])
+        for lists, run in zip(parts, runs, strict=True):
             where = (lists.starts, lists.stops, lists.postings, lists.first_picture)
-            held = _collect(distances, *where, owner, first, inner, limit, quota, found, distance, held)
-    feature, picture, row, distance = _by_picture(found, distance, held, len(field.allowed))
-    return Neighbours(feature, picture, row, distance, radius, typical)
+            held = _collect(distances, run, *where, first, inner, radius[first:last], quota, found, held)
+    feature, picture, row, distance = _by_picture(found[:held], len(field.allowed))
+    return Neighbours(feature, picture, row, distance.view(np.float32), radius, typical)
+
+
+@kernel
+def _means(distances: Array, runs: Array, out: Array) -> None:
+    for feature in range(len(out)):
+        total, count = np.float32(0), 0
+        for run in runs:
+            own = distances[run[feature] : run[feature + 1]]
+            for j in range(len(own)):
+                total += own[j]
+            count += len(own)
+        out[feature] = total / max(1, count)
 
 
 @kernel
 def _hide(distances: Array, starts: Array, stops: Array, postings: Array, allowed: Array) -> None:
-    at = 0
+    at = np.uint64(0)
     for i in range(len(starts)):
         for posting in postings[starts[i] : stops[i]]:
-            distances[at] = distances[at] if allowed[posting >> _ROW_BITS] else np.inf
-            at += 1
+            distances[at] = distances[at] if allowed[posting >> np.uint32(_ROW_BITS)] else np.float32(np.inf)
+            at += np.uint64(1)
 
 
 @kernel
-def _add_up(distances: Array, starts: Array, stops: Array, owner: Array, sums: Array) -> None:
-    at = 0
-    for i in range(len(starts)):
-        run = distances[at : at + stops[i] - starts[i]]
-        total, count = np.float32(0), np.float32(0)
-        for j in range(len(run)):
-            seen = run[j] < np.float32(np.inf)
-            total += run[j] if seen else np.float32(0)
-            count += np.float32(1) if seen else np.float32(0)
-        sums[owner[i], 0] += total
-        sums[owner[i], 1] += count
-        at += len(run)
+def _nearer(distances: Array, start: int, stop: int, limit: float) -> np.uint64:
+    """As bits, for up to 64 distances."""
+    return np.uint64(below(distances, start, limit) & ~np.uint64(0) >> np.uint64(max(0, start + 64 - stop)))
 
 
 @kernel
-def _count(bits: Array, starts: Array, stops: Array, owner: Array, lowest: Array, histogram: Array) -> None:
-    at = 0
-    for i in range(len(starts)):
-        run, own, base = bits[at : at + stops[i] - starts[i]], histogram[owner[i]], lowest[owner[i]]
-        for j in range(len(run)):
-            own[np.uint64(min(max((run[j] >> _BIN_SHIFT) - base, 0), _BINS - 1))] += 1
-        at += len(run)
-
-
-@kernel
-def _cut(histogram: Array, count: int) -> tuple[Array, Array]:
-    """The bin in which each feature reaches `count`, and how many it still takes from that bin."""
-    last_bin, quota = np.zeros(len(histogram), np.int32), np.zeros(len(histogram), np.int32)
-    for feature in range(len(histogram)):
-        below = 0
-        # The last bin holds whatever is far or hidden.
-        for slot in range(_BINS - 1):
-            if histogram[feature, slot]:
-                last_bin[feature], quota[feature] = slot, count - below
-                below += histogram[feature, slot]
-                if below >= count:
-                    break
-    return last_bin, quota
+def _bracket(distances: Array, runs: Array, means: Array, count: int, outer: Array) -> tuple[Array, Array]:
+    """By bisection, two close limits: at most `count` lie within the inner, and a quota of those up to the outer."""
+    inner, quota = np.zeros(len(means), np.float32), np.full(len(means), count)
+    for feature in range(len(means)):
+        outer[feature] = 2 * means[feature] + np.float32(1e-30)
+        for _ in range(_HALVINGS):
+            middle, within = (inner[feature] + outer[feature]) / np.float32(2), 0
+            for segment in range(len(runs)):
+                stop = runs[segment, feature + 1]
+                for start in range(runs[segment, feature], stop, 64):
+                    within += int(popcount(_nearer(distances, start, stop, middle)))
+            if within <= count:
+                inner[feature], quota[feature] = middle, count - within
+            if within >= count:
+                outer[feature] = middle
+            if within == count:
+                break
+    return inner, quota
 
 
 @kernel
 def _collect(
     distances: Array,
+    run: Array,
     starts: Array,
     stops: Array,
     postings: Array,
     first_picture: int,
-    owner: Array,
     first_feature: int,
     inner: Array,
-    limit: Array,
+    outer: Array,
     quota: Array,
     found: Array,
-    found_distance: Array,
     held: int,
 ) -> int:
-    near = np.empty((stops - starts).max() + 1 if len(starts) else 0, np.int32)
-    at = 0
-    for i in range(len(starts)):
-        run, feature = distances[at : at + stops[i] - starts[i]], owner[i]
-        count, reach = 0, limit[feature]
-        for j in range(len(run)):  # without a branch, which would be mispredicted
-            near[np.uint64(count)] = j
-            count += run[j] < reach
-        for j in near[:count]:
-            if run[j] >= inner[feature]:
-                quota[feature] -= 1
-                if quota[feature] < 0:
-                    continue
-            if held < len(found_distance):
-                posting = postings[starts[i] + j]
-                found[0, held] = first_feature + feature
-                found[1, held] = first_picture + (posting >> _ROW_BITS)
-                found[2, held] = posting & ((1 << _ROW_BITS) - 1)
-                found_distance[held] = run[j]
+    """Append the feature, picture, row and the bits of the distance of each neighbour in one segment."""
+    bits, first_held = distances.view(np.int32), held
+    row, row_stop = -1, run[0]  # the query row whose distances are being read, and where they stop
+    for feature in range(len(inner)):
+        for start in range(run[feature], run[feature + 1], 64):
+            near = _nearer(distances, start, run[feature + 1], outer[feature])
+            while near:
+                at = start + lowest_bit(near)
+                near &= near - np.uint64(1)
+                if distances[at] >= inner[feature]:
+                    quota[feature] -= 1
+                    if quota[feature] < 0:
+                        continue
+                while at >= row_stop:
+                    row += 1
+                    row_stop += stops[row] - starts[row]
+                found[held, 0], found[held, 1], found[held, 3] = (
+                    first_feature + feature,
+                    stops[row] - row_stop + at,
+                    bits[at],
+                )
                 held += 1
-        at += len(run)
+    # In a loop of their own, the reads that miss the cache overlap.
+    for match in range(first_held, held):
+        posting = postings[np.uint32(found[match, 1])]
+        found[match, 1], found[match, 2] = first_picture + (posting >> _ROW_BITS), posting & (1 << _ROW_BITS) - 1
     return held
 
 
 @kernel
-def _by_picture(found: Array, distance: Array, held: int, pictures: int) -> tuple[Array, Array, Array, Array]:
-    """A stable counting sort."""
+def _by_picture(found: Array, pictures: int) -> Array:
+    """A counting sort, into columns. Within a picture the features stay in order, for it lies in one segment."""
     next_place = np.zeros(pictures + 1, np.int64)
-    for i in range(held):
-        next_place[found[1, i] + 1] += 1
+    for i in range(len(found)):
+        next_place[found[i, 1] + 1] += 1
     next_place = np.cumsum(next_place)
-    feature, picture, row = np.empty(held, np.int32), np.empty(held, np.int32), np.empty(held, np.int32)
-    ordered = np.empty(held, np.float32)
-    for i in range(held):
-        place = next_place[found[1, i]]
-        next_place[found[1, i]] += 1
-        feature[place], picture[place], row[place], ordered[place] = found[0, i], found[1, i], found[2, i], distance[i]
-    return feature, picture, row, ordered
+    order = np.empty(len(found), np.uint32)
+    for i in range(len(found)):
+        order[next_place[found[i, 1]]] = i
+        next_place[found[i, 1]] += 1
+    columns = np.empty((4, len(found)), np.int32)
+    for place in range(len(found)):
+        for column in range(4):
+            columns[column, place] = found[order[place], column]
+    return columns

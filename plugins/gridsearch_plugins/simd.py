@@ -50,18 +50,27 @@ def _squared_distance(_: Any, a: Any, i: Any, b: Any, j: Any, width: Any) -> Any
     return types.int32(a, i, b, j, width), generate
 
 
-def _signed_sum(_: Any, values: Any, i: Any, bits: Any, j: Any, width: Any) -> Any:
-    """Of (values[i, k] - 127.5) * (1 if bit k of the row bits[j] is set, else -1), plus 127.5 for each lane."""
-    lanes = len(width) * LANES
+def _below(_: Any, values: Any, start: Any, limit: Any) -> Any:
+    """Bit k says whether values[start + k] < limit, for 64 values of a float32 vector."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        row = _row(context, builder, values, arguments[0], arguments[1], i, _vector(8, lanes))
-        mask = _row(context, builder, bits, arguments[2], arguments[3], j, ir.IntType(lanes))
-        flipped = builder.xor(row, ir.Constant(row.type, [-1] * lanes))  # 255 - value
-        chosen = builder.select(builder.bitcast(mask, _vector(1, lanes)), row, flipped)
-        return _sum(builder, builder.zext(chosen, _vector(32, lanes)))
+        floats = ir.VectorType(ir.FloatType(), 64)
+        data = context.make_array(values)(context, builder, arguments[0]).data
+        address = builder.gep(data, [context.cast(builder, arguments[1], start, types.intp)])
+        loaded = builder.load(builder.bitcast(address, floats.as_pointer()), align=4)
+        single = context.cast(builder, arguments[2], limit, types.float32)
+        first = builder.insert_element(ir.Constant(floats, ir.Undefined), single, cgutils.int32_t(0))
+        limits = builder.shuffle_vector(first, first, ir.Constant(_vector(32, 64), None))
+        return builder.bitcast(builder.fcmp_ordered("<", loaded, limits), ir.IntType(64))
 
-    return types.int32(values, i, bits, j, width), generate
+    return types.uint64(values, start, limit), generate
+
+
+def _lowest_bit(_: Any, value: Any) -> Any:
+    """The number of the lowest bit that is set."""
+    return types.int64(value), lambda context, builder, signature, arguments: builder.cttz(
+        arguments[0], cgutils.true_bit
+    )
 
 
 def _popcount(_: Any, value: Any) -> Any:
@@ -85,6 +94,7 @@ def _prefetch(_: Any, array: Any, row: Any) -> Any:
 
 
 squared_distance = intrinsic(_squared_distance)
-signed_sum = intrinsic(_signed_sum)
+below = intrinsic(_below)
+lowest_bit = intrinsic(_lowest_bit)
 popcount = intrinsic(_popcount)
 prefetch = intrinsic(_prefetch)

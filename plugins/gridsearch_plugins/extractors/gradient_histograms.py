@@ -1,0 +1,88 @@
+"""What extractors of SIFT descriptors share, whatever their detector: polarity, mirroring and a query's views."""
+
+import math
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Annotated
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from gridsearch_core.plugin import Array, Extractor, Features
+
+from .views import tilted
+
+# A descriptor is 4 rows x 4 columns x 8 gradient directions, so swapping light and dark, or mirroring, permutes it.
+BINS = np.arange(128).reshape(4, 4, 8)
+_SWAPPED = BINS[::-1, ::-1].ravel()
+_MIRRORED = BINS[::-1, :, -np.arange(8)].ravel()
+_MIRROR = np.diag([1, -1]).astype(np.float32)
+_BORDER = 0.15  # of a query's longest side: detectors find no large feature close to the edge of a picture
+_DIRECTIONS = 4
+
+
+def hellinger(histograms: Array) -> Array:
+    """RootSIFT (Arandjelović and Zisserman, 2012). A length of 512, as OpenCV's descriptors have, fits bytes."""
+    shares = histograms / np.maximum(histograms.sum(axis=1, keepdims=True, dtype=np.float32), np.float32(1e-9))
+    return np.asarray(np.rint(512 * np.sqrt(shares)).clip(0, 255), np.uint8)
+
+
+class GradientHistograms(Extractor):
+    max_features: int = Field(4000, ge=1, le=50_000)
+    """The strongest are kept."""
+    fold_polarity: bool = False
+    """Describe dark blobs as light ones, so that an object matches its negative at no cost."""
+    query_features: int = Field(4000, ge=1, le=50_000)
+    """In all views of a query together. The plain view gets up to half."""
+    query_tilts: tuple[Annotated[float, Field(gt=1, le=8)], ...] = Field((), max_length=8)
+    """Also describe the query squeezed by each of these factors, in four directions."""
+    query_mirror: bool = False
+    """Also find the query's mirror image."""
+
+    @abstractmethod
+    def detect(self, grey: Array, count: int, wanted: Array | None) -> Features:
+        """The strongest features first, with `polarity` True on dark blobs.
+
+        Only the first `count` are used. `wanted`, if given, has each pixel's distance from the object, and features
+        for which `touches` is false are not used either.
+        """
+
+    def provides(self) -> set[str]:
+        return {"euclidean vectors"}
+
+    def extract(self, pixels: Array, mask: Array | None, is_query: bool) -> Features:
+        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        if not is_query:
+            # Whatever is transparent is flat by now, and has no features.
+            return self._folded(self.detect(grey, self.max_features, None)[: self.max_features])
+        border = round(_BORDER * max(grey.shape))
+        inside = np.full(grey.shape, 255, np.uint8) if mask is None else mask.astype(np.uint8) * 255
+        views = [(1.0, 0.0)] + [(t, math.pi * n / _DIRECTIONS) for t in self.query_tilts for n in range(_DIRECTIONS)]
+        parts: list[Features] = []
+        for number, (tilt, direction) in enumerate(views):
+            view, view_mask, back = tilted(grey, inside, tilt, direction, border)
+            distance = cv2.distanceTransform((view_mask < 128).astype(np.uint8), cv2.DIST_L2, 3)
+            sharing = len(views) - number if number else min(2, len(views))
+            count = -(-(self.query_features - sum(map(len, parts))) // sharing)
+            found = self.detect(view, count, distance)
+            found = found[touches(distance, found.points.xy, found.points.scale)][:count]
+            parts.append(replace(found, points=found.points.transformed(back)))
+        features = self._folded(Features.concatenate(parts))
+        if not self.query_mirror:
+            return features
+        points = replace(features.points, angle=-features.points.angle, shape=features.points.shapes() @ _MIRROR)
+        return Features.concatenate([features, Features(points, features.vectors[:, _MIRRORED])])
+
+    def _folded(self, features: Features) -> Features:
+        points, vectors, dark = features.points, features.vectors, features.points.polarities()
+        if not self.fold_polarity:
+            return Features(replace(points, polarity=None), vectors)
+        vectors[dark] = vectors[dark][:, _SWAPPED]
+        return Features(replace(points, angle=points.angle + np.float32(np.pi) * dark), vectors)
+
+
+def touches(distance: Array, xy: Array, scale: Array) -> Array:
+    """Whether each feature belongs to the object. The hole in a letter O is transparent, yet its feature does."""
+    x, y = xy.astype(int).T
+    return np.asarray(distance[y.clip(0, distance.shape[0] - 1), x.clip(0, distance.shape[1] - 1)] <= 1.5 * scale)

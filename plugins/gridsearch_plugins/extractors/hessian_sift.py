@@ -1,0 +1,53 @@
+"""RootSIFT at peaks of the Hessian, in compiled kernels."""
+
+from collections.abc import Callable
+
+import numpy as np
+from pydantic import Field
+
+from gridsearch_core.plugin import Array, Features, Points
+
+from .gradient_histograms import GradientHistograms, hellinger, touches
+from .patches import histograms, orientations
+from .scale_space import Pyramid
+
+# Lengths are in units of a point's scale.
+_ORIENTATION_RADIUS = 5.0
+_CELL = 3.6  # SIFT has 3. Letters and plain shapes need more of their surroundings to tell them apart.
+_BLUR = 0.9
+# SIFT has 0.8. Symmetric shapes have rival directions, and only one that both pictures keep can match.
+_SECOND_DIRECTION = 0.5
+_LARGEST_BIN = 0.3  # of a histogram's length, so that one hard edge cannot rule it
+
+
+class HessianSift(GradientHistograms):
+    """RootSIFT at peaks of the Hessian: faster than SIFT, and with more to match in plain shapes such as logos."""
+
+    max_features: int = Field(3000, ge=1, le=50_000)
+    """The strongest are kept."""
+    contrast: float = Field(1.5, gt=0, le=255)
+    """Weaker points are dropped. In grey values, and so low that dark and flat pictures still have features."""
+
+    def detect(self, grey: Array, count: int, wanted: Array | None) -> Features:
+        pyramid = Pyramid.of(grey)
+        peaks = pyramid.peaks(self.contrast)
+        if wanted is not None:
+            peaks = peaks[touches(wanted, peaks[:, :2] + 0.5, peaks[:, 2])]
+        # Large features go first: they survive when the object is smaller in the other picture.
+        peaks = peaks[np.argsort(-peaks[:, 3] * peaks[:, 2], kind="stable")[:count]]
+
+        def measure(kernel: Callable[..., Array], width: int, blur: float, extent: float, extra: Array) -> Array:
+            results = np.empty((len(peaks), width), np.float32)
+            octave, level = pyramid.level_for(peaks[:, 2] * blur)
+            for number, levels in enumerate(pyramid.octaves):
+                own = octave == number
+                places = peaks[own, :3] * np.float32(0.5**number)
+                results[own] = kernel(levels, level[own], places[:, :2].copy(), places[:, 2] * extent, extra[own])
+            return results
+
+        angles = measure(orientations, 2, 1.0, _ORIENTATION_RADIUS, np.full(len(peaks), _SECOND_DIRECTION))
+        peak, which = (numbers[:count] for numbers in np.nonzero(~np.isnan(angles)))
+        peaks, angle = peaks[peak], angles[peak, which]
+        vectors = measure(histograms, 128, _BLUR, _CELL, angle)
+        np.minimum(vectors, _LARGEST_BIN * np.sqrt(np.einsum("nd,nd->n", vectors, vectors))[:, None], out=vectors)
+        return Features(Points(peaks[:, :2] + np.float32(0.5), peaks[:, 2], angle, peaks[:, 4] > 0), hellinger(vectors))
