@@ -1,0 +1,87 @@
+"""Every figure of each preset on each set, with the rerankers cut off in turn, and what each stage adds.
+
+`lowered` names the figures, of map and top1, that are lower than in the row above, before that row's addition.
+"""
+
+import argparse
+import json
+from collections.abc import Callable, Iterator
+from functools import cache, partial, reduce
+from typing import Any
+
+from common import FEATURES, Row, extracting_once, kept_index, load, parser_for, report
+
+from gridsearch_core import check_config
+from gridsearch_core.evaluation import run_queries, score
+from gridsearch_core.pipeline.sources import override
+
+Steps = Iterator[tuple[str, dict[str, Any]]]
+
+
+def reranker_steps(preset: str) -> Steps:
+    config = check_config(preset)
+    rerankers = config["search"]["rerankers"]
+    for count in range(len(rerankers) + 1):
+        name = f"+ {rerankers[count - 1]['use']}" if count else "no reranker"
+        yield name, override(config, {"search": {"rerankers": rerankers[:count]}})
+
+
+def stage_steps() -> Steps:
+    """Made by taking one stage after another away from `default`, so that each has the preset's own options."""
+    config = check_config("default")
+    search = config["search"]
+
+    def query(kind: str, **options: object) -> dict[str, Any]:
+        return {"features": {FEATURES: {kind: options}}}
+
+    removals = {
+        "+ mirror": query("extractor", query_mirror=False),
+        "+ expansion": {"rerankers": [each for each in search["rerankers"] if each["use"] != "query_expansion"]},
+        "+ tilted views": query("extractor", query_tilts=[]),
+        "+ verification": {"rerankers": []},
+        "+ pose support": {"scorers": [scorer | {"pose_support": False} for scorer in search["scorers"]]},
+        "+ several words": query("quantizer", query_words=1),
+    }
+    changes = [{"search": change} for change in (query("extractor", query_mirror=True), *removals.values())]
+    for count, name in reversed(list(enumerate([*removals, "one word, plain view"], 1))):
+        yield name, reduce(override, changes[:count], config)
+
+
+def rows_of(steps: Steps, figures_of: Callable[[str], Row], preset: str) -> Iterator[Row]:
+    before: Row = {}
+    for name, config in steps:
+        figures = figures_of(json.dumps(config, sort_keys=True))
+        lowered = [figure for figure in ("map", "top1") if figures[figure] < before.get(figure, 0)]
+        yield {"preset": preset, "step": name, "lowered": ", ".join(lowered), **figures}
+        before = figures
+
+
+def measure_set(args: argparse.Namespace, name: str) -> None:
+    dataset = load(args, name)
+
+    @cache  # some stages are also cuts of the rerankers
+    def figures(preset: str, config: str) -> Row:
+        with kept_index(args, name, preset) as index:
+            return score(dataset, run_queries(index, dataset, json.loads(config)).answers)
+
+    rows: list[Row] = []
+    for preset in args.presets or ["default", "fast", *["paper"] * (name == "logos")]:
+        rows += rows_of(reranker_steps(preset), partial(figures, preset), preset)
+    report(args.work, f"accuracy-{name}", rows)
+    if args.stages and name == args.sets[0]:
+        report(args.work, f"stages-{name}", list(rows_of(stage_steps(), partial(figures, "default"), "default")))
+
+
+def main() -> None:
+    parser = parser_for(__doc__, one_set=False)
+    parser.add_argument("--sets", nargs="+", default=["logos", "landmarks", "objects", "covers"])
+    parser.add_argument("--presets", nargs="+", help="by default: default and fast, and on logos paper too")
+    parser.add_argument("--stages", action="store_true", help="also what each stage adds, on the first set")
+    args = parser.parse_args()
+    for name in args.sets:
+        with extracting_once():
+            measure_set(args, name)
+
+
+if __name__ == "__main__":
+    main()
