@@ -15,7 +15,8 @@ from gridsearch_core import check_config
 from gridsearch_core.evaluation import run_queries, score
 from gridsearch_core.pipeline.sources import override
 
-Steps = Iterator[tuple[str, dict[str, Any]]]
+Steps = Iterator[tuple[str, dict[str, Any], bool]]
+"""A name, a pipeline, and whether to look for the mirror image too."""
 
 
 def reranker_steps(preset: str) -> Steps:
@@ -23,7 +24,7 @@ def reranker_steps(preset: str) -> Steps:
     rerankers = config["search"]["rerankers"]
     for count in range(len(rerankers) + 1):
         name = f"+ {rerankers[count - 1]['use']}" if count else "no reranker"
-        yield name, override(config, {"search": {"rerankers": rerankers[:count]}})
+        yield name, override(config, {"search": {"rerankers": rerankers[:count]}}), False
 
 
 def stage_steps() -> Steps:
@@ -35,22 +36,22 @@ def stage_steps() -> Steps:
         return {"features": {FEATURES: {kind: options}}}
 
     removals = {
-        "+ mirror": query("extractor", query_mirror=False),
         "+ expansion": {"rerankers": [each for each in search["rerankers"] if each["use"] != "query_expansion"]},
         "+ tilted views": query("extractor", query_tilts=[]),
         "+ verification": {"rerankers": []},
         "+ pose support": {"scorers": [scorer | {"pose_support": False} for scorer in search["scorers"]]},
         "+ several words": query("quantizer", query_words=1),
     }
-    changes = [{"search": change} for change in (query("extractor", query_mirror=True), *removals.values())]
-    for count, name in reversed(list(enumerate([*removals, "one word, plain view"], 1))):
-        yield name, reduce(override, changes[:count], config)
+    changes = [{"search": change} for change in removals.values()]
+    for count, name in reversed(list(enumerate([*removals, "one word, plain view"]))):
+        yield name, reduce(override, changes[:count], config), False
+    yield "+ mirror", config, True
 
 
-def rows_of(steps: Steps, figures_of: Callable[[str], Row], preset: str) -> Iterator[Row]:
+def rows_of(steps: Steps, figures_of: Callable[[str, bool], Row], preset: str) -> Iterator[Row]:
     before: Row = {}
-    for name, config in steps:
-        figures = figures_of(json.dumps(config, sort_keys=True))
+    for name, config, mirror in steps:
+        figures = figures_of(json.dumps(config, sort_keys=True), mirror)
         lowered = [figure for figure in ("map", "top1") if figures[figure] < before.get(figure, 0)]
         yield {"preset": preset, "step": name, "lowered": ", ".join(lowered), **figures}
         before = figures
@@ -60,8 +61,10 @@ def measure_set(args: argparse.Namespace, name: str) -> None:
     dataset = load(args, name)
 
     @cache  # some stages are also cuts of the rerankers
-    def figures(preset: str, config: str) -> Row:
+    def figures(preset: str, config: str, mirror: bool) -> Row:
         with kept_index(args, name, preset) as index:
+            if mirror:
+                index.search = partial(index.search, mirror=True)
             return score(dataset, run_queries(index, dataset, json.loads(config)).answers)
 
     rows: list[Row] = []

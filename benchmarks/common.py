@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from inspect import signature
 from pathlib import Path
 from statistics import median
 from typing import Any, TypeVar
@@ -15,7 +16,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from gridsearch_core import Box, Index
+from gridsearch_core import Index, check_config
 from gridsearch_core.arrays import narrowest
 from gridsearch_core.evaluation import EvaluationSet, load_set
 from gridsearch_core.pipeline.config import load_pipeline
@@ -24,10 +25,10 @@ from gridsearch_core.pipeline.registry import Registry
 from gridsearch_core.pipeline.stages import Pipeline
 from gridsearch_core.plugin import Grid
 from gridsearch_core.plugin.points import unpack_points
-from gridsearch_core.store.manifest import read_manifest
+from gridsearch_core.store.manifest import MANIFEST, parse_manifest, read_manifest, write_manifest
 from gridsearch_core.store.records import Record
 from gridsearch_core.store.snapshot import Snapshot
-from gridsearch_core.store.writer import Writer, writing
+from gridsearch_core.store.writer import Writer, locked, writing
 
 Row = dict[str, Any]
 Result = TypeVar("Result")
@@ -72,12 +73,21 @@ def index_path(work: Path, name: str, preset: str) -> Path:
     return work / f"{name}-{_RUNS_ON.get(preset, preset)}"
 
 
+def open_kept(path: Path, preset: str, *, keep_descriptors: bool = False) -> Index:
+    """Created if missing. Otherwise it gets the preset's present search half, for a tuned one may no longer load."""
+    config = check_config({"extends": preset, "index": {"keep_descriptors": keep_descriptors}})
+    if (path / MANIFEST).exists():
+        with locked(path, timeout=60):
+            manifest = parse_manifest(path, read_manifest(path))
+            config["index"]["keep_descriptors"] = manifest.config["index"]["keep_descriptors"]
+            if manifest.config["index"] == config["index"] and manifest.config != config:
+                write_manifest(path, manifest.model_copy(update={"config": config}))
+    return Index.open_or_create(path, config)
+
+
 def kept_index(args: argparse.Namespace, name: str, preset: str) -> Index:
-    """Built or finished if need be. Search it with `config=`, for its stored search half may be an older one."""
-    path = index_path(args.work, name, preset)
-    # A new one keeps its descriptors, which spares the simulation a second extraction.
-    keeps = json.loads(read_manifest(path))["config"]["index"]["keep_descriptors"] if path.exists() else True
-    index = Index.open_or_create(path, {"extends": _RUNS_ON.get(preset, preset), "index": {"keep_descriptors": keeps}})
+    """Built or finished if need be. A new one keeps its descriptors, which spares the simulation an extraction."""
+    index = open_kept(index_path(args.work, name, preset), _RUNS_ON.get(preset, preset), keep_descriptors=True)
     if len(index) < len(paths := load_set(args.data / name).paths):
         index.add(paths)
     return index
@@ -102,10 +112,12 @@ def extracting_once() -> Iterator[Callable[..., Extracted]]:
     """Searches reuse each example's features. Hits stay the same, but end-to-end times mean nothing."""
     known: dict[str, Extracted] = {}
 
-    def remembered(pipeline: Pipeline, source: Path, box: Box | None) -> Extracted:
-        key = repr((source, box, pipeline.query_sizes, [chain.extractor for chain in pipeline.features.values()]))
+    def remembered(pipeline: Pipeline, *example: Any, **options: Any) -> Extracted:
+        call = signature(extract_example).bind(None, *example, **options)
+        call.apply_defaults()
+        key = repr((call.arguments, pipeline.query_sizes, [chain.extractor for chain in pipeline.features.values()]))
         if key not in known:
-            known[key] = extract_example(pipeline, source, box)
+            known[key] = extract_example(pipeline, *example, **options)
         return known[key]
 
     with patch("gridsearch_core.index.extract_example", remembered):

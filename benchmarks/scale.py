@@ -40,6 +40,7 @@ from common import (
     kept_index,
     load,
     median_ms,
+    open_kept,
     parser_for,
     pipeline_of,
     positive,
@@ -91,7 +92,7 @@ def raw_records(args: argparse.Namespace, name: str) -> list[Record]:
         picture = read_picture(file, longest=pipeline.size)
         return extracted_record(pipeline, Entry(str(file.resolve()), picture.size, digest=""), picture)
 
-    with Index.open_or_create(f"{path}-descriptors", args.preset) as store:
+    with open_kept(Path(f"{path}-descriptors"), args.preset) as store:
         if not len(store):
             with writer_of(store) as writer, Workers() as workers:
                 writer.rewrite(workers.map(extract, load_set(args.data / name).paths))
@@ -156,7 +157,7 @@ def build(args: argparse.Namespace, pictures: int, path: Path) -> Row:
     start, simulated_count = perf_counter(), (pictures - len(real)) * FEATURES_A_PICTURE
     total, quantizer = real_count + simulated_count, pipeline.features[FEATURES].quantizer.component
     versions = max(_MIN_VERSIONS, 2 * -(-simulated_count // (2 * _COPIES * other_count)))
-    with Index.open_or_create(path, args.preset) as index, writer_of(index) as writer, Workers() as workers:
+    with open_kept(path, args.preset) as index, writer_of(index) as writer, Workers() as workers:
         model = quantizer.train(_sample(real + others, FEATURES, quantizer.sample_size(total)), total, workers.map)
         pool = make_pool(pipeline, others, model, versions, workers)
         encoded = workers.map(lambda each: replace(encoded_record(pipeline, each, {FEATURES: model}), blobs={}), real)
@@ -210,7 +211,7 @@ def main() -> None:
             parser.error(f"--pictures must exceed the {len(index)} of {args.set}, which cannot be among --others")
     for pictures in sorted(args.pictures):
         paths.append(path := Path(f"{index_path(args.work, args.set, args.preset)}-{pictures}"))
-        with Index.open_or_create(path, args.preset) as index:
+        with open_kept(path, args.preset) as index:
             is_built = len(index) == pictures
         if not is_built:
             row, memory = in_child(len(os.sched_getaffinity(0)), build, args, pictures, path)
