@@ -17,6 +17,7 @@ from .errors import (
 from .results import AddReport, Box, ComponentInfo, Hit, IndexInfo, Progress, SearchResult, Skipped
 
 if TYPE_CHECKING:
+    from .comparing import Comparison, compare
     from .index import Index
     from .input.pictures import Picture, PictureSource, read_picture
     from .pipeline.config import check_config
@@ -24,10 +25,12 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `gridsearch --help` loads no numerical library.
 _LAZY = {
+    "Comparison": ".comparing",
     "Index": ".index",
     "Picture": ".input.pictures",
     "PictureSource": ".input.pictures",
     "check_config": ".pipeline.config",
+    "compare": ".comparing",
     "list_components": ".pipeline.registry",
     "read_picture": ".input.pictures",
 }
@@ -35,6 +38,7 @@ _LAZY = {
 __all__ = [
     "AddReport",
     "Box",
+    "Comparison",
     "ComponentInfo",
     "ConfigError",
     "DamagedIndexError",
@@ -54,6 +58,7 @@ __all__ = [
     "Skipped",
     "StoreError",
     "check_config",
+    "compare",
     "list_components",
     "read_picture",
 ]

@@ -9,11 +9,20 @@ import typer
 
 from gridsearch_core import GridSearchError
 
-from . import demo, evaluate, index, info, plugins, remove, search
+from . import compare, demo, evaluate, index, info, plugins, remove, search
 from .terminal import print_error
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (demo.demo, index.index, search.search, info.info, remove.remove, evaluate.evaluate, plugins.plugins):
+for command in (
+    demo.demo,
+    index.index,
+    search.search,
+    compare.compare,
+    info.info,
+    remove.remove,
+    evaluate.evaluate,
+    plugins.plugins,
+):
     app.command()(command)
 
 

@@ -1,4 +1,3 @@
-import math
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
@@ -9,7 +8,7 @@ import typer
 from gridsearch_core import Box, Hit, InputError
 from gridsearch_core.report.wording import GUESSES, box_text, short_name, verdict
 
-from .options import IndexOption, JsonOption
+from .options import IndexOption, JsonOption, MirrorOption, parse_box
 from .terminal import print_json, print_line, print_table, spinner
 
 
@@ -24,7 +23,13 @@ def search(
         list[Path] | None,
         typer.Option("--negative", metavar="PICTURE", readable=False, help="What not to find. May be repeated."),
     ] = None,
+    negative_boxes: Annotated[
+        list[str] | None,
+        typer.Option("--negative-box", metavar="X0,Y0,X1,Y1", help="As --box, for each --negative in turn."),
+    ] = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="The most hits to show.")] = 20,
+    instances: Annotated[int, typer.Option(min=1, metavar="N", help="The most hits in one picture.")] = 1,
+    mirror: MirrorOption = False,
     config: Annotated[
         str | None, typer.Option(metavar="PRESET_OR_YAML", help="Use this pipeline's search half.")
     ] = None,
@@ -38,18 +43,15 @@ def search(
     from gridsearch_core.report.destination import check_page_path
     from gridsearch_core.report.page import render_page
 
-    boxes, negatives = boxes or [], negatives or []
-    if len(boxes) > len(pictures):
-        raise InputError("There are more --box options than query pictures: give at most one for each.")
-    examples = list(zip_longest(pictures, map(_parse_box, boxes)))
+    examples = _with_boxes(pictures, boxes or [], "--box", "query pictures")
+    unwanted = _with_boxes(negatives or [], negative_boxes or [], "--negative-box", "--negative pictures")
 
     with spinner("Searching"), Index.open(index_path) as index:
         if html:
             check_page_path(html, index.path)
-        query = [(picture, box) if box else picture for picture, box in examples]
-        hits = index.search(query, negatives=negatives, top=top, config=config)
+        hits = index.search(examples, negatives=unwanted, top=top, instances=instances, mirror=mirror, config=config)
         if html:
-            html.write_text(render_page(index, hits, examples, negatives), encoding="utf-8")
+            html.write_text(render_page(index, hits, examples, unwanted), encoding="utf-8")
 
     if as_json:
         print_json(hits.to_json())
@@ -60,14 +62,10 @@ def search(
         print_line(f"Wrote {html}")
 
 
-def _parse_box(text: str) -> Box:
-    try:
-        x0, y0, x1, y1 = box = tuple(map(float, text.split(",")))
-        if all(map(math.isfinite, box)):
-            return x0, y0, x1, y1
-    except ValueError:
-        pass
-    raise InputError(f"--box takes four numbers, x0,y0,x1,y1, such as 40,60,200,140, and not '{text}'.")
+def _with_boxes(pictures: list[Path], boxes: list[str], option: str, role: str) -> list[tuple[Path, Box | None]]:
+    if len(boxes) > len(pictures):
+        raise InputError(f"There are more {option} options than {role}: give at most one for each.")
+    return list(zip_longest(pictures, (parse_box(box, option) for box in boxes)))
 
 
 def _print_hits(hits: Sequence[Hit]) -> None:

@@ -1,34 +1,63 @@
-"""Where a page may be written."""
+"""Where a page or a picture may be written, and the marks that tell earlier output from a file that must be kept."""
 
 import os
+from collections.abc import Callable, Iterable
 from pathlib import Path
+
+from PIL import Image, PngImagePlugin
 
 from gridsearch_core import InputError
 
 SIGNATURE = '<!doctype html>\n<html lang="en" data-generator="gridsearch">'
-"""How every page starts, which tells an earlier page from a file that must be kept."""
+"""How every page starts."""
+
+_PICTURE_MARK = "Drawn by gridsearch compare"
+_PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg")
+# Both formats put a comment straight after their fixed header.
+_HEAD_LENGTH = 128
 
 
-def check_page_path(page: Path, index_path: Path) -> None:
-    """Raises InputError unless `page` is writable, outside the index, and new, empty or an earlier page."""
-    target = Path(os.path.realpath(page))
-    if target.is_relative_to(os.path.realpath(index_path)):
-        cause = "that is inside the index"
-    elif not target.parent.is_dir():
+def check_page_path(page: Path, index_path: Path | None = None, inputs: Iterable[Path] = ()) -> None:
+    """Raises InputError unless `page` is writable, outside the index, no input, and new, empty or an earlier page."""
+    if index_path and Path(os.path.realpath(page)).is_relative_to(os.path.realpath(index_path)):
+        raise InputError(f"Cannot write the page to {page}: that is inside the index.")
+    _check(page, "page", inputs, lambda head: head.startswith(SIGNATURE))
+
+
+def check_picture_path(picture: Path, inputs: Iterable[Path]) -> None:
+    """Raises InputError unless `picture` is writable, no input, and new, empty or from `save_picture`."""
+    if picture.suffix.lower() not in _PICTURE_SUFFIXES:
+        raise InputError(f"Cannot write the picture to {picture}: its name must end in .png or .jpg.")
+    _check(picture, "picture", inputs, lambda head: _PICTURE_MARK in head)
+
+
+def save_picture(image: Image.Image, path: Path) -> None:
+    text = PngImagePlugin.PngInfo()
+    text.add_text("Comment", _PICTURE_MARK)
+    # Each format takes the options that it knows. Subsampled colour would smear the thin lines.
+    image.save(path, pnginfo=text, comment=_PICTURE_MARK, quality=90, subsampling=0)
+
+
+def _check(path: Path, kind: str, inputs: Iterable[Path], is_ours: Callable[[str], bool]) -> None:
+    target = Path(os.path.realpath(path))
+    if not target.parent.is_dir():
         cause = "its folder does not exist"
     elif target.is_dir():
         cause = "that is a folder"
-    elif target.exists() and not _is_replaceable(target):
-        cause = "that would overwrite a file which is not a gridsearch page"
+    elif target.exists() and any(each.exists() and each.samefile(target) for each in inputs):
+        cause = "that would overwrite an input"
+    elif target.exists() and not _is_replaceable(target, is_ours):
+        cause = f"that would overwrite a file which is not a gridsearch {kind}"
     elif not os.access(target if target.exists() else target.parent, os.W_OK):
         cause = "permission denied"
     else:
         return
-    raise InputError(f"Cannot write the page to {page}: {cause}.")
+    raise InputError(f"Cannot write the {kind} to {path}: {cause}.")
 
 
-def _is_replaceable(path: Path) -> bool:
+def _is_replaceable(path: Path, is_ours: Callable[[str], bool]) -> bool:
     if not path.is_file():
         return False
     with path.open(encoding="utf-8", errors="replace") as file:
-        return file.read(len(SIGNATURE)) in ("", SIGNATURE)
+        head = file.read(_HEAD_LENGTH)
+    return not head or is_ours(head)

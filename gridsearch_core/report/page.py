@@ -1,55 +1,42 @@
-"""The self-contained page of a search: no script, and nothing to fetch."""
+"""The page of a search."""
 
-import base64
-import html
-import io
+from collections import defaultdict
 from collections.abc import Sequence
-from importlib.resources import files
 from pathlib import Path
 
 from PIL import Image
 
 from gridsearch_core import Box, Hit, Index, PictureError, read_picture
 
-from .destination import SIGNATURE
-from .wording import GUESSES, box_text, counted, printable, short_name, verdict
+from .markup import data_url, document, escaped
+from .wording import GUESSES, box_text, counted, short_name, verdict
+
+Examples = Sequence[tuple[Path, Box | None]]
+"""Pictures, each with its box or None."""
 
 _THUMBNAIL_SIDE = 640
 _CLOSE_UP_SIDE = 128
+# As a share of the picture's longest side.
+_LABEL_SIZE = 0.05
 
 
-def render_page(
-    index: Index, hits: Sequence[Hit], examples: Sequence[tuple[Path, Box | None]], negatives: Sequence[Path] = ()
-) -> str:
-    """`examples` are the query's pictures, each with its box or None."""
+def render_page(index: Index, hits: Sequence[Hit], examples: Examples, negatives: Examples = ()) -> str:
     queries = [_query_card(path, box, "Query") for path, box in examples]
-    queries += [_query_card(path, None, "Negative") for path in negatives]
-    matches = [_hit_card(index, rank, hit) for rank, hit in enumerate(hits, 1) if hit.match]
-    guesses = [_hit_card(index, rank, hit) for rank, hit in enumerate(hits, 1) if not hit.match]
-    return f"""{SIGNATURE}
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{_text(examples[0][0].name)} · gridsearch</title>
-<style>{files(__package__).joinpath("page.css").read_text(encoding="utf-8")}</style>
-</head>
-<body>
-<header>
-<div class="summary">
-<p class="brand">gridsearch</p>
-<h1>{verdict(hits)}</h1>
-<p>Searched {counted(len(index), "picture")}.</p>
-</div>
-<div class="queries">{"".join(queries)}</div>
-</header>
-<main>
-{_section("matches", "Matches", "", matches)}
-{_section("guesses", "Guesses", GUESSES.capitalize(), guesses)}
-</main>
-</body>
-</html>
-"""
+    queries += [_query_card(path, box, "Negative") for path, box in negatives]
+    pictures: dict[str, dict[int, Hit]] = defaultdict(dict)
+    for rank, hit in enumerate(hits, 1):
+        pictures[hit.id][rank] = hit
+    found = {hit.id for hit in hits if hit.match}
+    matches = [_hit_card(index, ranked) for name, ranked in pictures.items() if name in found]
+    guesses = [_hit_card(index, ranked) for name, ranked in pictures.items() if name not in found]
+    return document(
+        title=examples[0][0].name,
+        heading=verdict(hits),
+        summary=f"Searched {counted(len(index), 'picture')}.",
+        beside=f'<div class="queries">{"".join(queries)}</div>',
+        main=_section("matches", "Matches", "", matches)
+        + _section("guesses", "Guesses", GUESSES.capitalize(), guesses),
+    )
 
 
 def _section(name: str, heading: str, note: str, cards: list[str]) -> str:
@@ -64,60 +51,76 @@ def _section(name: str, heading: str, note: str, cards: list[str]) -> str:
 def _query_card(path: Path, box: Box | None, role: str) -> str:
     try:
         picture = read_picture(path, longest=(1, _THUMBNAIL_SIDE))
-        view = _boxed(Image.fromarray(picture.pixels), picture.size, box, path.name)
+        drawing = _shade(picture.size, box) + _rectangle(box) if box else ""
+        view = _view(Image.fromarray(picture.pixels), picture.size, drawing, path.name)
     except PictureError as error:
         view = _placeholder(error)
     return f"""<figure class="{role.lower()}">
 <div class="view">{view}</div>
-<figcaption><b>{role}</b> <bdi>{_text(path.name)}</bdi></figcaption>
+<figcaption><b>{role}</b> <bdi>{escaped(path.name)}</bdi></figcaption>
 </figure>"""
 
 
-def _hit_card(index: Index, rank: int, hit: Hit) -> str:
-    name = short_name(hit.id)
+def _hit_card(index: Index, ranked: dict[int, Hit]) -> str:
+    """All the hits of one picture, by rank."""
+    first_rank, first = next(iter(ranked.items()))
+    name, several = short_name(first.id), len(ranked) > 1
+    # Shading around one box would darken the others.
+    drawing = "" if several else _shade(first.size, first.box)
+    for rank, hit in ranked.items():
+        drawing += f'<g class="{_kind(hit)}">{_rectangle(hit.box)}{_label(rank, hit) if several else ""}</g>'
     try:
-        thumbnail = Image.fromarray(index.preview(hit.id, longest=_THUMBNAIL_SIDE).pixels)
-        view, close_up = _boxed(thumbnail, hit.size, hit.box, name), _close_up(thumbnail, hit)
+        thumbnail = Image.fromarray(index.preview(first.id, longest=_THUMBNAIL_SIDE).pixels)
+        view = _view(thumbnail, first.size, drawing, name)
     except PictureError as error:
-        view, close_up = _placeholder(error), ""
-    return f"""<figure>
-<div class="view">{view}<span class="rank">{rank}</span></div>
-<figcaption>{close_up}<div>
-<bdi title="{_text(name)}">{_text(Path(name).name or name)}</bdi>
-<p>confidence <b>{hit.confidence:.2f}</b></p>
+        thumbnail, view = None, _placeholder(error)
+    title = f'<bdi title="{escaped(name)}">{escaped(Path(name).name or name)}</bdi>'
+    places = "".join(
+        f"""<div class="place {_kind(hit)}">{_close_up(thumbnail, hit) if thumbnail else ""}<div>
+{title if rank == first_rank else ""}
+<p>{f"#{rank} {_kind(hit)}, " if several else ""}confidence <b>{hit.confidence:.2f}</b></p>
 <p>box {box_text(hit.box)}</p>
-</div></figcaption>
+</div></div>"""
+        for rank, hit in ranked.items()
+    )
+    badge = "" if several else f'<span class="rank">{first_rank}</span>'
+    return f"""<figure>
+<div class="view">{view}{badge}</div>
+<figcaption>{places}</figcaption>
 </figure>"""
 
 
-def _boxed(thumbnail: Image.Image, size: tuple[int, int], box: Box | None, name: str) -> str:
-    picture = f'<img src="{_data_url(thumbnail)}" alt="{_text(name)}">'
-    if box is None:
-        return picture
-    (width, height), (x0, y0, x1, y1) = size, box
+def _kind(hit: Hit) -> str:
+    return "match" if hit.match else "guess"
+
+
+def _view(thumbnail: Image.Image, size: tuple[int, int], drawing: str, name: str) -> str:
+    picture = f'<img src="{data_url(thumbnail)}" alt="{escaped(name)}">'
     # The drawing has the picture's shape and is fitted to the same frame, so the two coincide at any size.
-    return f"""{picture}<svg viewBox="0 0 {width} {height}" aria-hidden="true">
-<path d="M0 0H{width}V{height}H0Z M{x0:.1f} {y0:.1f}H{x1:.1f}V{y1:.1f}H{x0:.1f}Z"/>
-<rect x="{x0:.1f}" y="{y0:.1f}" width="{x1 - x0:.1f}" height="{y1 - y0:.1f}"/>
-</svg>"""
+    return picture + (drawing and f'<svg viewBox="0 0 {size[0]} {size[1]}" aria-hidden="true">{drawing}</svg>')
+
+
+def _shade(size: tuple[int, int], box: Box) -> str:
+    (width, height), (x0, y0, x1, y1) = size, box
+    return f'<path d="M0 0H{width}V{height}H0Z M{x0:.1f} {y0:.1f}H{x1:.1f}V{y1:.1f}H{x0:.1f}Z"/>'
+
+
+def _rectangle(box: Box) -> str:
+    x0, y0, x1, y1 = box
+    return f'<rect x="{x0:.1f}" y="{y0:.1f}" width="{x1 - x0:.1f}" height="{y1 - y0:.1f}"/>'
+
+
+def _label(rank: int, hit: Hit) -> str:
+    size = _LABEL_SIZE * max(hit.size)
+    return f'<text x="{hit.box[0]:.1f}" y="{hit.box[1]:.1f}" dx=".3em" dy="1.05em" font-size="{size:.1f}">{rank}</text>'
 
 
 def _close_up(thumbnail: Image.Image, hit: Hit) -> str:
     x0, y0, x1, y1 = (round(edge * thumbnail.width / hit.size[0]) for edge in hit.box)
     crop = thumbnail.crop((x0, y0, max(x1, x0 + 1), max(y1, y0 + 1)))
     crop.thumbnail((_CLOSE_UP_SIDE, _CLOSE_UP_SIDE))
-    return f'<img src="{_data_url(crop)}" alt="What is inside the box">'
+    return f'<img src="{data_url(crop)}" alt="What is inside the box">'
 
 
 def _placeholder(error: PictureError) -> str:
-    return f'<p class="missing">Cannot show this picture: {_text(error.reason)}.</p>'
-
-
-def _data_url(image: Image.Image) -> str:
-    jpeg = io.BytesIO()
-    image.save(jpeg, "JPEG", quality=82)
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
-
-
-def _text(text: str) -> str:
-    return html.escape(printable(text))
+    return f'<p class="missing">Cannot show this picture: {escaped(error.reason)}.</p>'

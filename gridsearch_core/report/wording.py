@@ -3,8 +3,12 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gridsearch_core import Box, Hit
+
+if TYPE_CHECKING:
+    from gridsearch_core import Comparison
 
 GUESSES = "the closest of the rest, with too little evidence to call a match."
 
@@ -32,5 +36,28 @@ def box_text(box: Box) -> str:
 
 
 def verdict(hits: Sequence[Hit]) -> str:
-    found = len({hit.id for hit in hits if hit.match})
-    return f"Found in {counted(found, 'picture')}." if found else "Nothing matched."
+    found = [hit.id for hit in hits if hit.match]
+    times = f" {len(found):,} times" if len(found) > len(set(found)) else ""
+    return f"Found{times} in {counted(len(set(found)), 'picture')}." if found else "Nothing matched."
+
+
+def comparison_verdict(comparison: "Comparison") -> str:
+    if not comparison.match:
+        return "No match."
+    return "Match, mirrored." if comparison.mirrored else "Match."
+
+
+def evidence(comparison: "Comparison") -> str:
+    points = f", {counted(len(comparison.pairs), 'matched point')}" if len(comparison.pairs) else ""
+    return f"Confidence {comparison.confidence:.2f}{points}"
+
+
+def comparison_facts(comparison: "Comparison") -> list[list[str]]:
+    """Rows of a name and a value. The transform takes three, in columns that line up."""
+    rows = [["Confidence", f"{comparison.confidence:.2f}"]]
+    if comparison.box is not None:
+        rows += [["Box", box_text(comparison.box)], ["Matched points", f"{len(comparison.pairs):,}"]]
+    if comparison.transform is not None:
+        for name, (x, y, shift) in zip(("Transform", "", ""), comparison.transform, strict=True):
+            rows.append([name, f"{x:z7.4f} {y:z8.4f} {shift:z9.2f}"])
+    return rows

@@ -13,7 +13,7 @@ def test_help_imports_no_numerical_library():
     imported = {line.rpartition("|")[2].strip().partition(".")[0] for line in run.stderr.splitlines()}
     assert "typer" in imported
     assert not imported & {"numpy", "cv2", "numba"}
-    for name in ("demo", "index", "search", "info", "remove", "evaluate", "plugins"):
+    for name in ("demo", "index", "search", "compare", "info", "remove", "evaluate", "plugins"):
         assert name in run.stdout
 
 

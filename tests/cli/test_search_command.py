@@ -1,6 +1,8 @@
 import json
 import os
 import shutil
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -44,14 +46,40 @@ def test_a_box_picks_the_object(search, scenes):
         assert {hit["id"] for hit in hits} == set(scenes.truth[name])
 
 
+def test_each_instance_gets_a_box(gridsearch, scenes):
+    boxes = [(50, 50, 230, 230), (500, 300, 680, 480)]
+    with Image.open(scenes.photos / "scene-04.jpg") as scene, Image.open(scenes.logos["volpek"]) as logo:
+        for box in boxes:
+            scene.paste(logo.resize((180, 180)), box)
+        scene.save("twice.jpg")
+    gridsearch("index", "twice.jpg", "--index", "a.idx")
+    run = gridsearch("search", scenes.logos["volpek"], "--index", "a.idx", "--instances", 3, "--json")
+    found = sorted(hit["box"] for hit in json.loads(run.out)["hits"] if hit["match"])
+    assert found == [pytest.approx(box, abs=10) for box in boxes]
+
+
 def test_options_reach_the_engine(search, monkeypatch):
     calls = answer_with(monkeypatch)
     search("b.jpg", "--box", "1, 2, 30, 40.5", "--negative", "c", "--negative", "d", "--config", "paper", query="a.jpg")
     ((query, options),) = calls
-    (first, box), second = query
-    assert (first.name, box, second.name) == ("a.jpg", (1, 2, 30, 40.5), "b.jpg")
-    assert [path.name for path in options["negatives"]] == ["c", "d"]
-    assert (options["top"], options["config"]) == (20, "paper")
+    assert query == [(Path("a.jpg"), (1, 2, 30, 40.5)), (Path("b.jpg"), None)]
+    negatives = [(Path("c"), None), (Path("d"), None)]
+    assert options == {"negatives": negatives, "top": 20, "instances": 1, "mirror": False, "config": "paper"}
+
+
+def test_instances_mirror_and_negative_boxes_reach_the_engine(search, monkeypatch):
+    calls = answer_with(monkeypatch)
+    search("--instances", 3, "--mirror", "--negative", "c", "--negative", "d", "--negative-box", "1,2,3,4")
+    ((_, options),) = calls
+    assert options["negatives"] == [(Path("c"), (1, 2, 3, 4)), (Path("d"), None)]
+    assert (options["instances"], options["mirror"]) == (3, True)
+
+
+def test_the_table_counts_a_picture_once(search, monkeypatch):
+    answer_with(monkeypatch, MATCH, replace(MATCH, box=(300, 0, 400, 200)), replace(MATCH, id="other.jpg"), GUESS)
+    verdict, _, *rows = search("--instances", 2).out.splitlines()
+    assert verdict == "Found 3 times in 2 pictures."
+    assert [row.split()[-1] for row in rows[:3]] == ["found.jpg", "found.jpg", "other.jpg"]
 
 
 def test_the_table_sets_guesses_apart(search, monkeypatch):
@@ -81,6 +109,8 @@ def test_nothing_matched_is_said_and_is_no_failure(search, monkeypatch, tmp_path
         (["--box", "0,0,9,9", "--box", "0,0,9,9"], "more --box options"),
         (["--box", "900,900,1000,1000"], "outside"),
         (["--negative", "absent.jpg"], "absent.jpg"),
+        (["--negative-box", "0,0,9,9"], "more --negative-box options than --negative pictures"),
+        (["--negative", "c.jpg", "--negative-box", "1,2"], "--negative-box takes four numbers"),
         (["--config", "papr"], "papr"),
     ],
 )

@@ -1,0 +1,58 @@
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import gridsearch_core
+from gridsearch_core import InputError
+from gridsearch_core.report.wording import comparison_facts, comparison_verdict
+
+from .options import JsonOption, MirrorOption, parse_box
+from .terminal import print_json, print_line, print_table, spinner
+
+
+def compare(
+    a: Annotated[Path, typer.Argument(readable=False, help="A picture of the object.")],
+    b: Annotated[Path, typer.Argument(readable=False, help="The picture to look in.")],
+    box: Annotated[
+        str | None, typer.Option(metavar="X0,Y0,X1,Y1", help="The object's place in the first picture, in pixels.")
+    ] = None,
+    config: Annotated[
+        str | None, typer.Option(metavar="PRESET_OR_YAML", help="The pipeline.", show_default="default")
+    ] = None,
+    mirror: MirrorOption = False,
+    as_json: JsonOption = False,
+    picture: Annotated[
+        Path | None, typer.Option(metavar="FILE", readable=False, help="Also draw the matches, as .png or .jpg.")
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option(metavar="FILE", readable=False, help="Also write a page with the matches.")
+    ] = None,
+) -> None:
+    """Tell whether the object in one picture is in another. Needs no index."""
+    from gridsearch_core.report.comparison_page import render_comparison
+    from gridsearch_core.report.destination import check_page_path, check_picture_path, save_picture
+
+    place = None if box is None else parse_box(box)
+    if picture:
+        check_picture_path(picture, inputs=(a, b))
+    if html:
+        check_page_path(html, inputs=(a, b))
+    if picture and html and os.path.realpath(picture) == os.path.realpath(html):
+        raise InputError(f"--picture and --html both name {html}: give each its own file.")
+
+    with spinner("Comparing"):
+        comparison = gridsearch_core.compare(a, b, box=place, config=config, mirror=mirror)
+        if picture:
+            save_picture(comparison.picture(), picture)
+        if html:
+            html.write_text(render_comparison(comparison, a, b), encoding="utf-8")
+
+    if as_json:
+        print_json(comparison.to_json())
+        return
+    print_line(comparison_verdict(comparison), style="bold green" if comparison.match else "bold yellow")
+    print_table(comparison_facts(comparison))
+    for written in filter(None, (picture, html)):
+        print_line(f"Wrote {written}")
