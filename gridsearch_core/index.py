@@ -188,12 +188,14 @@ class Index:
         top: int = 20,
         negatives: ExampleSource | Sequence[ExampleSource] = (),
         instances: int = 1,
+        mirror: bool = False,
         config: ConfigSource | None = None,
     ) -> SearchResult:
         """The best `top` hits for the object in `query`, or in its `box`.
 
         `query` and `negatives` are each one example or a list of them; an example is a picture or a (picture, box)
-        pair. A picture gives at most `instances` hits. `config` swaps the search half of the pipeline.
+        pair. A picture gives at most `instances` hits. `mirror` also finds the object's mirror image. `config` swaps
+        the search half of the pipeline.
         """
         top, instances = _at_least_one("top", top), _at_least_one("instances", instances)
         examples = split_examples(query, box), split_examples(() if negatives is None else negatives)
@@ -203,7 +205,14 @@ class Index:
         for file in searchable.snapshot.mapped_files():
             file.verify_if_touched()
         with timings.of("extract"):
-            positive, negative = ([extract_example(pipeline, *example) for example in side] for side in examples)
+            positive, negative = (
+                [
+                    extract_example(pipeline, *e, n, flip)
+                    for n, e in enumerate(side)
+                    for flip in (False, True)[: 1 + bool(mirror)]
+                ]
+                for side in examples
+            )
         search = Search(pipeline, searchable, searchable.collection(searchable.snapshot.alive))
         return SearchResult(search.hits(positive, negative, top, instances, timings), timings)
 

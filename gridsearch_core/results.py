@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .arrays import Array
 
 Box = tuple[float, float, float, float]
 """(x0, y0, x1, y1)."""
@@ -32,8 +35,8 @@ class Hit:
     """From the query's picture to this one, if a reranker fitted it."""
     example: int = 0
     """Which of the positive examples `transform` and `pairs` start from."""
-    pairs: tuple[tuple[float, float, float, float], ...] = field(default=(), repr=False)
-    """The matched points: x and y in the query's picture, then in this one."""
+    pairs: "Array | None" = field(default=None, repr=False, compare=False)
+    """(n, 4): the matched points' x and y in the query's picture, then in this one."""
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -34,6 +34,8 @@ class Extracted:
     pixels: Array
     to_working: Array
     """3x3, from the pixels of the user's picture."""
+    number: int
+    """Among the examples that the user gave."""
 
 
 def split_examples(
@@ -59,9 +61,18 @@ def split_examples(
     return [(examples[0][0], box)]
 
 
-def extract_example(pipeline: Pipeline, source: PictureSource, box: Box | None) -> Extracted:
+def extract_example(
+    pipeline: Pipeline, source: PictureSource, box: Box | None, number: int = 0, mirrored: bool = False
+) -> Extracted:
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the query"
     picture = read_picture(source, longest=pipeline.query_sizes, box=box, margin=_MARGIN)
+    scale, (left, top) = picture.scale, picture.origin
+    to_working = np.array([[scale, 0, -left * scale], [0, scale, -top * scale], [0, 0, 1]])
+    if mirrored:
+        width, (x0, y0, x1, y1) = picture.pixels.shape[1], picture.box
+        pixels, opaque = (None if part is None else part[:, ::-1].copy() for part in (picture.pixels, picture.mask))
+        picture = replace(picture, pixels=pixels, mask=opaque, box=(max(0, width - x1), y0, width - x0, y1))  # type: ignore[arg-type]
+        to_working[0] = [-scale, 0, width + left * scale]
     mask = np.zeros(picture.pixels.shape[:2], bool)
     x0, y0, x1, y1 = picture.box
     mask[math.floor(y0) : math.ceil(y1), math.floor(x0) : math.ceil(x1)] = True
@@ -76,36 +87,25 @@ def extract_example(pipeline: Pipeline, source: PictureSource, box: Box | None) 
     for key, found in extract(pipeline, picture.pixels, mask, is_query=True).items():
         moved = replace(found.points, xy=found.points.xy - np.array([x0, y0], np.float32))
         features[key] = Features(moved, found.vectors)[moved.inside(outline)]
-    scale, (left, top) = picture.scale, picture.origin
-    to_working = np.array([[scale, 0, -left * scale - x0], [0, scale, -top * scale - y0], [0, 0, 1]])
+    to_working[:2, 2] -= x0, y0
     pixels = picture.pixels[math.floor(y0) : math.ceil(y1), math.floor(x0) : math.ceil(x1)]
-    return Extracted(name, outline, features, pixels, to_working)
+    return Extracted(name, outline, features, pixels, to_working, number)
 
 
-def to_hit(candidate: Candidate, entry: Entry, size: int, examples: Sequence[Extracted]) -> Hit:
+def to_hit(candidate: Candidate, entry: Entry, size: int, example: Extracted) -> Hit:
     """`size` is the longest side of the pictures in working pixels."""
-    width, height = entry.size
-    zoom = max(entry.size) / size
+    zoom, to_working = max(entry.size) / size, example.to_working
     x0, y0, x1, y1 = (
         min(max(0.0, float(e) * zoom), float(n)) for e, n in zip(candidate.box, entry.size * 2, strict=True)
     )
-    to_working = examples[candidate.example].to_working
-    transform = None
-    pairs: tuple[tuple[float, float, float, float], ...] = ()
+    transform = pairs = None
     if candidate.transform is not None:
-        transform = tuple(map(tuple, (candidate.transform @ to_working * [[zoom], [zoom], [1]]).tolist()))
+        matrix = candidate.transform @ to_working
+        matrix[:2] *= zoom
+        transform = tuple(map(tuple, matrix.tolist()))
     if candidate.pairs is not None:
-        full = (candidate.pairs - [*to_working[:2, 2], 0, 0]) / [*to_working.diagonal()[:2], 1 / zoom, 1 / zoom]
-        pairs = tuple(map(tuple, full.tolist()))
-    return Hit(
-        entry.id,
-        float(candidate.score),
-        (x0, y0, x1, y1),
-        bool(candidate.match),
-        float(candidate.confidence),
-        (width, height),
-        dict(entry.metadata),
-        transform,
-        int(candidate.example),
-        pairs,
-    )
+        (x_scale, _, x), (_, y_scale, y), _ = to_working.tolist()
+        pairs = (candidate.pairs - np.array([x, y, 0, 0])) / np.array([x_scale, y_scale, 1 / zoom, 1 / zoom])
+    score, match, confidence = float(candidate.score), bool(candidate.match), float(candidate.confidence)
+    box, metadata = (x0, y0, x1, y1), dict(entry.metadata)
+    return Hit(entry.id, score, box, match, confidence, entry.size, metadata, transform, example.number, pairs)

@@ -74,7 +74,7 @@ class Search:
             boxes[candidate.picture] += 1
             if boxes[candidate.picture] <= instances:
                 entry = self.searchable.snapshot.entry(int(candidate.picture))
-                hits.append(to_hit(candidate, entry, self.pipeline.size, positives))
+                hits.append(to_hit(candidate, entry, self.pipeline.size, positives[candidate.example]))
                 if len(hits) == top:
                     break
         return hits

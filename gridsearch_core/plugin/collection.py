@@ -1,6 +1,5 @@
 """The stored pictures as scorers and rerankers see them: one snapshot, whatever its segments."""
 
-import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -157,14 +156,10 @@ class Field:
 
     def _column(self, name: str, picture: Array, row: Array) -> Array:
         def read(segment: Segment, number: Array, which: Array | slice) -> Array:
-            column = segment.columns[name]
-            values = _take(
-                column.reshape(len(column), math.prod(column.shape[1:])).view(f"u{column.itemsize}"),
-                segment.starts[name],
-                number.astype(np.int32, copy=False),
-                row[which].astype(np.int32, copy=False),
+            places = _places(
+                segment.starts[name], number.astype(np.int32, copy=False), row[which].astype(np.int32, copy=False)
             )
-            return values.view(column.dtype).reshape(-1, *column.shape[1:])
+            return segment.columns[name].take(places, axis=0)
 
         return self._gather(name, picture, read)
 
@@ -194,15 +189,13 @@ class Field:
 
 
 @kernel
-def _take(column: Array, starts: Array, number: Array, row: Array) -> Array:
-    values = np.empty((len(row), column.shape[1]), column.dtype)
+def _places(starts: Array, number: Array, row: Array) -> Array:
+    places = np.empty(len(row), np.int64)
     for i in range(len(row)):
         if not (0 <= number[i] < len(starts) - 1 and 0 <= row[i] < starts[number[i] + 1] - starts[number[i]]):
             raise IndexError("no such row in the picture")
-        at = np.uint64(starts[number[i]] + row[i])
-        for k in range(column.shape[1]):
-            values[i, k] = column[at, k]
-    return values
+        places[i] = starts[number[i]] + row[i]
+    return places
 
 
 class Collection:

@@ -27,7 +27,7 @@ class Points:
     polarity: Array | None = None
     """(n,) bool: flips when light and dark are swapped, for features whose vectors do not."""
     shape: Array | None = None
-    """(n, 2, 2): a stretch or mirroring, with determinant 1 or -1, applied after the scale and the angle."""
+    """(n, 2, 2): a stretch with determinant 1, applied after the scale and the angle."""
 
     def __len__(self) -> int:
         return len(self.xy)

@@ -74,7 +74,7 @@ def test_transforms_and_pairs_are_in_the_pixels_of_the_users_pictures(logo_index
 @pytest.mark.parametrize("preset", ["default", "paper"])
 def test_a_feature_takes_at_most_32_bytes(tmp_path, preset):
     # Noise is rich in features, so a few pictures outweigh the fixed cost of a file.
-    for seed in range(3):
+    for seed in range(6):
         noise = np.random.default_rng(seed).integers(0, 256, (150, 200), np.uint8)
         Image.fromarray(noise).save(tmp_path / f"{seed}.png")
     with Index.create(tmp_path / "index", preset) as index:

@@ -1,4 +1,4 @@
-"""What extractors of SIFT descriptors share, whatever their detector: polarity, mirroring and a query's views."""
+"""What extractors of SIFT descriptors share, whatever their detector: polarity, and a query's views."""
 
 import math
 from abc import abstractmethod
@@ -13,11 +13,9 @@ from gridsearch_core.plugin import Array, Extractor, Features
 
 from .views import tilted
 
-# A descriptor is 4 rows x 4 columns x 8 gradient directions, so swapping light and dark, or mirroring, permutes it.
+# A descriptor is 4 rows x 4 columns x 8 gradient directions, so swapping light and dark permutes it.
 BINS = np.arange(128).reshape(4, 4, 8)
 _SWAPPED = BINS[::-1, ::-1].ravel()
-_MIRRORED = BINS[::-1, :, -np.arange(8)].ravel()
-_MIRROR = np.diag([1, -1]).astype(np.float32)
 _BORDER = 0.15  # of a query's longest side: detectors find no large feature close to the edge of a picture
 _DIRECTIONS = 4
 
@@ -37,8 +35,6 @@ class GradientHistograms(Extractor):
     """In all views of a query together. The plain view gets up to half."""
     query_tilts: tuple[Annotated[float, Field(gt=1, le=8)], ...] = Field((), max_length=8)
     """Also describe the query squeezed by each of these factors, in four directions."""
-    query_mirror: bool = False
-    """Also find the query's mirror image."""
 
     @abstractmethod
     def detect(self, grey: Array, count: int, wanted: Array | None) -> Features:
@@ -68,11 +64,7 @@ class GradientHistograms(Extractor):
             found = self.detect(view, count, distance)
             found = found[touches(distance, found.points.xy, found.points.scale)][:count]
             parts.append(replace(found, points=found.points.transformed(back)))
-        features = self._folded(Features.concatenate(parts))
-        if not self.query_mirror:
-            return features
-        points = replace(features.points, angle=-features.points.angle, shape=features.points.shapes() @ _MIRROR)
-        return Features.concatenate([features, Features(points, features.vectors[:, _MIRRORED])])
+        return self._folded(Features.concatenate(parts))
 
     def _folded(self, features: Features) -> Features:
         points, vectors, dark = features.points, features.vectors, features.points.polarities()

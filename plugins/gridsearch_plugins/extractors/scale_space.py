@@ -11,7 +11,7 @@ from gridsearch_core.plugin import Array, kernel
 STEPS = 3  # levels an octave
 _CAMERA_BLUR = 0.5
 _SMALLEST_SIDE = 12
-# The response is det(H) + this * trace(H)². The determinant alone finds round blobs; the trace adds strokes and corners.
+# The response is det(H) + this * trace(H)². The determinant finds round blobs, and the trace strokes and corners.
 _TRACE = np.float32(0.3)
 _LEVELS = STEPS + 3  # level k of an octave has a blur of 2 ** (k / STEPS) of that octave's pixels
 
@@ -60,7 +60,7 @@ class Pyramid:
 
 
 @kernel
-def _respond(image: Array, gain: float, out: Array) -> None:
+def _respond(image: Array, gain: np.float32, out: Array) -> None:
     two, quarter = np.float32(2), np.float32(0.25)
     for y in range(1, image.shape[0] - 1):
         above, row, below, result = image[y - 1], image[y], image[y + 1], out[y]
@@ -82,7 +82,7 @@ def _is_peak(response: Array, k: int, y: int, x: int) -> bool:
 
 
 @kernel
-def _peaks(levels: Array, first_level: int, threshold: float) -> Array:
+def _peaks(levels: Array, first_level: int, threshold: np.float32) -> Array:
     count, height, width = levels.shape
     response = np.zeros((3, height, width), np.float32)  # three levels in turn
     found, held = np.empty((256, 5), np.float32), 0

@@ -106,7 +106,7 @@ def best_boxes(
     sets, held = np.empty((1024, 8), np.int32), 0
     # Among equal bounds the newest set comes first, which dives through a flat region instead of listing it.
     # Set number -1 stands for a whole picture whose integral images are not built yet.
-    queue = [(-bounds[grid], np.int64(1), np.int64(grid)) for grid in range(grids)]
+    queue = [(-bounds[grid], 1, grid) for grid in range(grids)]
     heapq.heapify(queue)
     done = np.zeros(grids, np.bool_)
     which, values, boxes = np.empty(grids, np.int64), np.empty(grids), np.empty((grids, 4), np.int64)
@@ -150,5 +150,5 @@ def best_boxes(
             else:
                 bound = _bound(positive, negative, at, columns + 1, sets, new)
             if bound > floor:
-                heapq.heappush(queue, (-bound, np.int64(-new), grid))
+                heapq.heappush(queue, (-bound, -new, grid))
     return which[:found], values[:found], boxes[:found]

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from gridsearch_core.plugin import Array, Codes, Model, ParallelMap, PostingLists, Quantizer
 
+from ..simd import width_of
 from . import signatures
 from .kmeans import byte_range, descend, grow_tree, to_bytes
-from ..simd import width_of
 
 _MAX_WORDS = 1 << 24
 _MAX_SAMPLE = 8_000_000  # a gigabyte of SIFT

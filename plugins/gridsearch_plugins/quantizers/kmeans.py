@@ -4,7 +4,7 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, ParallelMap, kernel, starts_of
 
-from ..simd import LANES, squared_distance, width_of
+from ..simd import LANES, below, lowest_bit, squared_distance, width_of
 
 # More points than this for each centre hardly move it.
 _POINTS_PER_CENTRE = 128
@@ -86,34 +86,35 @@ def grow_tree(points: Array, branching: int, depth: int, iterations: int, parall
     return np.concatenate(levels)
 
 
-@kernel
 def descend(
     points: Array, centres: Array, branching: int, depth: int, beam: int, count: int, width: tuple[int, ...]
 ) -> tuple[Array, Array]:
     """Beam search for each point's `count` nearest leaves, nearest first, and the squared distances to them."""
-    leaves, distances = np.empty((len(points), count), np.int64), np.empty((len(points), count), np.float32)
-    best = np.empty(max(beam, count), np.int64)  # the distance in the high half, the node in the low half
-    parents = np.empty(len(best), np.int64)
-    for i in range(len(points)):
-        parents[0], held, first_of_level = -1, 1, 0
-        for level in range(depth):
-            wanted = min(count if level == depth - 1 else beam, held * branching)
-            best[:wanted] = worst = np.int64(1) << 62
-            for parent in parents[:held]:
-                for node in range((parent + 1) * branching, (parent + 2) * branching):
-                    key = np.int64(squared_distance(points, i, centres, node, width)) << 32 | node
-                    if key < worst:
-                        slot = wanted - 1
-                        while slot > 0 and best[slot - 1] > key:
-                            best[slot] = best[slot - 1]
-                            slot -= 1
-                        best[slot] = key
-                        worst = best[wanted - 1]
-            held = wanted
-            for slot in range(held):
-                parents[slot] = best[slot] & 0xFFFFFFFF
-            if level < depth - 1:
-                first_of_level = (first_of_level + 1) * branching
-        for slot in range(count):
-            leaves[i, slot], distances[i, slot] = parents[slot] - first_of_level, best[slot] >> 32
-    return leaves, distances
+    nodes = np.full((len(points), 1), -1)
+    for level in range(depth):
+        wanted = min(count if level == depth - 1 else beam, nodes.shape[1] * branching)
+        best = np.full((len(points), wanted), 1 << 62)  # the distance in the high half, the node in the low half
+        # Parent by parent, so that its children stay in the cache.
+        _nearest_children(points, centres, nodes, np.argsort(nodes.ravel()), branching, best, width)
+        nodes = best & 0xFFFFFFFF
+    return nodes - (len(centres) - branching**depth), (best >> 32).astype(np.float32)
+
+
+@kernel
+def _nearest_children(
+    points: Array, centres: Array, parents: Array, order: Array, branching: int, best: Array, width: tuple[int, ...]
+) -> None:
+    last, distances = best.shape[1] - 1, np.full(branching + 64, np.inf, np.float32)
+    for pair in order:
+        i = pair // parents.shape[1]
+        first, own = (parents[i, pair % parents.shape[1]] + 1) * branching, best[i]
+        for child in range(branching):
+            distances[child] = squared_distance(points, i, centres, first + child, width)
+        for start in range(0, branching, 64):
+            near = below(distances, start, np.float32((own[last] >> 32) + 1))
+            while near:
+                child = start + lowest_bit(near)
+                near &= near - np.uint64(1)
+                key = np.int64(distances[child]) << 32 | first + child
+                for slot in range(last + 1):  # an insertion without a branch
+                    own[slot], key = min(own[slot], key), max(own[slot], key)

@@ -8,7 +8,8 @@ import pydantic
 
 from gridsearch_core.plugin import Candidate, Collection, Context, Query, Reranker
 
-from .geometry import Tolerances, fit_pictures
+from .consensus import Tolerances
+from .geometry import fit_pictures
 
 _MOST_MATCHES = 2000
 
@@ -36,7 +37,7 @@ class Ransac(Reranker):
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
         pictures = np.array([candidate.picture for candidate in candidates[: self.top]], np.int64)
-        tolerances = Tolerances(self.tolerance, np.radians(30), 1.7, self.hypotheses, 0.0, 0.0)
+        tolerances = Tolerances(self.tolerance, np.radians(30), 1.7, self.hypotheses, 0.0)
         reranked, counts = list(candidates), [0] * len(candidates)
         for matches in context.scores.matches:
             fits = fit_pictures(matches, query.positives[matches.example], pictures, tolerances, 1, _MOST_MATCHES)

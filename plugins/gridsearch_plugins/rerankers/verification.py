@@ -1,25 +1,39 @@
 """Spatial verification with weighted, one-to-one inliers."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Candidate, Collection, Context, Query, Reranker
+from gridsearch_core.plugin import Box, Candidate, Collection, Context, Query, Reranker
 
-from ..scorers.match_information import T
-from .geometry import Tolerances, boxes_under, fit_pictures
+from .confidence import MATCH, confidence_of, evidence_of
+from .consensus import Tolerances
+from .geometry import boxes_under, fit_pictures
+
+_SMALL_COLLECTION = 2000
+_MATCHES_PER_INSTANCE = 400
+# Examples that find the same place see much the same features, so the weaker ones add only this share.
+_OTHER_EXAMPLES = 0.5
+
+
+def same_place(a: Box, b: Box) -> bool:
+    """Whether the boxes share more than half of the smaller one."""
+    shared = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
+    return 2 * shared > min((a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1]))
 
 
 class Verification(Reranker):
     """Scores each picture by the matches that agree on one transform, and boxes the query's outline under it."""
 
     top: int = pydantic.Field(300, ge=1, le=100_000)
+    """Pictures to verify among up to 2,000. Beyond that it grows with the cube root of their number."""
     tolerance: float = pydantic.Field(0.08, gt=0, le=1)
     """How far an inlier may lie from its place, as a share of the object's size."""
-    hypotheses: int = pydantic.Field(30, ge=1, le=100_000)
-    match_inliers: int = pydantic.Field(10, ge=1)
+    hypotheses: int = pydantic.Field(10, ge=1, le=100_000)
+    """Matches in each picture that propose a transform."""
 
     def needs(self) -> set[str]:
         return {"matches"}
@@ -28,38 +42,52 @@ class Verification(Reranker):
         return {"transforms"}
 
     def shortlist(self, collection: Collection) -> int:
-        return self.top
+        return round(self.top * math.cbrt(max(1.0, len(collection) / _SMALL_COLLECTION)))
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
-        pictures = np.array([candidate.picture for candidate in candidates], np.int64)
-        tolerances = Tolerances(
-            self.tolerance,
-            np.radians(T.get("angle", 25)),
-            T.get("scale", 1.6),
-            self.hypotheses,
-            0.0,
-            T.get("falloff", 0.5),
-            T.get("prior", 0.05),
-            T.get("place", 40.0),
-        )
-        reranked = [replace(candidate, score=0.0) for candidate in candidates]
+        pictures = list(dict.fromkeys(candidate.picture for candidate in candidates))
+        tolerances = Tolerances(self.tolerance, math.radians(25), 1.6, self.hypotheses, 0.5)
+        found: dict[int, list[Candidate]] = {picture: [] for picture in pictures}
         for matches in context.scores.matches:
-            example = query.positives[matches.example]
-            fits = fit_pictures(matches, example, pictures, tolerances, 1, T.get("most", 1000))
-            boxes = boxes_under(fits.transform, example.outline)[:, 0].tolist()
-            for slot, (score, inliers) in enumerate(
-                zip(fits.score[:, 0].tolist(), fits.inliers[:, 0].tolist(), strict=True)
-            ):
-                if score > reranked[slot].score:
-                    reranked[slot] = Candidate(
-                        candidates[slot].picture,
+            example, most = query.positives[matches.example], _MATCHES_PER_INSTANCE * query.instances
+            fits = fit_pictures(matches, example, np.array(pictures, np.int64), tolerances, query.instances, most)
+            evidence = evidence_of(fits, example.outline)
+            confidence = confidence_of(evidence, len(context.collection), len(query.positives))
+            there = np.nonzero(fits.inliers)
+            columns = (
+                *there,
+                evidence[there],
+                boxes_under(fits.transform[there], example.outline),
+                confidence[there],
+                fits.swapped[there],
+            )
+            for slot, instance, score, box, sure, swapped in zip(*(column.tolist() for column in columns), strict=True):
+                transform, pairs = fits.transform[slot, instance], fits.pairs(slot, instance)
+                found[pictures[slot]].append(
+                    Candidate(
+                        pictures[slot],
                         score,
-                        tuple(boxes[slot]),
-                        1 / (1 + 2.0 ** (self.match_inliers - inliers)),
-                        inliers >= self.match_inliers,
-                        fits.transform[slot, 0],
+                        tuple(box),
+                        sure,
+                        sure >= MATCH,
+                        transform,
                         matches.example,
-                        fits.pairs(slot, 0),
-                        bool(fits.swapped[slot, 0]),
+                        pairs,
+                        swapped,
                     )
-        return sorted(reranked, key=lambda candidate: -candidate.score)
+                )
+        verified = [one for own in found.values() for one in (_distinct(own) if len(own) > 1 else own)]
+        rest = [replace(candidate, score=0.0) for candidate in candidates if not found[candidate.picture]]
+        return sorted(verified, key=lambda candidate: (not candidate.match, -candidate.score)) + rest
+
+
+def _distinct(fits: list[Candidate]) -> list[Candidate]:
+    """One picture's best fit, and the matches at other places."""
+    kept: list[Candidate] = []
+    for fit in sorted(fits, key=lambda candidate: -candidate.score):
+        twin = next((slot for slot, other in enumerate(kept) if same_place(fit.box, other.box)), None)
+        if twin is None and (fit.match or not kept):
+            kept.append(fit)
+        elif twin is not None and fit.example != kept[twin].example:
+            kept[twin] = replace(kept[twin], score=kept[twin].score + _OTHER_EXAMPLES * fit.score)
+    return kept

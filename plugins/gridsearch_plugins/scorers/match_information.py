@@ -1,6 +1,7 @@
 """The paper's score with finer evidence: how unlikely each match is, in place of whether a word is shared."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pydantic
@@ -8,16 +9,28 @@ import pydantic
 from gridsearch_core.plugin import Array, Collection, Example, Field, Matches, Query, Scorer, Scores, kernel
 
 from .neighbours import nearest_rows
-from .support import T, pose_support
+from .support import pose_support
+
+# A match weighs _BASE + _GAIN * log((r + s) / (d + s)), at distance d, where the feature's last neighbour is at r.
+# Chance neighbours grow as a power of the distance, so the logarithm says how much rarer it is than that last one.
+_BASE, _GAIN = 0.7, 7.0
+_SOFTNESS = 0.5  # s, as a share of the feature's mean distance: estimates of small distances are mostly noise
+_LEAST_RADIUS = 0.3  # likewise for r: where an object is in many pictures, the last neighbour is a true match too
+_COPIES = 16  # and then a feature may keep this many times as many neighbours
+_LEAST_SUPPORT = 1.5  # about one good match
+_NEGATIVE = 0.75  # less than all: what the object shares with a look-alike is still some evidence for it
+_MAX_MASS = 256
 
 
 class MatchInformation(Scorer):
     """Scores each cell by the evidence of its matches, less what a cell of its mass gets by chance."""
 
-    neighbours: float = pydantic.Field(60, gt=0, le=10_000)
+    neighbours: float = pydantic.Field(50, gt=0, le=10_000)
     """Matches kept for each query feature among a million stored features. It grows with their square root."""
     chance: float = pydantic.Field(2.0, ge=0, le=1000)
-    """A stored feature pays this many times the mean evidence of all. More makes the boxes tighter."""
+    """A stored feature pays this many times the mean evidence of all. More makes the grid's boxes tighter."""
+    pose_support: bool = True
+    """Count a match only as far as others in its picture agree on the object's place, size and angle."""
 
     def needs(self) -> set[str]:
         return {"distances", "points"}
@@ -29,39 +42,59 @@ class MatchInformation(Scorer):
         field = collection.fields[self.field]
         total = field.total_rows
         count = max(3, round(self.neighbours * math.sqrt(total / 1e6)))
+        negatives = [self._matches(field, e, 0, count, []) for e in query.negatives if field.name in e.rows]
+        claims = [_chosen(matches, np.flatnonzero(value)) for matches, value in negatives]
         all_matches, parts = [], [(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))]
         for number, example in enumerate(query.positives):
-            if field.name not in example.rows:
-                continue
-            points = example.features[field.features].points
-            feature, picture, row, weight = _weighted(field, example, count)
-            every = Matches(field, number, feature, picture, row, weight)
-            best = _best_per_row(picture, row, weight, int(field.row_counts.max(initial=0)))
-            feature, picture, row, weight = (column.take(best) for column in (feature, picture, row, weight))
-            support = pose_support(points, example.outline, field.points(picture, row), feature, picture, weight)
-            value = weight * np.maximum(support - T.get("smin", 0.0), 0) ** T.get("spow", 0.5)
-            kept = np.flatnonzero(value > 0)
-            parts.append((picture.take(kept), row.take(kept), value.take(kept)))
-            all_matches.append(
-                every if T.get("every") else Matches(field, number, feature, picture, row, weight, support)
-            )
+            if field.name in example.rows:
+                matches, value = self._matches(field, example, number, count, claims)
+                all_matches.append(matches)
+                counted = np.flatnonzero(value)
+                parts.append((matches.picture.take(counted), matches.row.take(counted), value.take(counted)))
         picture, row, value = (np.concatenate(column) for column in zip(*parts, strict=True))
-        background = -self.chance * float(value.sum()) / max(1, total) * np.arange(256)
+        background = -self.chance * float(value.sum()) / max(1, total) * np.arange(_MAX_MASS)
         return Scores(field, picture, field.cells(picture, row), value, ((field, background),), tuple(all_matches))
 
+    def _matches(
+        self, field: Field, example: Example, number: int, count: int, claims: list[Matches]
+    ) -> tuple[Matches, Array]:
+        """The strongest match of each stored row, and what it adds to its cell."""
+        points = example.features[field.features].points
+        found = nearest_rows(field, example.rows[field.name], len(points), count, _COPIES * count)
+        soft = _SOFTNESS * found.typical + np.float32(1e-9)
+        reach = np.maximum(found.radius, _LEAST_RADIUS * found.typical) + soft
+        weight = _BASE + _GAIN * np.log(reach.take(found.feature) / (found.distance + soft.take(found.feature)))
+        damp_bursts(found.picture, found.feature, weight)
+        best = best_per_row(found.picture, found.row, weight, int(field.row_counts.max(initial=0)))
+        matches = _chosen(Matches(field, number, found.feature, found.picture, found.row, weight), best)
+        if claims:
+            matches = _unclaimed(matches, claims)
+        if not self.pose_support:
+            return matches, matches.weight
+        stored = field.points(matches.picture, matches.row)
+        support = pose_support(points, example.outline, stored, matches.feature, matches.picture, matches.weight)
+        value = matches.weight * np.sqrt(np.maximum(support - _LEAST_SUPPORT, 0))
+        return replace(matches, priority=matches.weight * np.sqrt(support + 0.1)), value
 
-def _weighted(field: Field, example: Example, count: int) -> tuple[Array, Array, Array, Array]:
-    found = nearest_rows(field, example.rows[field.name], len(example.features[field.features]), count)
-    radius = np.maximum(found.radius, T.get("floor", 0.3) * found.typical)
-    soft = T.get("soft", 0.5) * found.typical + np.float32(1e-9)
-    weight = np.log((radius + soft).take(found.feature) / (found.distance + soft.take(found.feature)))
-    weight = weight * T.get("gain", 7) + T.get("ibase", 0.7)
-    _damp_bursts(found.picture, found.feature, weight)
-    return found.feature, found.picture, found.row, weight
+
+def _chosen(matches: Matches, which: Array) -> Matches:
+    columns = (matches.feature, matches.picture, matches.row, matches.weight)
+    return Matches(matches.field, matches.example, *(column.take(which) for column in columns))
+
+
+def _unclaimed(matches: Matches, claims: list[Matches]) -> Matches:
+    """A stored feature counts for the object only as far as no negative example explains it as well."""
+    keys = matches.picture.astype(np.int64) << 32 | matches.row
+    against = np.zeros_like(matches.weight)
+    for claim in claims:
+        _, ours, theirs = np.intersect1d(keys, claim.picture.astype(np.int64) << 32 | claim.row, True, True)
+        against[ours] = np.maximum(against[ours], claim.weight[theirs])
+    weight = matches.weight - _NEGATIVE * against
+    return _chosen(replace(matches, weight=weight), np.flatnonzero(weight > 0))
 
 
 @kernel
-def _damp_bursts(picture: Array, feature: Array, weight: Array) -> None:
+def damp_bursts(picture: Array, feature: Array, weight: Array) -> None:
     """A feature that matches many rows of one picture, as stripes do, says little about each (Jégou et al., 2009)."""
     totals, running = np.empty_like(weight), np.float32(0)
     for i in range(len(weight)):
@@ -74,7 +107,7 @@ def _damp_bursts(picture: Array, feature: Array, weight: Array) -> None:
 
 
 @kernel
-def _best_per_row(picture: Array, row: Array, weight: Array, rows: int) -> Array:
+def best_per_row(picture: Array, row: Array, weight: Array, rows: int) -> Array:
     """The number of each stored row's strongest match, so that it counts once however many views match it."""
     best, chosen = np.zeros(rows, np.int64), np.empty(len(row) + 1, np.int64)
     bits = weight.view(np.int32)  # positive floats sort as their bits do

@@ -11,6 +11,8 @@ from ..simd import below, lowest_bit, popcount
 _ROW_BITS = PostingLists.ROW_BITS
 _FEATURES_AT_ONCE = 128  # so that their distances are still in the cache when they are ranked
 _HALVINGS = 10
+_ALL_BUT_EQUAL = np.float32(0.15)  # of the mean distance
+_TINY = np.float32(1e-30)
 _SPARE = np.zeros(64, np.float32)  # distances are read 64 at a time
 
 
@@ -28,8 +30,11 @@ class Neighbours:
     """For each query feature: the mean distance of all the postings of its terms."""
 
 
-def nearest_rows(field: Field, rows: Rows, features: int, count: int) -> Neighbours:
-    """At most `count` for each feature. Those within 0.2% of twice the mean distance of each other count as tied."""
+def nearest_rows(field: Field, rows: Rows, features: int, count: int, most: int) -> Neighbours:
+    """The nearest `count` for each feature, or up to `most` if so many are all but equal to it.
+
+    Distances that differ by less than 0.2% of the feature's mean distance count as tied.
+    """
     assert field.quantizer and rows.payload is not None
     first_rows = rows.features().searchsorted(np.arange(features + 1))
     segments = field.lists(rows.term)
@@ -39,7 +44,7 @@ def nearest_rows(field: Field, rows: Rows, features: int, count: int) -> Neighbo
     offsets = np.array([starts_of(lists.stops - lists.starts)[first_rows] for lists in segments]).reshape(
         -1, features + 1
     )
-    found = np.empty((min(features * count, int(offsets[:, -1].sum())), 4), np.int32)
+    found = np.empty((min(features * most, int(offsets[:, -1].sum())), 4), np.int32)
     held = 0
     for first in range(0, features if segments else 0, _FEATURES_AT_ONCE):
         last = min(first + _FEATURES_AT_ONCE, features)
@@ -53,7 +58,7 @@ def nearest_rows(field: Field, rows: Rows, features: int, count: int) -> Neighbo
         _means(distances, runs, typical[first:last])
         for lists, run in zip(parts, runs, strict=True) if allowed is not None else ():
             _hide(distances[run[0] :], lists.starts, lists.stops, lists.postings, field.allowed[lists.first_picture :])
-        inner, quota = _bracket(distances, runs, typical[first:last], count, radius[first:last])
+        inner, quota = _bracket(distances, runs, typical[first:last], count, most, radius[first:last])
         for lists, run in zip(parts, runs, strict=True):
             where = (lists.starts, lists.stops, lists.postings, lists.first_picture)
             held = _collect(distances, run, *where, first, inner, radius[first:last], quota, found, held)
@@ -83,28 +88,37 @@ def _hide(distances: Array, starts: Array, stops: Array, postings: Array, allowe
 
 
 @kernel
-def _nearer(distances: Array, start: int, stop: int, limit: float) -> np.uint64:
+def _nearer(distances: Array, start: int, stop: int, limit: np.float32) -> np.uint64:
     """As bits, for up to 64 distances."""
     return np.uint64(below(distances, start, limit) & ~np.uint64(0) >> np.uint64(max(0, start + 64 - stop)))
 
 
 @kernel
-def _bracket(distances: Array, runs: Array, means: Array, count: int, outer: Array) -> tuple[Array, Array]:
-    """By bisection, two close limits: at most `count` lie within the inner, and a quota of those up to the outer."""
-    inner, quota = np.zeros(len(means), np.float32), np.full(len(means), count)
+def _count_nearer(distances: Array, runs: Array, feature: int, limit: np.float32) -> int:
+    count = 0
+    for segment in range(len(runs)):
+        stop = runs[segment, feature + 1]
+        for start in range(runs[segment, feature], stop, 64):
+            count += int(popcount(_nearer(distances, start, stop, limit)))
+    return count
+
+
+@kernel
+def _bracket(distances: Array, runs: Array, means: Array, count: int, most: int, outer: Array) -> tuple[Array, Array]:
+    """By bisection, two close limits: all within the inner are neighbours, and a quota of those up to the outer."""
+    inner, quota = np.zeros(len(means), np.float32), np.zeros(len(means), np.int64)
     for feature in range(len(means)):
-        outer[feature] = 2 * means[feature] + np.float32(1e-30)
+        outer[feature] = 2 * means[feature] + _TINY
+        wanted = min(max(count, _count_nearer(distances, runs, feature, _ALL_BUT_EQUAL * means[feature] + _TINY)), most)
+        quota[feature] = wanted
         for _ in range(_HALVINGS):
-            middle, within = (inner[feature] + outer[feature]) / np.float32(2), 0
-            for segment in range(len(runs)):
-                stop = runs[segment, feature + 1]
-                for start in range(runs[segment, feature], stop, 64):
-                    within += int(popcount(_nearer(distances, start, stop, middle)))
-            if within <= count:
-                inner[feature], quota[feature] = middle, count - within
-            if within >= count:
+            middle = (inner[feature] + outer[feature]) / np.float32(2)
+            within = _count_nearer(distances, runs, feature, middle)
+            if within <= wanted:
+                inner[feature], quota[feature] = middle, wanted - within
+            if within >= wanted:
                 outer[feature] = middle
-            if within == count:
+            if within == wanted:
                 break
     return inner, quota
 

@@ -4,7 +4,9 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, Box, Points, kernel
 
-T = {}
+# A bin is an octave of scale, an eighth of a turn, and 0.4 of the object's size each way.
+_ANGLES = 8
+_PER_SIZE = np.float32(2.5)
 _TABLE = 1 << 13
 # Several sets of bins, each shifted against the others on every axis, so that no border splits a cluster in all.
 _SHIFTS = np.array([[0, 0, 0, 0], [1, 2, 3, 2], [2, 3, 1, 1], [3, 1, 2, 3]], np.float32) / 4
@@ -15,24 +17,14 @@ def pose_support(query: Points, outline: Box, stored: Points, feature: Array, pi
     x0, y0, x1, y1 = outline
     (a, b), (c, d) = query.frames().transpose(1, 2, 0)
     area = a * d - b * c
-    side = np.sign(area)
     dx, dy = np.array([(x0 + x1) / 2, (y0 + y1) / 2], np.float32)[:, None] - query.xy.T
     # For each query point: the way to the object's centre in the point's own frame, and what a match compares.
     size = np.float32(max(x1 - x0, y1 - y0))
     way_x, way_y = (d * dx - b * dy) / area, (a * dy - c * dx) / area
-    columns = [way_x, way_y, np.log2(query.scale / size), np.arctan2(c - side * b, a + side * d)]
-    ours = np.stack([*columns, query.polarities() + 2 * (area < 0)], axis=1, dtype=np.float32)
-    theirs = (stored.xy, *stored.axes(), np.log2(stored.scale), stored.angle, stored.polarities())
-    return _support(
-        ours,
-        *theirs,
-        feature,
-        picture,
-        weight,
-        np.float32(1 / T.get("hpos", 0.4)),
-        np.float32(1 / T.get("hscale", 1.0)),
-        T.get("hangle", 8),
-    )
+    columns = [way_x, way_y, np.log2(query.scale / size), np.arctan2(c - b, a + d)]
+    ours = np.stack([*columns, query.polarities()], axis=1, dtype=np.float32)
+    (u, v), log_scale = stored.axes(), np.log2(stored.scale)
+    return _support(ours, stored.xy, u, v, log_scale, stored.angle, stored.polarities(), feature, picture, weight)
 
 
 @kernel
@@ -47,9 +39,6 @@ def _support(
     feature: Array,
     picture: Array,
     weight: Array,
-    per_size,
-    per_octave,
-    angles,
 ) -> Array:
     f, i32 = np.float32, np.int32
     support = np.zeros(len(weight), np.float32)
@@ -67,8 +56,8 @@ def _support(
             q = np.uint64(feature[i])
             pose[0, k] = xy[i, 0] + u[0, i] * ours[q, 0] + v[0, i] * ours[q, 1]
             pose[1, k] = xy[i, 1] + u[1, i] * ours[q, 0] + v[1, i] * ours[q, 1]
-            pose[2, k] = (log_scale[i] - ours[q, 2]) * per_octave  # of the object's size in the picture
-            pose[3, k] = (angle[i] - ours[q, 3]) * f(angles / (2 * np.pi))
+            pose[2, k] = log_scale[i] - ours[q, 2]  # of the object's size in the picture
+            pose[3, k] = (angle[i] - ours[q, 3]) * f(_ANGLES / (2 * np.pi))
             pose[4, k] = i32(ours[q, 4]) ^ i32(polarity[i])
         own, out = weight[start:stop], support[start:stop]
         for shift in _SHIFTS if count > 1 else _SHIFTS[:0]:
@@ -76,9 +65,9 @@ def _support(
             for k in range((count + 15) // 16 * 16):
                 level = np.floor(pose[2, k] + ss)
                 # 2 ** -level, by writing the exponent's bits
-                per_pixel = i32(i32(127 - i32(level)) << 23).view(np.float32) * per_size * f(2 ** (ss - f(0.5)))
+                per_pixel = i32(i32(127 - i32(level)) << 23).view(np.float32) * _PER_SIZE * f(2 ** (ss - f(0.5)))
                 x, y = i32(np.floor(pose[0, k] * per_pixel + sx)), i32(np.floor(pose[1, k] * per_pixel + sy))
-                turn = i32(np.floor(pose[3, k] + sa)) & (angles - 1)
+                turn = i32(np.floor(pose[3, k] + sa)) & (_ANGLES - 1)
                 slots[k] = (x * 2671 + y * 1223 + i32(level) * 3571 + turn * 4 + i32(pose[4, k])) & (_TABLE - 1)
             for k in range(count):
                 table[slots[k]] += own[k]
