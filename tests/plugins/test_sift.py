@@ -1,6 +1,7 @@
 import cv2
 import numpy as np
 import pytest
+from gridsearch_plugins.extractors.hessian_sift import HessianSift
 from gridsearch_plugins.extractors.sift import RootSift, Sift
 
 from gridsearch_core.demo import LOGO_NAMES, draw_scene
@@ -8,7 +9,7 @@ from gridsearch_core.demo import LOGO_NAMES, draw_scene
 
 @pytest.fixture(scope="module")
 def pixels():
-    """A part of a scene. Odd sides keep every octave's samples in place when it is mirrored."""
+    """A part of a scene."""
     scene = draw_scene(0, LOGO_NAMES[:1])
     return np.array(scene.image.crop(scene.boxes[LOGO_NAMES[0]]).resize((257, 193)))
 
@@ -39,20 +40,23 @@ def test_rootsift_is_the_root_of_the_shares(pixels):
     np.testing.assert_allclose(root, 512 * np.sqrt(plain / plain.sum(axis=1, keepdims=True)), atol=0.501)
 
 
-def test_the_limits_on_features_hold(pixels):
-    extractor = Sift(max_features=20, query_features=30, query_tilts=(2.0,))
+@pytest.mark.parametrize("kind", [Sift, HessianSift])
+def test_the_limits_on_features_hold(pixels, kind):
+    extractor = kind(max_features=20, query_features=30, query_tilts=(2.0,))
     assert [len(extractor.extract(pixels, None, is_query)) for is_query in (False, True)] == [20, 30]
 
 
 @pytest.mark.parametrize("is_query", [False, True])
 @pytest.mark.parametrize("shape", [(1, 1), (2, 300), (50, 50)])
-def test_a_flat_picture_has_no_features(shape, is_query):
-    extractor = RootSift(fold_polarity=True, query_tilts=(2.0,), query_mirror=True)
+@pytest.mark.parametrize("kind", [RootSift, HessianSift])
+def test_a_flat_picture_has_no_features(shape, is_query, kind):
+    extractor = kind(fold_polarity=True, query_tilts=(2.0,))
     assert extractor.extract(np.full((*shape, 3), 90, np.uint8), None, is_query).vectors.shape == (0, 128)
 
 
-def test_folding_gives_a_negative_the_same_features_with_the_other_polarity(pixels):
-    features, negative = (RootSift(fold_polarity=True).extract(each, None, False) for each in (pixels, 255 - pixels))
+@pytest.mark.parametrize("kind", [RootSift, HessianSift])
+def test_folding_gives_a_negative_the_same_features_with_the_other_polarity(pixels, kind):
+    features, negative = (kind(fold_polarity=True).extract(each, None, False) for each in (pixels, 255 - pixels))
     twins, distances = nearest(features, negative)
     assert np.mean(distances < 30) > 0.9
     assert np.mean(twins.points.polarity != features.points.polarity) > 0.9
@@ -63,17 +67,15 @@ def test_folding_gives_a_negative_the_same_features_with_the_other_polarity(pixe
 @pytest.mark.parametrize(
     ("options", "linear"),
     [
-        ({"query_mirror": True}, [[-1, 0], [0, 1]]),
-        ({"query_mirror": True, "fold_polarity": True}, [[-1, 0], [0, 1]]),
         ({"query_tilts": (2.5,)}, [[0.4, 0], [0, 1]]),
         ({"query_tilts": (2.5,)}, [[0.7, -0.3], [-0.3, 0.7]]),
     ],
-    ids=["mirror", "folded mirror", "tilt", "diagonal tilt"],
+    ids=["tilt", "diagonal tilt"],
 )
 def test_a_view_finds_the_changed_picture_and_maps_back(pixels, options, linear):
     matrix = np.column_stack([linear, [128.5, 96.5] - np.dot(linear, [128.5, 96.5])])
     from_centres = np.column_stack([linear, matrix[:, 2] + np.dot(linear, [0.5, 0.5]) - 0.5])
-    smooth = pixels if "query_mirror" in options else cv2.GaussianBlur(pixels, (0, 0), 0.8)
+    smooth = cv2.GaussianBlur(pixels, (0, 0), 0.8)
     changed = cv2.warpAffine(smooth, from_centres, (257, 193), borderMode=cv2.BORDER_REPLICATE)
     stored = RootSift(**options).extract(changed, None, False)
 
@@ -82,7 +84,7 @@ def test_a_view_finds_the_changed_picture_and_maps_back(pixels, options, linear)
         return stored.points[distances < 120], twins.points[distances < 120].transformed(matrix)
 
     points, mapped = matched(RootSift(**options))
-    assert len(points) > max(20, 2 * len(matched(RootSift(fold_polarity="fold_polarity" in options))[0]))
+    assert len(points) > max(20, 2 * len(matched(RootSift())[0]))
     assert np.median(np.linalg.norm(points.xy - mapped.xy, axis=1)) < 0.3
     assert np.median(frame_errors(points, mapped)) < 0.2
 
