@@ -36,16 +36,16 @@ def _vector(bits: int, lanes: int) -> Any:
     return ir.VectorType(ir.IntType(bits), lanes)
 
 
-def _squared_distance(_: Any, a: Any, i: Any, b: Any, j: Any, width: Any) -> Any:
-    """Between the byte rows a[i] and b[j]."""
+def _centred_dot(_: Any, a: Any, i: Any, b: Any, j: Any, width: Any) -> Any:
+    """(a[i] - 128) · b[j], for rows of bytes. Processors have an instruction for signed times unsigned bytes."""
     lanes = len(width) * LANES
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         first = _row(context, builder, a, values[0], values[1], i, _vector(8, lanes))
         second = _row(context, builder, b, values[2], values[3], j, _vector(8, lanes))
-        difference = builder.sub(builder.zext(first, _vector(16, lanes)), builder.zext(second, _vector(16, lanes)))
-        wide = builder.sext(difference, _vector(32, lanes))
-        return _sum(builder, builder.mul(wide, wide))
+        centred = builder.xor(first, ir.Constant(first.type, [-128] * lanes))
+        wide = _vector(32, lanes)
+        return _sum(builder, builder.mul(builder.zext(second, wide), builder.sext(centred, wide)))
 
     return types.int32(a, i, b, j, width), generate
 
@@ -93,7 +93,7 @@ def _prefetch(_: Any, array: Any, row: Any) -> Any:
     return types.void(array, row), generate
 
 
-squared_distance = intrinsic(_squared_distance)
+centred_dot = intrinsic(_centred_dot)
 below = intrinsic(_below)
 lowest_bit = intrinsic(_lowest_bit)
 popcount = intrinsic(_popcount)

@@ -110,7 +110,8 @@ def test_expansion_reaches_what_only_a_hit_shows(tmp_path):
         scene, boxes = pasted(1, (covered(0, 0.55), 150, 120), width=260)
         index.add_image("other half", scene)
         direct = index.search(covered(0.45, 1), config={"search": {"rerankers": ["verification"]}})
-        expanded = index.search(covered(0.45, 1))
+        rerankers = ["verification", {"use": "query_expansion", "min_confidence": 0.5}]
+        expanded = index.search(covered(0.45, 1), config={"search": {"rerankers": rerankers}})
     assert [hit.id for hit in direct if hit.match] == ["whole"]
     assert [hit.id for hit in expanded if hit.match] == ["whole", "other half"]
     assert overlap(expanded[1].box, boxes[0]) > 0.7

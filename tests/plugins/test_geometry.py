@@ -57,6 +57,6 @@ def test_the_strongest_of_each_run_come_first(runs, most):
 
 
 def test_the_same_evidence_means_less_after_more_tries():
-    assert confidence_of(np.array(4 * 100**0.25), 1, 1) == pytest.approx(0.5)
+    assert confidence_of(np.array(3.2 * 100**0.25), 1, 1) == pytest.approx(0.5)
     evidence = np.array(25.0)
     assert confidence_of(evidence, 10, 1) > confidence_of(evidence, 10, 5) > confidence_of(evidence, 100_000, 1)

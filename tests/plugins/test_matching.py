@@ -1,4 +1,5 @@
 from collections import Counter
+from copy import copy
 
 import numpy as np
 import pytest
@@ -32,6 +33,12 @@ def field(tmp_path_factory):
     return context_of(index, dotted(0)).collection.fields["words"]
 
 
+def plain_distances(field, rows):
+    postings = field.postings(rows.term)
+    green = field.codes(postings.picture, postings.row).payload[:, 0]
+    return postings, abs(green - rows.payload[postings.asked, 0].astype(float)) + 40, rows.feature[postings.asked]
+
+
 @given(seeds, st.integers(1, 40))
 def test_neighbours_are_the_nearest_allowed_rows(field, seed, count):
     random, features = np.random.default_rng(seed), 135
@@ -40,19 +47,22 @@ def test_neighbours_are_the_nearest_allowed_rows(field, seed, count):
     found = nearest_rows(field, rows, features, count, count)
     assert (np.diff(found.picture.astype(int) * features + found.feature) >= 0).all()
 
-    postings = field.postings(rows.term)
-    green = field.codes(postings.picture, postings.row).payload[:, 0]
-    distance, owner = abs(green - rows.payload[postings.asked, 0].astype(float)) + 40, rows.feature[postings.asked]
+    postings, distance, owner = plain_distances(field, rows)
     known = set(zip(owner.tolist(), postings.picture.tolist(), postings.row.tolist(), distance.tolist(), strict=True))
     pairs = list(
         zip(*(part.tolist() for part in (found.feature, found.picture, found.row, found.distance)), strict=True)
     )
     assert len(set(pairs)) == len(pairs)
     assert set(pairs) <= known
+    everything = copy(field)
+    everything.allowed = np.ones_like(field.allowed)
+    unfiltered = nearest_rows(everything, rows, features, count, count)
+    all_distances, all_owners = plain_distances(everything, rows)[1:]
     for number in range(features):
-        np.testing.assert_array_equal(
-            np.sort(found.distance[found.feature == number]), np.sort(distance[owner == number])[:count]
-        )
+        nearest = np.sort(all_distances[all_owners == number])[:count]
+        np.testing.assert_array_equal(np.sort(unfiltered.distance[unfiltered.feature == number]), nearest)
+        allowed = np.sort(distance[(owner == number) & (distance <= nearest.max(initial=0))])[:count]
+        np.testing.assert_array_equal(np.sort(found.distance[found.feature == number]), allowed)
 
 
 def random_matches(seed):

@@ -18,6 +18,7 @@ BINS = np.arange(128).reshape(4, 4, 8)
 _SWAPPED = BINS[::-1, ::-1].ravel()
 _BORDER = 0.15  # of a query's longest side: detectors find no large feature close to the edge of a picture
 _DIRECTIONS = 4
+_SMALL_QUERY = 400 * 400
 
 
 def hellinger(histograms: Array) -> Array:
@@ -32,7 +33,7 @@ class GradientHistograms(Extractor):
     fold_polarity: bool = False
     """Describe dark blobs as light ones, so that an object matches its negative at no cost."""
     query_features: int = Field(4000, ge=1, le=50_000)
-    """In all views of a query together. The plain view gets up to half."""
+    """In all views of a query together. A query larger than 400 by 400 pixels gets more, in proportion."""
     query_tilts: tuple[Annotated[float, Field(gt=1, le=8)], ...] = Field((), max_length=8)
     """Also describe the query squeezed by each of these factors, in four directions."""
 
@@ -55,12 +56,14 @@ class GradientHistograms(Extractor):
         border = round(_BORDER * max(grey.shape))
         inside = np.full(grey.shape, 255, np.uint8) if mask is None else mask.astype(np.uint8) * 255
         views = [(1.0, 0.0)] + [(t, math.pi * n / _DIRECTIONS) for t in self.query_tilts for n in range(_DIRECTIONS)]
+        budget = round(self.query_features * max(1, np.count_nonzero(inside) / _SMALL_QUERY))
         parts: list[Features] = []
         for number, (tilt, direction) in enumerate(views):
             view, view_mask, back = tilted(grey, inside, tilt, direction, border)
             distance = cv2.distanceTransform((view_mask < 128).astype(np.uint8), cv2.DIST_L2, 3)
+            # The plain view gets up to half, and the others share what is left.
             sharing = len(views) - number if number else min(2, len(views))
-            count = -(-(self.query_features - sum(map(len, parts))) // sharing)
+            count = -(-(budget - sum(map(len, parts))) // sharing)
             found = self.detect(view, count, distance)
             found = found[touches(distance, found.points.xy, found.points.scale)][:count]
             parts.append(replace(found, points=found.points.transformed(back)))

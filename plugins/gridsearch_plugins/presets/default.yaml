@@ -10,8 +10,8 @@ index:
 search:
   features:
     sift:
-      extractor: {query_tilts: [1.7], query_features: 1500}
-      quantizer: {query_words: 8, query_beam: 4}
+      extractor: {query_tilts: [1.7], query_features: 1100}
+      quantizer: {query_words: 5}
   scorers: [{use: match_information, field: words}]
   localizer: {use: branch_and_bound}
   rerankers: [{use: verification}, {use: query_expansion}]

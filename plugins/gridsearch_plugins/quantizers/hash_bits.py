@@ -38,7 +38,10 @@ class HashBits(Quantizer):
     def train(self, sample: Array, total: int, parallel: ParallelMap) -> Model:
         directions = np.random.default_rng(self.seed).standard_normal((sample.shape[1], self.bits), np.float32)
         # Cutting at the median makes each bit as often 0 as 1.
-        return {"directions": directions, "cuts": np.median(sample @ directions, axis=0)}
+        return {
+            "directions": directions,
+            "cuts": np.median(np.einsum("nd,db->nb", sample.astype(np.float32), directions), axis=0),
+        }
 
     def encode(self, vectors: Array, model: Model, is_query: bool) -> Codes:
         bits = np.einsum("nd,db->nb", vectors.astype(np.float32), model["directions"]) > model["cuts"]

@@ -4,7 +4,7 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, ParallelMap, kernel, starts_of
 
-from ..simd import LANES, below, lowest_bit, squared_distance, width_of
+from ..simd import LANES, below, centred_dot, lowest_bit, width_of
 
 # More points than this for each centre hardly move it.
 _POINTS_PER_CENTRE = 128
@@ -27,13 +27,28 @@ def to_bytes(vectors: Array, value_range: Array) -> Array:
     return np.pad(vectors, ((0, 0), (0, padding))) if padding else np.ascontiguousarray(vectors)
 
 
+# With p and c both less 128, |p - c|² = |p|² + |c|² - 2 p·c. `centred_dot` leaves the 128 in c, which adds the same
+# to all of one point's distances, and the point's own term takes that out again.
+
+
+@kernel
+def _centre_terms(centres: Array, out: Array) -> None:
+    for c in range(len(centres)):
+        total, centre = np.int32(0), centres[c]
+        for d in range(len(centre)):
+            value = np.int32(np.int32(centre[d]) - 128)
+            total = np.int32(total + value * value)
+        out[c] = total
+
+
 @kernel
 def nearest_centres(points: Array, centres: Array, width: tuple[int, ...]) -> Array:
-    labels = np.empty(len(points), np.int32)
+    labels, terms = np.empty(len(points), np.int32), np.empty(len(centres), np.int32)
+    _centre_terms(centres, terms)
     for i in range(len(points)):
         best = np.int64(1) << 62
         for c in range(len(centres)):
-            best = min(best, np.int64(squared_distance(points, i, centres, c, width)) << 32 | c)
+            best = min(best, np.int64(terms[c] - 2 * centred_dot(points, i, centres, c, width)) << 32 | c)
         labels[i] = best & 0xFFFFFFFF
     return labels
 
@@ -52,7 +67,7 @@ def _move_centres(points: Array, labels: Array, centres: Array) -> None:
 
 
 def kmeans(points: Array, count: int, iterations: int) -> Array:
-    """Lloyd's algorithm. `points` are in random order, so the first ones are fair seeds."""
+    """Lloyd's algorithm. `points` are in random order, so the first middle are fair seeds."""
     points = points[: count * _POINTS_PER_CENTRE]
     centres = points[np.arange(count) % len(points)]
     for _ in range(iterations):
@@ -105,11 +120,20 @@ def _nearest_children(
     points: Array, centres: Array, parents: Array, order: Array, branching: int, best: Array, width: tuple[int, ...]
 ) -> None:
     last, distances = best.shape[1] - 1, np.full(branching + 64, np.inf, np.float32)
+    terms, own_terms, first = np.empty(branching, np.int32), np.empty(len(points), np.int32), -1
+    products, middle = np.empty(branching, np.int32), np.full((1, points.shape[1]), 128, np.uint8)
+    for i in range(len(points)):
+        own_terms[i] = centred_dot(points, i, points, i, width) + centred_dot(points, i, middle, 0, width)
     for pair in order:
         i = pair // parents.shape[1]
-        first, own = (parents[i, pair % parents.shape[1]] + 1) * branching, best[i]
+        previous, first = first, (parents[i, pair % parents.shape[1]] + 1) * branching
+        if first != previous:
+            _centre_terms(centres[first : first + branching], terms)
+        own, children = best[i], centres[first : first + branching]
         for child in range(branching):
-            distances[child] = squared_distance(points, i, centres, first + child, width)
+            products[child] = centred_dot(points, i, children, child, width)
+        for child in range(branching):
+            distances[child] = np.int32(own_terms[i] + terms[child] - 2 * products[child])
         for start in range(0, branching, 64):
             near = below(distances, start, np.float32((own[last] >> 32) + 1))
             while near:

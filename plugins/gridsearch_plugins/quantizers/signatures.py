@@ -20,15 +20,38 @@ _BLOCK = 16
 
 @kernel
 def project(vectors: Array, matrix: Array) -> Array:
-    """`vectors @ matrix` on the calling thread: BLAS would start threads of its own beside ours."""
+    """`vectors @ matrix` for a multiple of four rows, on the calling thread.
+
+    This module avoids BLAS: its threads would compete with ours, and a fork while they work hangs the process.
+    """
     out = np.zeros((len(vectors), matrix.shape[1]), np.float32)
-    for i in range(len(vectors)):
-        row = out[i]
+    # A few rows of the matrix serve a block of vectors before the next are read, so that both stay in the cache.
+    for block in range(0, len(vectors), 32):
         for d in range(0, matrix.shape[0], 4):
-            a, b, c, e = vectors[i, d], vectors[i, d + 1], vectors[i, d + 2], vectors[i, d + 3]
-            for k in range(len(row)):
-                row[k] += a * matrix[d, k] + b * matrix[d + 1, k] + c * matrix[d + 2, k] + e * matrix[d + 3, k]
+            first, second, third, fourth = matrix[d], matrix[d + 1], matrix[d + 2], matrix[d + 3]
+            for i in range(block, min(block + 32, len(vectors))):
+                a, b, c, e, row = vectors[i, d], vectors[i, d + 1], vectors[i, d + 2], vectors[i, d + 3], out[i]
+                for k in range(len(row)):
+                    row[k] += a * first[k] + b * second[k] + c * third[k] + e * fourth[k]
     return out
+
+
+def _orthonormal(rows: Array) -> Array:
+    """Gram-Schmidt."""
+    for i, row in enumerate(rows):
+        row /= np.sqrt(np.sum(row * row))
+        rows[i + 1 :] -= np.sum(rows[i + 1 :] * row, axis=1, keepdims=True) * row
+    return rows
+
+
+def _solve(matrix: Array, wanted: Array) -> Array:
+    """Gauss-Jordan. A positive definite matrix needs no pivoting."""
+    table = np.hstack([matrix, wanted])
+    for i in range(len(table)):
+        pivot = table[i] / table[i, i]
+        table -= table[:, i, None] * pivot
+        table[i] = pivot
+    return table[:, len(table) :]
 
 
 def _residuals(points: Array, centres: Array) -> tuple[Array, Array]:
@@ -42,14 +65,16 @@ def fit(points: Array, their_centres: Array, centres: Array, bits: int) -> dict[
     random = np.random.default_rng(0)
     side = max(dimensions, signs)
     directions = np.zeros((dimensions, bits), np.float32)
-    directions[:, :signs] = np.linalg.qr(random.standard_normal((side, side)))[0][:dimensions, :signs]
+    directions[:, :signs] = _orthonormal(random.standard_normal((signs, side))).T[:dimensions]
     # Vectors in every direction are mixed in, so that a small or flat sample still gives a sound fit.
     units = np.concatenate([residuals[lengths > 0], random.standard_normal((2 * side, dimensions), np.float32)])
     units /= np.linalg.norm(units, axis=1, keepdims=True)
-    codes = np.where(project(units, directions)[:, :signs] > 0, 1.0, -1.0)
-    reader = np.zeros((bits, dimensions), np.float32)
-    reader[:signs] = np.linalg.solve(codes.T @ codes + np.eye(signs), codes.T @ units)
-    explained = float(np.mean(np.sum((codes @ reader[:signs]) * units, axis=1)))
+    units = units[len(units) % 4 :]
+    codes = np.where(project(units, directions)[:, :signs] > 0, np.float32(1), np.float32(-1))
+    across, reader = np.ascontiguousarray(codes.T), np.zeros((bits, dimensions), np.float32)
+    moments = project(across, units)
+    reader[:signs] = _solve(project(across, codes) + np.eye(signs), moments)
+    explained = float(np.sum(reader[:signs] * moments) / len(units))
     # Least squares shrinks. Undoing that puts a vector at distance zero from its own signature.
     query_directions = np.ascontiguousarray(reader.T / explained)
     table = project(centres.astype(np.float32), query_directions)

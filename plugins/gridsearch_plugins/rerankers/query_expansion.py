@@ -21,7 +21,7 @@ class QueryExpansion(Reranker):
 
     regions: int = pydantic.Field(8, ge=1, le=100)
     """Hits to take features from."""
-    features: int = pydantic.Field(1200, ge=1, le=100_000)
+    features: int = pydantic.Field(800, ge=1, le=100_000)
     """From all regions together."""
     min_confidence: float = pydantic.Field(0.01, ge=0, le=1)
     """Less sure hits are not used. At 0.01, about one hit a search is that good by accident."""
@@ -45,27 +45,30 @@ class QueryExpansion(Reranker):
         if not sources or not field:
             return list(candidates)
         count = min(-(-self.features // len(sources)), _MAX_PER_REGION)
-        regions = defaultdict(list)
+        regions, doubtful = defaultdict(list), set()
         for source in sources.values():
-            regions[source.example].append(self._region(field, source, query.positives[source.example].outline, count))
+            region = self._region(field, source, query.positives[source.example].outline, count)
+            regions[source.example].append(region)
+            doubtful.update(() if source.match else region.points.xy[:, 0].astype(np.float32).tolist())
         examples = tuple(
             context.example(query.positives[number].outline, {field.features: Features.concatenate(parts)})
             for number, parts in regions.items()
         )
-        numbers, surety = list(regions), min(source.confidence for source in sources.values())
+        numbers, least = list(regions), min(source.confidence for source in sources.values())
         again = []
         for found in context.search(replace(query, positives=examples), len(candidates)):
-            if found.picture not in sources:  # a source would only find itself
-                # Nothing found through a source is surer than the source, and what lies around the object is no proof.
-                confidence = min(found.confidence, surety)
-                if confidence >= MATCH:
-                    inside = found.score * _share_inside(found, examples[found.example].outline)
-                    confidence = min(
-                        confidence, float(confidence_of(np.array(inside), len(context.collection), len(examples)))
-                    )
-                again.append(
-                    replace(found, confidence=confidence, match=confidence >= MATCH, example=numbers[found.example])
-                )
+            if found.picture in sources:  # a source would only find itself
+                continue
+            confidence = found.confidence
+            if confidence > least and doubtful and found.pairs is not None:
+                # Inliers that come from a guess, known by their place, make a hit no surer than that guess.
+                places = found.pairs[:, 0].tolist()
+                proof = found.score * sum(x not in doubtful for x in places) / len(places)
+                proven = confidence_of(np.array(proof), len(context.collection.allowed), len(examples))
+                confidence = max(least, min(confidence, float(proven)))
+            again.append(
+                replace(found, confidence=confidence, match=confidence >= MATCH, example=numbers[found.example])
+            )
         return _merged(candidates, again, set(sources))
 
     def _region(self, field: Field, source: Candidate, outline: Box, count: int) -> Features:
@@ -82,12 +85,6 @@ class QueryExpansion(Reranker):
         points = points[row].transformed(back)
         vectors = field.quantizer.decode(field.codes(picture[row], row), field.model)
         return Features(replace(points, polarity=points.polarities() ^ source.swapped), vectors)
-
-
-def _share_inside(found: Candidate, outline: Box) -> float:
-    if found.pairs is None:
-        return 1.0
-    return float(((found.pairs[:, :2] >= outline[:2]) & (found.pairs[:, :2] <= outline[2:])).all(axis=1).mean())
 
 
 def _merged(direct: Sequence[Candidate], again: Sequence[Candidate], sources: set[int]) -> list[Candidate]:

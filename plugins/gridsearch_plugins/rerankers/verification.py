@@ -28,11 +28,11 @@ def same_place(a: Box, b: Box) -> bool:
 class Verification(Reranker):
     """Scores each picture by the matches that agree on one transform, and boxes the query's outline under it."""
 
-    top: int = pydantic.Field(300, ge=1, le=100_000)
+    top: int = pydantic.Field(160, ge=1, le=100_000)
     """Pictures to verify among up to 2,000. Beyond that it grows with the cube root of their number."""
     tolerance: float = pydantic.Field(0.08, gt=0, le=1)
     """How far an inlier may lie from its place, as a share of the object's size."""
-    hypotheses: int = pydantic.Field(10, ge=1, le=100_000)
+    hypotheses: int = pydantic.Field(6, ge=1, le=100_000)
     """Matches in each picture that propose a transform."""
 
     def needs(self) -> set[str]:
@@ -51,8 +51,8 @@ class Verification(Reranker):
         for matches in context.scores.matches:
             example, most = query.positives[matches.example], _MATCHES_PER_INSTANCE * query.instances
             fits = fit_pictures(matches, example, np.array(pictures, np.int64), tolerances, query.instances, most)
-            evidence = evidence_of(fits, example.outline)
-            confidence = confidence_of(evidence, len(context.collection), len(query.positives))
+            evidence, proof = evidence_of(fits, example.outline)
+            confidence = confidence_of(proof, len(context.collection.allowed), len(query.positives))
             there = np.nonzero(fits.inliers)
             columns = (
                 *there,

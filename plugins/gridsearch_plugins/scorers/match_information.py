@@ -25,7 +25,7 @@ _MAX_MASS = 256
 class MatchInformation(Scorer):
     """Scores each cell by the evidence of its matches, less what a cell of its mass gets by chance."""
 
-    neighbours: float = pydantic.Field(50, gt=0, le=10_000)
+    neighbours: float = pydantic.Field(35, gt=0, le=10_000)
     """Matches kept for each query feature among a million stored features. It grows with their square root."""
     chance: float = pydantic.Field(2.0, ge=0, le=1000)
     """A stored feature pays this many times the mean evidence of all. More makes the grid's boxes tighter."""
@@ -40,7 +40,7 @@ class MatchInformation(Scorer):
 
     def score(self, query: Query, collection: Collection, so_far: Scores | None) -> Scores:
         field = collection.fields[self.field]
-        total = field.total_rows
+        total = int(field.row_counts.sum())
         count = max(3, round(self.neighbours * math.sqrt(total / 1e6)))
         negatives = [self._matches(field, e, 0, count, []) for e in query.negatives if field.name in e.rows]
         claims = [_chosen(matches, np.flatnonzero(value)) for matches, value in negatives]

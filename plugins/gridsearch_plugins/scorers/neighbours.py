@@ -33,12 +33,13 @@ class Neighbours:
 def nearest_rows(field: Field, rows: Rows, features: int, count: int, most: int) -> Neighbours:
     """The nearest `count` for each feature, or up to `most` if so many are all but equal to it.
 
+    Rows that are not allowed count towards the nearest and are then left out, so a filter changes no match's rank.
     Distances that differ by less than 0.2% of the feature's mean distance count as tied.
     """
     assert field.quantizer and rows.payload is not None
     first_rows = rows.features().searchsorted(np.arange(features + 1))
     segments = field.lists(rows.term)
-    allowed = None if field.allowed.all() else field.allowed
+    hiding = not field.allowed.all()
     radius, typical = np.zeros(features, np.float32), np.zeros(features, np.float32)
     # Where each feature's distances start among those of each segment.
     offsets = np.array([starts_of(lists.stops - lists.starts)[first_rows] for lists in segments]).reshape(
@@ -56,12 +57,21 @@ def nearest_rows(field: Field, rows: Rows, features: int, count: int, most: int)
         distances = np.concatenate([*scans, _SPARE], dtype=np.float32)
         runs = offsets[:, first : last + 1] + (starts_of(list(map(len, scans)))[:-1] - offsets[:, first])[:, None]
         _means(distances, runs, typical[first:last])
-        for lists, run in zip(parts, runs, strict=True) if allowed is not None else ():
-            _hide(distances[run[0] :], lists.starts, lists.stops, lists.postings, field.allowed[lists.first_picture :])
-        inner, quota = _bracket(distances, runs, typical[first:last], count, most, radius[first:last])
+        means = typical[first:last]
+        outer = 2 * means + _TINY
+        inner, quota = _bracket(distances, runs, means, count, most, outer)
+        radius[first:last] = outer
+        if hiding:
+            for lists, run in zip(parts, runs, strict=True):
+                _hide(
+                    distances[run[0] :], lists.starts, lists.stops, lists.postings, field.allowed[lists.first_picture :]
+                )
+            # Hidden copies must not crowd out the allowed ones.
+            outer = np.maximum(outer, _ALL_BUT_EQUAL * means)
+            inner, quota = _bracket(distances, runs, means, count, most, outer)
         for lists, run in zip(parts, runs, strict=True):
             where = (lists.starts, lists.stops, lists.postings, lists.first_picture)
-            held = _collect(distances, run, *where, first, inner, radius[first:last], quota, found, held)
+            held = _collect(distances, run, *where, first, inner, outer, quota, found, held)
     feature, picture, row, distance = _by_picture(found[:held], len(field.allowed))
     return Neighbours(feature, picture, row, distance.view(np.float32), radius, typical)
 
@@ -105,10 +115,9 @@ def _count_nearer(distances: Array, runs: Array, feature: int, limit: np.float32
 
 @kernel
 def _bracket(distances: Array, runs: Array, means: Array, count: int, most: int, outer: Array) -> tuple[Array, Array]:
-    """By bisection, two close limits: all within the inner are neighbours, and a quota of those up to the outer."""
+    """Narrows `outer` by bisection. All within the inner limit are neighbours, and a quota of those up to the outer."""
     inner, quota = np.zeros(len(means), np.float32), np.zeros(len(means), np.int64)
     for feature in range(len(means)):
-        outer[feature] = 2 * means[feature] + _TINY
         wanted = min(max(count, _count_nearer(distances, runs, feature, _ALL_BUT_EQUAL * means[feature] + _TINY)), most)
         quota[feature] = wanted
         for _ in range(_HALVINGS):
