@@ -85,7 +85,7 @@ def raw_records(args: argparse.Namespace, name: str) -> list[Record]:
     pipeline, path = pipeline_of(args.preset), index_path(args.work, name, args.preset)
     if path.exists():
         kept_index(args, name, args.preset).close()
-        if all(map(has_descriptors, records := list(Snapshot.latest(path).records()))):
+        if (records := list(Snapshot.latest(path).records())) and all(has_descriptors(each.blobs) for each in records):
             return records
 
     def extract(file: Path) -> Record:

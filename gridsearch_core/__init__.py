@@ -1,5 +1,6 @@
 """Visual object search. `Index` is the way in; plugin authors import from `gridsearch_core.plugin`."""
 
+import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -62,6 +63,8 @@ __all__ = [
     "list_components",
     "read_picture",
 ]
+
+logging.getLogger("gridsearch").addHandler(logging.NullHandler())
 
 
 def __getattr__(name: str) -> Any:

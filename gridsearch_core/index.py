@@ -1,7 +1,5 @@
 """The public face of the engine."""
 
-import math
-import operator
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,16 +7,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
-
+from .arguments import PathSource, at_least_one, resolved, thread_count
 from .errors import ConfigError, InputError, PluginError, StoreError
 from .input.files import find_files
+from .input.metadata import MetadataSource, Where, key_text, metadata_by_id, plain_metadata
 from .input.pictures import Picture, PictureSource, read_picture
-from .pipeline.adding import FileAdder
+from .pipeline import upkeep
+from .pipeline.adding import Sync
 from .pipeline.builder import build_pipeline
 from .pipeline.config import load_pipeline, swap_search
 from .pipeline.describing import PREVIEW, extracted_record
-from .pipeline.learning import Committer
+from .pipeline.filtering import Filter
+from .pipeline.learning import SETTLED_FEATURES, Committer
 from .pipeline.queries import ExampleSource, extract_example, split_examples
 from .pipeline.registry import Registry
 from .pipeline.searching import Search, Searchable, Timings
@@ -26,12 +26,13 @@ from .pipeline.sources import ConfigSource
 from .pipeline.stages import Pipeline
 from .pipeline.workers import Workers
 from .results import AddReport, Box, IndexInfo, Metadata, ProgressCallback, SearchResult
-from .store import writer
+from .store import copying, writer
 from .store.manifest import MANIFEST, Manifest
 from .store.records import Entry
 from .store.snapshot import Snapshot
 
-PathSource = str | os.PathLike[str]
+# Lists this many times as long as intended take as long to scan as all the rest of a search.
+_OUTGROWN = 6
 
 
 class Index:
@@ -44,7 +45,7 @@ class Index:
         """Use `create` or `open`."""
         self.path = path
         self._registry = registry
-        self._threads = _thread_count(threads)
+        self._threads = thread_count(threads)
         self._lock_timeout = lock_timeout
         snapshot = Snapshot.latest(path)
         self._manifest = manifest = snapshot.manifest
@@ -56,6 +57,7 @@ class Index:
                     "installed: install that one, or index the pictures again."
                 )
         self._searchable = [Searchable(self._pipeline, snapshot)]  # emptied by `close`
+        self._filter = Filter()
         self._presets: dict[str, Pipeline] = {}
 
     @classmethod
@@ -73,7 +75,7 @@ class Index:
         `plugins` are modules or objects with hooks, beside the installed ones. Indexing runs on `threads` threads, by
         default one a core. A change waits `lock_timeout` seconds for another writer; -1 means for ever.
         """
-        registry, folder, threads = Registry(plugins), _resolved(path), _thread_count(threads)
+        registry, folder, threads = Registry(plugins), resolved(path), thread_count(threads)
         pipeline = load_pipeline("default" if config is None else config, registry)
         writer.create(folder, Manifest(config=pipeline.settings(), versions=pipeline.versions()), lock_timeout)
         return cls(folder, registry, threads, lock_timeout)
@@ -82,12 +84,12 @@ class Index:
     def open(
         cls, path: PathSource, *, plugins: Iterable[object] = (), threads: int | None = None, lock_timeout: float = 60.0
     ) -> Self:
-        return cls(_resolved(path), Registry(plugins), threads, lock_timeout)
+        return cls(resolved(path), Registry(plugins), threads, lock_timeout)
 
     @classmethod
     def open_or_create(cls, path: PathSource, config: ConfigSource | None = None, **options: Any) -> Self:
         """If the index exists and `config` is given, their index halves must be equal."""
-        manifest = _resolved(path) / MANIFEST
+        manifest = resolved(path) / MANIFEST
         if not os.path.exists(manifest):  # noqa: PTH110 (pathlib raises if it may not look)
             try:
                 return cls.create(path, config, **options)
@@ -125,24 +127,25 @@ class Index:
     def info(self) -> IndexInfo:
         snapshot = self._latest().snapshot
         manifest = snapshot.manifest
+        features = sum(int(snapshot.lengths(f"points/{n}").sum(where=snapshot.alive)) for n in self._pipeline.features)
         return IndexInfo(
             path=str(self.path),
             format_version=manifest.format,
             pictures=len(snapshot),
-            features=sum(
-                int(snapshot.lengths(f"points/{n}").sum(where=snapshot.alive)) for n in self._pipeline.features
-            ),
+            features=features,
             segments=len(manifest.segments),
             index_bytes=len(snapshot.text) + sum(files.arrays.size for files in manifest.segments),
             vocabulary_bytes=manifest.vocabulary.file.size if manifest.vocabulary.file else 0,
             kept_bytes=sum(files.blobs.size for files in manifest.segments if files.blobs),
             provisional=manifest.vocabulary.provisional,
+            outgrown=features > _OUTGROWN * max(manifest.vocabulary.learned_from, SETTLED_FEATURES),
+            metadata_keys=sorted(set(map(key_text, {key for entry in snapshot.entries() for key in entry.metadata}))),
             config=self._pipeline.settings(),
         )
 
     def preview(self, picture_id: PathSource, longest: int = 640) -> Picture:
         """A picture of the index, from its file or its stored preview, at most `longest` pixels wide and high."""
-        sizes, snapshot = (1, _at_least_one("longest", longest)), self._latest().snapshot
+        sizes, snapshot = (1, at_least_one("longest", longest)), self._latest().snapshot
         segment, number = snapshot.locate(self._require(snapshot, picture_id))
         entry = segment.entries[number]
         if entry.digest is not None:
@@ -150,22 +153,38 @@ class Index:
         picture = read_picture(segment.blob(number, PREVIEW), longest=sizes)
         return replace(picture, size=entry.size, scale=max(picture.pixels.shape[:2]) / max(entry.size))
 
-    def add(self, sources: PathSource | Iterable[PathSource], *, progress: ProgressCallback | None = None) -> AddReport:
-        """Add a folder, a file, or several. A file's id is its resolved absolute path.
+    def metadata(self, picture_id: PathSource) -> Metadata:
+        snapshot = self._latest().snapshot
+        return dict(snapshot.entry(self._require(snapshot, picture_id)).metadata)
 
-        Unchanged files are passed over, changed ones replaced, and unreadable ones listed in the report.
+    def add(
+        self,
+        sources: PathSource | Iterable[PathSource],
+        *,
+        metadata: MetadataSource | None = None,
+        prune: bool = False,
+        progress: ProgressCallback | None = None,
+    ) -> AddReport:
+        """Bring the index up to date with a folder, a file, or several. A file's id is its resolved absolute path.
+
+        Unchanged files are passed over, changed ones replaced, moved ones renamed, and unreadable ones listed in the
+        report. `prune` also drops the files that have vanished from these folders. `metadata` is a CSV file, or a
+        mapping from the files' paths.
         """
         found = find_files(sources, exclude=self.path)
-        report = AddReport(skipped=list(found.skipped))
         with self._committing(progress) as committer:
-            FileAdder(committer).add(found.files, report)
+            sync = Sync(committer)
+            names = [*map(str, found.files), *(skipped.path for skipped in found.skipped), *sync.stored]
+            labels = {} if metadata is None else metadata_by_id(metadata, names, found.folders)
+            report = sync.run(found, labels, prune)
+            upkeep.set_metadata(committer, labels)  # for pictures that are not among these files
         return report
 
     def add_image(self, picture_id: str, image: PictureSource, metadata: Metadata | None = None) -> None:
         """Add one picture under your own id, or replace the one that has it. The index keeps a small preview."""
         if not isinstance(picture_id, str) or not picture_id:
             raise InputError(f"An id must be a string that is not empty, not {picture_id!r}.")
-        metadata = _plain_metadata({} if metadata is None else metadata)
+        metadata = plain_metadata({} if metadata is None else metadata)
         picture = read_picture(image, longest=self._pipeline.size, name=picture_id)
         record = extracted_record(self._pipeline, Entry(picture_id, picture.size, metadata=metadata), picture)
         with self._committing() as committer:
@@ -180,6 +199,36 @@ class Index:
             committer.writer.commit(removed=removed)
         return len(removed)
 
+    def set_metadata(self, metadata: MetadataSource) -> None:
+        """Replace the metadata of the pictures in a CSV file, or in a mapping from ids or paths."""
+        with self._committing() as committer:
+            ids = (entry.id for entry in committer.writer.snapshot.entries())
+            upkeep.set_metadata(committer, metadata_by_id(metadata, ids))
+
+    def relocate(self, old: PathSource, new: PathSource, *, progress: ProgressCallback | None = None) -> int:
+        """Note that a folder of pictures has moved, without reading them. Returns how many ids changed."""
+        with self._committing(progress) as committer:
+            return upkeep.relocate(committer, resolved(old), resolved(new))
+
+    def compact(self, *, progress: ProgressCallback | None = None) -> None:
+        """Rewrite the index without the features, previews and metadata of removed pictures."""
+        with self._committing(progress) as committer:
+            upkeep.compact(committer)
+
+    def retrain(self, *, progress: ProgressCallback | None = None) -> None:
+        """Learn the vocabulary anew, from kept descriptors or else from the files. Searches go on meanwhile."""
+        with self._committing(progress) as committer:
+            upkeep.retrain(committer)
+
+    def verify(self) -> int:
+        """Check every byte against its checksum, and return how many there are. Raises `DamagedIndexError`."""
+        self._latest()
+        return copying.verify(self.path)
+
+    def backup(self, target: PathSource) -> None:
+        """Copy the last commit to a new or empty folder. Writers go on meanwhile."""
+        copying.backup(self._latest().snapshot, resolved(target))
+
     def search(
         self,
         query: ExampleSource | Sequence[ExampleSource],
@@ -187,6 +236,7 @@ class Index:
         *,
         top: int = 20,
         negatives: ExampleSource | Sequence[ExampleSource] = (),
+        where: Where | None = None,
         instances: int = 1,
         mirror: bool = False,
         config: ConfigSource | None = None,
@@ -194,16 +244,16 @@ class Index:
         """The best `top` hits for the object in `query`, or in its `box`.
 
         `query` and `negatives` are each one example or a list of them; an example is a picture or a (picture, box)
-        pair. A picture gives at most `instances` hits. `mirror` also finds the object's mirror image. `config` swaps
-        the search half of the pipeline.
+        pair. `where` maps metadata keys to the value, or a list of the values, that a picture must have. A picture
+        gives at most `instances` hits. `mirror` also finds the object's mirror image. `config` swaps the search half
+        of the pipeline.
         """
-        top, instances = _at_least_one("top", top), _at_least_one("instances", instances)
+        top, instances = at_least_one("top", top), at_least_one("instances", instances)
         examples = split_examples(query, box), split_examples(() if negatives is None else negatives)
         if not examples[0]:
             raise InputError("A search needs at least one positive example.")
         pipeline, searchable, timings = self._pipeline_for(config), self._latest(), Timings()
-        for file in searchable.snapshot.mapped_files():
-            file.verify_if_touched()
+        allowed = self._filter.allowed(searchable.snapshot, where)
         with timings.of("extract"):
             positive, negative = (
                 [
@@ -213,7 +263,7 @@ class Index:
                 ]
                 for side in examples
             )
-        search = Search(pipeline, searchable, searchable.collection(searchable.snapshot.alive))
+        search = Search(pipeline, searchable, searchable.collection(allowed))
         return SearchResult(search.hits(positive, negative, top, instances, timings), timings)
 
     def _pipeline_for(self, config: ConfigSource | None) -> Pipeline:
@@ -230,6 +280,7 @@ class Index:
             raise StoreError(f"The index {self.path} is closed.")
         searchable = held[0]
         snapshot = Snapshot.latest(self.path, searchable.snapshot if known is None else known)
+        snapshot.verify_if_touched()
         if snapshot is not searchable.snapshot:
             if snapshot.manifest.config != self._manifest.config:
                 raise StoreError(
@@ -251,40 +302,12 @@ class Index:
         return picture
 
 
-def _resolved(path: PathSource) -> Path:
-    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
-        raise InputError(f"{path!r} is not a path.")
-    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (pathlib raises on an unknown user)
-
-
 def _find(snapshot: Snapshot, name: object) -> int | None:
     """By id, or else by a path to the file."""
     if not isinstance(name, str | os.PathLike):
         return None
     picture = snapshot.find(os.fspath(name))
     return picture if picture is not None or "\0" in os.fspath(name) else snapshot.find(os.path.realpath(name))
-
-
-def _at_least_one(name: str, value: int) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < 1:
-        raise InputError(f"'{name}' must be a whole number of at least 1, not {value!r}.")
-    return operator.index(value)
-
-
-def _thread_count(threads: int | None) -> int | None:
-    return None if threads is None else _at_least_one("threads", threads)
-
-
-def _plain_metadata(metadata: object) -> Metadata:
-    """As it will be read back: NumPy's scalars become Python's."""
-    if not isinstance(metadata, Mapping):
-        raise InputError(f"Metadata must be a mapping, not {metadata!r}.")
-    plain = {key: value.item() if isinstance(value, np.generic) else value for key, value in metadata.items()}
-    for key, value in plain.items():
-        is_plain = isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
-        if not (isinstance(key, str) and is_plain):
-            raise InputError(f"Metadata maps strings to strings, finite numbers or booleans, not {key!r} to {value!r}.")
-    return plain
 
 
 def _differences(stored: object, wanted: object, key: str) -> Iterator[str]:

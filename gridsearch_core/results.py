@@ -72,6 +72,9 @@ class AddReport:
     added: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
     unchanged: list[str] = field(default_factory=list)
+    moved: dict[str, str] = field(default_factory=dict)
+    """From the old id to the new."""
+    pruned: list[str] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
 
 
@@ -84,6 +87,7 @@ class Progress:
 
 
 ProgressCallback = Callable[[Progress], object]
+"""Called on the caller's thread. An exception that it raises cancels the work, and leaves the last commit whole."""
 
 
 @dataclass(frozen=True)
@@ -100,6 +104,9 @@ class IndexInfo:
     """Previews, and descriptors kept for relearning the vocabulary."""
     provisional: bool
     """Whether the vocabulary is still relearned as the collection grows."""
+    outgrown: bool
+    """Whether the collection is so much larger than its vocabulary was sized for that `retrain` would speed it up."""
+    metadata_keys: list[str]
     config: Mapping[str, Any]
     """The resolved pipeline."""
 

@@ -9,7 +9,7 @@ import typer
 
 from gridsearch_core import GridSearchError
 
-from . import compare, demo, evaluate, index, info, plugins, remove, search
+from . import compare, demo, evaluate, index, info, plugins, remove, search, upkeep
 from .terminal import print_error
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -20,6 +20,11 @@ for command in (
     compare.compare,
     info.info,
     remove.remove,
+    upkeep.verify,
+    upkeep.compact,
+    upkeep.retrain,
+    upkeep.backup,
+    upkeep.relocate,
     evaluate.evaluate,
     plugins.plugins,
 ):

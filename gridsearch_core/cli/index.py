@@ -16,25 +16,32 @@ def index(
     config: Annotated[
         str | None, typer.Option(metavar="PRESET_OR_YAML", help="The pipeline of a new index.", show_default="default")
     ] = None,
+    metadata: Annotated[
+        Path | None, typer.Option(metavar="CSV", readable=False, help="A column 'image', and one for each key.")
+    ] = None,
+    prune: Annotated[bool, typer.Option("--prune", help="Drop files that have vanished from these folders.")] = False,
 ) -> None:
-    """Add pictures to an index, creating it if need be."""
+    """Bring an index up to date with pictures, creating it if need be."""
     from gridsearch_core import Index
 
     # Checked first, so that a typing mistake leaves no empty index behind.
-    for source in sources:
+    for source in filter(None, [*sources, metadata]):
         if not source.exists():
             raise InputError(f"There is no file or folder {source}.")
 
     with Index.open_or_create(index_path, config=config) as opened, progress_bar() as show:
-        report = opened.add(sources, progress=show)
-        held = len(opened)
+        report = opened.add(sources, metadata=metadata, prune=prune, progress=show)
+        facts = opened.info()
 
     for skipped in report.skipped:
         print_line(f"Skipped {short_name(skipped.path)}: {skipped.reason}.", style="yellow")
-    if not (report.added or report.replaced or report.unchanged):
+    if not (report.added or report.replaced or report.unchanged or report.moved):
         others = f" or the {counted(len(sources) - 1, 'other source')}" if len(sources) > 1 else ""
         raise InputError(f"Found no readable picture in {sources[0]}{others}.")
-    print_line(
-        f"{len(report.added):,} added, {len(report.replaced):,} replaced, {len(report.unchanged):,} unchanged, "
-        f"{len(report.skipped):,} skipped. {index_path} holds {counted(held, 'picture')}."
-    )
+    counts = {"added": report.added, "replaced": report.replaced, "unchanged": report.unchanged}
+    rarer = {"moved": list(report.moved), "pruned": report.pruned}
+    parts = [f"{len(ids):,} {word}" for word, ids in (counts | rarer).items() if ids or word in counts]
+    parts.append(f"{len(report.skipped):,} skipped")
+    print_line(f"{', '.join(parts)}. {index_path} holds {counted(facts.pictures, 'picture')}.")
+    if facts.outgrown:
+        print_line("The collection has outgrown its vocabulary: 'gridsearch retrain' would make searches faster.")

@@ -18,6 +18,7 @@ def info(index_path: IndexOption, as_json: JsonOption = False) -> None:
         return
 
     relearned = ", relearned as the collection grows" if facts.provisional else ""
+    relearned += ", outgrown: 'gridsearch retrain' would make searches faster" if facts.outgrown else ""
     print_table(
         [
             ["Index", facts.path],
@@ -28,6 +29,7 @@ def info(index_path: IndexOption, as_json: JsonOption = False) -> None:
             ["Postings and points", decimal(facts.index_bytes)],
             ["Vocabulary", decimal(facts.vocabulary_bytes) + relearned],
             ["Previews and descriptors", decimal(facts.kept_bytes)],
+            ["Metadata keys", ", ".join(facts.metadata_keys) or "none"],
         ]
     )
     print_line()

@@ -1,3 +1,4 @@
+import unicodedata
 from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
@@ -27,6 +28,10 @@ def search(
         list[str] | None,
         typer.Option("--negative-box", metavar="X0,Y0,X1,Y1", help="As --box, for each --negative in turn."),
     ] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Only pictures with this metadata. May be repeated."),
+    ] = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="The most hits to show.")] = 20,
     instances: Annotated[int, typer.Option(min=1, metavar="N", help="The most hits in one picture.")] = 1,
     mirror: MirrorOption = False,
@@ -49,7 +54,10 @@ def search(
     with spinner("Searching"), Index.open(index_path) as index:
         if html:
             check_page_path(html, index.path)
-        hits = index.search(examples, negatives=unwanted, top=top, instances=instances, mirror=mirror, config=config)
+        wanted = _conditions(where, index.info().metadata_keys) if where else None
+        hits = index.search(
+            examples, where=wanted, negatives=unwanted, top=top, instances=instances, mirror=mirror, config=config
+        )
         if html:
             html.write_text(render_page(index, hits, examples, unwanted), encoding="utf-8")
 
@@ -60,6 +68,19 @@ def search(
     if html:
         print_line()
         print_line(f"Wrote {html}")
+
+
+def _conditions(texts: list[str], known: list[str]) -> dict[str, list[str]]:
+    """A repeated key allows any of its values."""
+    wanted: dict[str, list[str]] = {}
+    for text in texts:
+        key, equals, value = (part.strip() for part in text.partition("="))
+        if not equals:
+            raise InputError(f"--where takes KEY=VALUE, such as shop=north, and not '{text}'.")
+        if (key := unicodedata.normalize("NFC", key).casefold()) not in known:
+            raise InputError(f"No picture has the metadata key '{key}'; the keys are {', '.join(known) or 'none'}.")
+        wanted.setdefault(key, []).append(value)
+    return wanted
 
 
 def _with_boxes(pictures: list[Path], boxes: list[str], option: str, role: str) -> list[tuple[Path, Box | None]]:

@@ -2,7 +2,7 @@
 
 import io
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -30,8 +30,8 @@ def kept_vectors(record: Record, features: str) -> Array:
     return np.asarray(np.load(io.BytesIO(record.blobs[f"kept/vectors/{features}"]()), allow_pickle=False))
 
 
-def has_descriptors(record: Record) -> bool:
-    return any(name.startswith("kept/") for name in record.blobs)
+def has_descriptors(blob_names: Iterable[str]) -> bool:
+    return any(name.startswith("kept/") for name in blob_names)
 
 
 def without_descriptors(record: Record) -> Record:

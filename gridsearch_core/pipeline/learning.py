@@ -8,6 +8,7 @@ import numpy as np
 
 from ..arrays import Array, starts_of
 from ..results import Progress, ProgressCallback
+from ..store.manifest import Vocabulary
 from ..store.records import Record
 from ..store.snapshot import Snapshot
 from ..store.writer import Writer
@@ -22,6 +23,8 @@ SETTLED_FEATURES = 2_000_000
 # of a run than in the middle. Either way the total work stays in proportion to the collection.
 _GROWTH_AT_END = 0.5
 _GROWTH_MIDWAY = 7.0
+# A collection that settles bit by bit will go on growing, so its vocabulary is sized for this many times as much.
+_HEADROOM = 3.0
 
 _TRAINED = ""  # the name of an empty array that marks features as trained, even if their quantizer learns nothing
 
@@ -34,8 +37,14 @@ def models_of(snapshot: Snapshot) -> Models:
     return dict(models)
 
 
-def _count(records: Iterable[Record], features: str) -> int:
-    return sum(len(record.columns.get(f"points/{features}", ())) for record in records)
+def feature_count(record: Record) -> int:
+    return sum(len(column) for name, column in record.columns.items() if name.startswith("points/"))
+
+
+def feature_counts(pipeline: Pipeline, records: Sequence[Record]) -> dict[str, int]:
+    return {
+        name: sum(len(record.columns.get(f"points/{name}", ())) for record in records) for name in pipeline.features
+    }
 
 
 def _sample(records: Sequence[Record], features: str, size: int) -> Array:
@@ -61,34 +70,45 @@ class Committer:
         self.writer = writer
         self.workers = workers
         self.progress = progress
+        self._is_growing = len(writer.snapshot) > 0
 
     def commit(self, records: Sequence[Record], removed: Sequence[str] = (), to_come: int = 0) -> None:
         """`to_come` is the number of pictures that this run will still add."""
         snapshot = self.writer.snapshot
         vocabulary, models = snapshot.manifest.vocabulary, models_of(snapshot)
-        new = {name: _count(records, name) for name in self.pipeline.features}
+        new = feature_counts(self.pipeline, records)
         if vocabulary.provisional and (added := vocabulary.added_since + sum(new.values())):
             vocabulary = vocabulary.model_copy(update={"added_since": added})
             stored = {name: int(snapshot.lengths(f"points/{name}").sum(where=snapshot.alive)) for name in new}
             counts = {name: new[name] + stored[name] for name in new}
-            growth = 1 + to_come / (len(snapshot) + len(records))
+            growth = max(1 + to_come / max(1, len(snapshot) + len(records)), _HEADROOM if self._is_growing else 1)
             if (
                 added >= vocabulary.learned_from * (_GROWTH_MIDWAY if to_come else _GROWTH_AT_END)
                 or any(count and name not in models for name, count in new.items())
-                or self._is_enough(counts, growth)
+                or self.is_enough(counts, growth)
             ):
                 gone = {*removed, *(record.entry.id for record in records)}
                 staying = (record for record in snapshot.records() if record.entry.id not in gone)
                 self.relearn(list(chain(staying, records)), growth)
                 return
-        self.writer.commit(list(self._encoded(records, models, vocabulary.provisional)), removed, vocabulary)
+        self.writer.commit(list(self.encoded(records, models, vocabulary.provisional)), removed, vocabulary)
 
     def relearn(self, records: Sequence[Record], growth: float = 1.0) -> None:
         """Replace the collection by these records, which have descriptors. It is to grow `growth` times as large."""
         # By id, so that the vocabulary does not depend on the order of adding.
         records = sorted(records, key=lambda record: record.entry.id)
-        counts = {name: _count(records, name) for name in self.pipeline.features}
-        provisional = not self._is_enough(counts, growth)
+        models, vocabulary = self.train(records, growth)
+
+        def reported() -> Iterator[Record]:
+            for done, record in enumerate(self.encoded(records, models, vocabulary.provisional), 1):
+                self.progress(Progress("assigning words", done, len(records)))
+                yield record
+
+        self.writer.rewrite(reported(), vocabulary)
+
+    def train(self, records: Sequence[Record], growth: float) -> tuple[Models, Vocabulary]:
+        counts = feature_counts(self.pipeline, records)
+        provisional = not self.is_enough(counts, growth)
         models = {}
         for done, (name, count) in enumerate(counts.items()):
             self.progress(Progress("learning the vocabulary", done, len(counts)))
@@ -106,16 +126,10 @@ class Committer:
             for features, model in models.items()
             for name, array in {**model, _TRAINED: np.zeros(0)}.items()
         }
-        vocabulary = self.writer.write_vocabulary(trained, provisional=provisional, learned_from=sum(counts.values()))
+        sized_for = round(sum(counts.values()) * (1 if provisional else growth))
+        return models, self.writer.write_vocabulary(trained, provisional=provisional, learned_from=sized_for)
 
-        def reported() -> Iterator[Record]:
-            for done, record in enumerate(self._encoded(records, models, provisional), 1):
-                self.progress(Progress("assigning words", done, len(records)))
-                yield record
-
-        self.writer.rewrite(reported(), vocabulary)
-
-    def _is_enough(self, counts: dict[str, int], growth: float) -> bool:
+    def is_enough(self, counts: dict[str, int], growth: float) -> bool:
         """Whether a vocabulary learned from this many features can stay."""
         wanted = {}
         for name, count in counts.items():
@@ -124,10 +138,10 @@ class Committer:
         plenty = sum(counts.values()) >= SETTLED_FEATURES or not any(wanted.values())
         return plenty and all(counts[name] >= max(1, wanted[name]) for name in counts)
 
-    def _encoded(self, records: Iterable[Record], models: Models, provisional: bool) -> Iterator[Record]:
+    def encoded(self, records: Iterable[Record], models: Models, provisional: bool) -> Iterator[Record]:
         def encode(record: Record) -> Record:
             # A record with no descriptors comes from this index after its vocabulary settled, so it is up to date.
-            record = encoded_record(self.pipeline, record, models) if has_descriptors(record) else record
+            record = encoded_record(self.pipeline, record, models) if has_descriptors(record.blobs) else record
             return record if provisional or self.pipeline.keep_descriptors else without_descriptors(record)
 
         return same_columns(self.pipeline, self.writer.snapshot, self.workers.map(encode, records))

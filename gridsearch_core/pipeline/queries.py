@@ -94,18 +94,18 @@ def extract_example(
 
 def to_hit(candidate: Candidate, entry: Entry, size: int, example: Extracted) -> Hit:
     """`size` is the longest side of the pictures in working pixels."""
-    zoom, to_working = max(entry.size) / size, example.to_working
-    x0, y0, x1, y1 = (
-        min(max(0.0, float(e) * zoom), float(n)) for e, n in zip(candidate.box, entry.size * 2, strict=True)
-    )
+    # In plain floats, which for so few numbers are several times as fast as NumPy.
+    width, height = entry.size
+    zoom, ((x_scale, _, x), (_, y_scale, y), _) = max(width, height) / size, example.to_working.tolist()
+    x0, y0, x1, y1 = map(float, candidate.box)
+    x0, x1 = min(max(0.0, x0 * zoom), width), min(max(0.0, x1 * zoom), width)
+    y0, y1 = min(max(0.0, y0 * zoom), height), min(max(0.0, y1 * zoom), height)
     transform = pairs = None
     if candidate.transform is not None:
-        matrix = candidate.transform @ to_working
-        matrix[:2] *= zoom
-        transform = tuple(map(tuple, matrix.tolist()))
+        rows = zip(candidate.transform.tolist(), (zoom, zoom, 1), strict=True)
+        transform = tuple([(k * a * x_scale, k * b * y_scale, k * (a * x + b * y + c)) for (a, b, c), k in rows])
     if candidate.pairs is not None:
-        (x_scale, _, x), (_, y_scale, y), _ = to_working.tolist()
-        pairs = (candidate.pairs - np.array([x, y, 0, 0])) / np.array([x_scale, y_scale, 1 / zoom, 1 / zoom])
+        pairs = (candidate.pairs - (x, y, 0.0, 0.0)) * (1 / x_scale, 1 / y_scale, zoom, zoom)
     score, match, confidence = float(candidate.score), bool(candidate.match), float(candidate.confidence)
-    box, metadata = (x0, y0, x1, y1), dict(entry.metadata)
+    box, metadata = (float(x0), float(y0), float(x1), float(y1)), dict(entry.metadata)
     return Hit(entry.id, score, box, match, confidence, entry.size, metadata, transform, example.number, pairs)

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from ..arrays import Array, ranges
+from ..caching import once
 from ..compiled import kernel
 from ..results import Box, Metadata
 from ..store.postings import MAX_ROWS, ROW_BITS
@@ -147,7 +147,7 @@ class Field:
         width, height = self.sizes[picture].tolist()
         return left * self.cell, top * self.cell, min(right * self.cell, width), min(bottom * self.cell, height)
 
-    @cached_property
+    @once
     def _slots(self) -> Array:
         return np.repeat(np.arange(len(self._snapshot.segments), dtype=np.int16), np.diff(self._snapshot.firsts))
 

@@ -1,11 +1,11 @@
 """Signed, additive cell scores, kept sparse until a localizer asks for a picture's grid."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Array, ranges, starts_of
+from ..caching import once
 from ..compiled import kernel
 from .collection import Field
 
@@ -59,12 +59,12 @@ class Scores:
             self.matches + other.matches,
         )
 
-    @cached_property
+    @once
     def bounds(self) -> Array:
         """For each picture of the collection, a score that no set of its cells exceeds."""
         return np.bincount(self.picture, np.maximum(self.value, 0), len(self.field.grid_shapes))
 
-    @cached_property
+    @once
     def candidates(self) -> Array:
         """The pictures that have a value, highest bound first."""
         pictures = np.flatnonzero(np.bincount(self.picture, minlength=len(self.bounds)) * self.field.allowed)

@@ -2,7 +2,7 @@
 
 import os
 import weakref
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import xxhash
@@ -24,11 +24,17 @@ def new_path(folder: Path, suffix: str) -> Path:
     return folder / f"{os.urandom(8).hex()}.{suffix}"
 
 
-def _checksum(descriptor: int) -> str:
-    digest, offset = xxhash.xxh3_64(), 0
+def _chunks(descriptor: int) -> Iterator[bytes]:
+    offset = 0
     while chunk := os.pread(descriptor, _CHUNK, offset):
-        digest.update(chunk)
+        yield chunk
         offset += len(chunk)
+
+
+def _checksum(descriptor: int) -> str:
+    digest = xxhash.xxh3_64()
+    for chunk in _chunks(descriptor):
+        digest.update(chunk)
     return digest.hexdigest()
 
 
@@ -83,6 +89,9 @@ class OpenFile:
     def verify_if_touched(self) -> None:
         if self._status().st_mtime_ns != self._verified_at:
             self.verify()
+
+    def chunks(self) -> Iterator[bytes]:
+        return _chunks(self.descriptor)
 
     def read(self, offset: int, length: int) -> bytes:
         return os.pread(self.descriptor, length, offset)

@@ -27,7 +27,7 @@ class Vocabulary(BaseModel, frozen=True):
     file: StoredFile | None = None
     provisional: bool = True
     learned_from: int = 0
-    """Features in the collection when it was learned."""
+    """The number of features that it was sized for."""
     added_since: int = 0
 
 

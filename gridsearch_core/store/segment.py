@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import xxhash
 
 from ..arrays import Array, narrowest, starts_of
+from ..caching import once
 from .array_file import read_arrays, write_arrays
 from .files import OpenFile, damaged, new_path, write_file
 from .manifest import SegmentFiles
@@ -75,11 +76,11 @@ class Segment:
     def __len__(self) -> int:
         return len(self.working_sizes)
 
-    @cached_property
+    @once
     def entries(self) -> list[Entry]:
         return Entry.parse_all(self._arrays["entries"].tobytes())
 
-    @cached_property
+    @once
     def numbers(self) -> dict[str, int]:
         return {entry.id: number for number, entry in enumerate(self.entries)}
 
@@ -102,7 +103,7 @@ class Segment:
         """These pictures as they were given to `write_segment`."""
         columns = dict(self.columns)
         # Payloads lie in the order of the postings: undo that at once for many pictures, or look up those of a few.
-        few = len(numbers) * 16 < len(self)
+        few = len(numbers) * 16 <= len(self)
         payloads = {f"payload/{field}": field for field in self.lists if f"payload/{field}" in columns}
         if not few:
             for name, field in payloads.items():

@@ -50,6 +50,11 @@ class Snapshot:
                     raise damaged(error.filename, "is missing") from None
         return earlier
 
+    def verify_if_touched(self) -> None:
+        """Reading a mapped file that has been cut off would kill the process."""
+        for file in self.mapped_files():
+            file.verify_if_touched()
+
     def __len__(self) -> int:
         return int(np.count_nonzero(self.alive))
 

@@ -108,12 +108,17 @@ class Writer:
         alive = snapshot.alive.copy()
         alive[[picture for picture in gone if picture is not None]] = False
         kept: list[tuple[Segment, SegmentFiles]] = []
+        records: list[Record] = []
         for slot, (segment, files) in enumerate(zip(snapshot.segments, snapshot.manifest.segments, strict=True)):
             deleted = (~alive[snapshot.firsts[slot] : snapshot.firsts[slot + 1]]).nonzero()[0].tolist()
-            if len(deleted) < len(segment):
+            # A segment that is mostly deleted is written anew, so that searches stop reading past its postings.
+            if 2 * len(deleted) > len(segment):
+                records += segment.records(sorted(set(range(len(segment))) - set(deleted)))
+            else:
                 kept.append((segment, files.model_copy(update={"deleted": tuple(deleted)})))
 
-        records, size = list(added), sum(map(_bytes_of, added))
+        records += added
+        size = sum(map(_bytes_of, records))
         while records and kept:
             segment, files = kept[-1]
             staying = len(segment) - len(files.deleted)
@@ -151,6 +156,8 @@ class Writer:
         manifest = self.snapshot.manifest
         changes = {"segments": tuple(segments), "vocabulary": vocabulary or manifest.vocabulary}
         manifest = manifest.model_copy(update=changes)
+        if manifest == self.snapshot.manifest:
+            return
         # Opened before the commit, so that files which cannot be read back never replace good ones.
         snapshot = Snapshot(self.folder, manifest.to_bytes(), self.snapshot)
         write_manifest(self.folder, manifest)

@@ -64,7 +64,8 @@ def test_options_reach_the_engine(search, monkeypatch):
     ((query, options),) = calls
     assert query == [(Path("a.jpg"), (1, 2, 30, 40.5)), (Path("b.jpg"), None)]
     negatives = [(Path("c"), None), (Path("d"), None)]
-    assert options == {"negatives": negatives, "top": 20, "instances": 1, "mirror": False, "config": "paper"}
+    defaults = {"where": None, "top": 20, "instances": 1, "mirror": False}
+    assert options == {**defaults, "negatives": negatives, "config": "paper"}
 
 
 def test_instances_mirror_and_negative_boxes_reach_the_engine(search, monkeypatch):

@@ -1,0 +1,116 @@
+"""Metadata from a program or a CSV file, and conditions on it."""
+
+import math
+import os
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError
+from ..results import Metadata
+from .tables import read_table
+
+Value = str | int | float | bool
+MetadataSource = str | os.PathLike[str] | Mapping[str, Metadata] | Mapping[Path, Metadata]
+"""A CSV file, or metadata by the picture's id or path."""
+Where = Mapping[str, Value | Iterable[Value]]
+
+MAX_METADATA_CHARACTERS = 100_000
+_NAME_COLUMNS = ("image", "path", "file", "filename", "id")
+
+
+def plain_metadata(metadata: object) -> Metadata:
+    """As it will be read back: NumPy's scalars become Python's."""
+    if not isinstance(metadata, Mapping):
+        raise InputError(f"Metadata must be a mapping, not {metadata!r}.")
+    plain = {key: value.item() if isinstance(value, np.generic) else value for key, value in metadata.items()}
+    for key, value in plain.items():
+        is_plain = isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
+        if not (isinstance(key, str) and is_plain):
+            raise InputError(f"Metadata maps strings to strings, finite numbers or booleans, not {key!r} to {value!r}.")
+    if sum(len(key) + len(str(value)) for key, value in plain.items()) > MAX_METADATA_CHARACTERS:
+        raise InputError(f"A picture's metadata may have at most {MAX_METADATA_CHARACTERS:,} characters.")
+    return plain
+
+
+def _composed(text: str) -> str:
+    """An accent is one code point when typed, and often two in a file's name."""
+    return unicodedata.normalize("NFC", text)
+
+
+def key_text(key: str) -> str:
+    return _composed(key).casefold()
+
+
+def value_text(value: Value) -> str:
+    """Values are compared as text, for a CSV file and a command line have no types: 45, 45.0 and "45" are equal."""
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    text = _composed(str(value))
+    return text.lower() if text.lower() in ("true", "false") else text
+
+
+def conditions(where: Where) -> list[tuple[str, set[str]]]:
+    """For each key, the values of which a picture must have one."""
+    if not isinstance(where, Mapping):
+        raise InputError(f"'where' must map metadata keys to a value or a list of values, not {where!r}.")
+    found = []
+    for key, wanted in where.items():
+        values = wanted if isinstance(wanted, list | tuple | set | frozenset | np.ndarray) else [wanted]
+        texts = {value_text(plain_metadata({key: value})[key]) for value in values}
+        found.append((key_text(str(key)), texts))
+    return found
+
+
+@dataclass(frozen=True)
+class _Given:
+    place: str
+    name: str
+    metadata: Metadata
+
+
+def _rows_of(path: Path) -> list[_Given]:
+    rows = read_table(path, required=())
+    column = next((name for name in _NAME_COLUMNS if rows and name in rows[0].cells), None)
+    if column is None:
+        cause = f"it has {', '.join(rows[0].cells)}" if rows else "it has no rows"
+        raise InputError(f"{path} needs a column that names the picture, one of {', '.join(_NAME_COLUMNS)}; {cause}.")
+    return [
+        _Given(f"{path}, line {row.line}", row.cells[column], {k: v for k, v in row.cells.items() if k != column and v})
+        for row in rows
+    ]
+
+
+def metadata_by_id(source: MetadataSource, ids: Iterable[str], folders: Sequence[Path] = ()) -> dict[str, Metadata]:
+    """Match each name to one of `ids`: as it is, or as a path from the CSV file, from `folders`, or from here."""
+    if isinstance(source, Mapping):
+        given = [_Given("the metadata", str(name), plain_metadata(values)) for name, values in source.items()]
+    elif isinstance(source, str | os.PathLike):
+        given, folders = _rows_of(Path(source)), [Path(source).parent, *folders]
+    else:
+        raise InputError(f"'metadata' must be a CSV file or a mapping from pictures to their metadata, not {source!r}.")
+    find = _finder(ids, [*folders, Path()])
+    found: dict[str, _Given] = {}
+    for one in given:
+        if len(matching := find(one.name)) != 1:
+            problem = f"could be {' or '.join(sorted(matching))}" if matching else "is not among the pictures"
+            raise InputError(f"In {one.place}, '{one.name}' {problem}.")
+        if (earlier := found.setdefault(matching.pop(), one)).metadata != one.metadata:
+            raise InputError(f"In {one.place}, '{one.name}' is given again, with other values than in {earlier.place}.")
+    return {name: plain_metadata(one.metadata) for name, one in found.items()}
+
+
+def _finder(ids: Iterable[str], folders: Sequence[Path]) -> Callable[[str], set[str]]:
+    exact = set(ids)
+    composed = {_composed(name): name for name in exact}
+
+    def find(name: str) -> set[str]:
+        if name in exact or not name or "\0" in name:
+            return {name} & exact
+        paths = {os.path.realpath(folder / form) for folder in folders for form in (name, name.replace("\\", "/"))}
+        return paths & exact or {composed[key] for key in map(_composed, {name, *paths}) if key in composed}
+
+    return find
