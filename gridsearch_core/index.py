@@ -1,7 +1,7 @@
 """The public face of the engine."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -10,29 +10,27 @@ from typing import Any, Self
 from .arguments import PathSource, at_least_one, resolved, thread_count
 from .errors import ConfigError, InputError, PluginError, StoreError
 from .input.files import find_files
-from .input.metadata import MetadataSource, Where, key_text, metadata_by_id, plain_metadata
+from .input.metadata import MetadataSource, Where, metadata_by_id, plain_metadata
 from .input.pictures import Picture, PictureSource, read_picture
 from .pipeline import upkeep
 from .pipeline.adding import Sync
 from .pipeline.builder import build_pipeline
-from .pipeline.config import load_pipeline, swap_search
+from .pipeline.config import differences, load_pipeline, swap_search
 from .pipeline.describing import PREVIEW, extracted_record
 from .pipeline.filtering import Filter
-from .pipeline.learning import SETTLED_FEATURES, Committer
+from .pipeline.learning import Committer
 from .pipeline.queries import ExampleSource, extract_example, split_examples
 from .pipeline.registry import Registry
-from .pipeline.searching import Search, Searchable, Timings
+from .pipeline.searching import MAX_INSTANCES, Search, Searchable, Timings
 from .pipeline.sources import ConfigSource
 from .pipeline.stages import Pipeline
+from .pipeline.summary import summary
 from .pipeline.workers import Workers
 from .results import AddReport, Box, IndexInfo, Metadata, ProgressCallback, SearchResult
 from .store import copying, writer
 from .store.manifest import MANIFEST, Manifest
 from .store.records import Entry
 from .store.snapshot import Snapshot
-
-# Lists this many times as long as intended take as long to scan as all the rest of a search.
-_OUTGROWN = 6
 
 
 class Index:
@@ -99,9 +97,9 @@ class Index:
         index = cls.open(path, **options)
         if config is not None:
             wanted = load_pipeline(config, index._registry).settings()["index"]
-            if differences := list(_differences(index._pipeline.settings()["index"], wanted, "index")):
+            if difference := next(differences(index._pipeline.settings()["index"], wanted, "index"), None):
                 raise ConfigError(
-                    f"The index {index.path} was built with another pipeline ({differences[0]}): choose a new folder."
+                    f"The index {index.path} was built with another pipeline ({difference}): choose a new folder."
                 )
         return index
 
@@ -125,23 +123,7 @@ class Index:
         return sorted(entry.id for entry in self._latest().snapshot.entries())
 
     def info(self) -> IndexInfo:
-        snapshot = self._latest().snapshot
-        manifest = snapshot.manifest
-        features = sum(int(snapshot.lengths(f"points/{n}").sum(where=snapshot.alive)) for n in self._pipeline.features)
-        return IndexInfo(
-            path=str(self.path),
-            format_version=manifest.format,
-            pictures=len(snapshot),
-            features=features,
-            segments=len(manifest.segments),
-            index_bytes=len(snapshot.text) + sum(files.arrays.size for files in manifest.segments),
-            vocabulary_bytes=manifest.vocabulary.file.size if manifest.vocabulary.file else 0,
-            kept_bytes=sum(files.blobs.size for files in manifest.segments if files.blobs),
-            provisional=manifest.vocabulary.provisional,
-            outgrown=features > _OUTGROWN * max(manifest.vocabulary.learned_from, SETTLED_FEATURES),
-            metadata_keys=sorted(set(map(key_text, {key for entry in snapshot.entries() for key in entry.metadata}))),
-            config=self._pipeline.settings(),
-        )
+        return summary(self._pipeline, self._latest().snapshot)
 
     def preview(self, picture_id: PathSource, longest: int = 640) -> Picture:
         """A picture of the index, from its file or its stored preview, at most `longest` pixels wide and high."""
@@ -173,12 +155,9 @@ class Index:
         """
         found = find_files(sources, exclude=self.path)
         with self._committing(progress) as committer:
-            sync = Sync(committer)
-            names = [*map(str, found.files), *(skipped.path for skipped in found.skipped), *sync.stored]
-            labels = {} if metadata is None else metadata_by_id(metadata, names, found.folders)
-            report = sync.run(found, labels, prune)
-            upkeep.set_metadata(committer, labels)  # for pictures that are not among these files
-        return report
+            stored = (entry.id for entry in committer.writer.snapshot.entries())
+            labels = {} if metadata is None else metadata_by_id(metadata, [*found.names, *stored], found.folders)
+            return Sync(committer, labels).run(found, prune)
 
     def add_image(self, picture_id: str, image: PictureSource, metadata: Metadata | None = None) -> None:
         """Add one picture under your own id, or replace the one that has it. The index keeps a small preview."""
@@ -208,7 +187,7 @@ class Index:
     def relocate(self, old: PathSource, new: PathSource, *, progress: ProgressCallback | None = None) -> int:
         """Note that a folder of pictures has moved, without reading them. Returns how many ids changed."""
         with self._committing(progress) as committer:
-            return upkeep.relocate(committer, resolved(old), resolved(new))
+            return upkeep.relocate(committer, old, new)
 
     def compact(self, *, progress: ProgressCallback | None = None) -> None:
         """Rewrite the index without the features, previews and metadata of removed pictures."""
@@ -248,7 +227,7 @@ class Index:
         gives at most `instances` hits. `mirror` also finds the object's mirror image. `config` swaps the search half
         of the pipeline.
         """
-        top, instances = at_least_one("top", top), at_least_one("instances", instances)
+        top, instances = at_least_one("top", top), at_least_one("instances", instances, most=MAX_INSTANCES)
         examples = split_examples(query, box), split_examples(() if negatives is None else negatives)
         if not examples[0]:
             raise InputError("A search needs at least one positive example.")
@@ -280,9 +259,11 @@ class Index:
             raise StoreError(f"The index {self.path} is closed.")
         searchable = held[0]
         snapshot = Snapshot.latest(self.path, searchable.snapshot if known is None else known)
-        snapshot.verify_if_touched()
         if snapshot is not searchable.snapshot:
-            if snapshot.manifest.config != self._manifest.config:
+            if (snapshot.manifest.config, snapshot.manifest.versions) != (
+                self._manifest.config,
+                self._manifest.versions,
+            ):
                 raise StoreError(
                     f"The index {self.path} has been replaced by one with another pipeline: open it again."
                 )
@@ -308,11 +289,3 @@ def _find(snapshot: Snapshot, name: object) -> int | None:
         return None
     picture = snapshot.find(os.fspath(name))
     return picture if picture is not None or "\0" in os.fspath(name) else snapshot.find(os.path.realpath(name))
-
-
-def _differences(stored: object, wanted: object, key: str) -> Iterator[str]:
-    if isinstance(stored, Mapping) and isinstance(wanted, Mapping):
-        for name in {**stored, **wanted}:
-            yield from _differences(stored.get(name), wanted.get(name), f"{key}.{name}")
-    elif stored != wanted:
-        yield f"{key} is {stored}, not {wanted}"

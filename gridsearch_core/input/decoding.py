@@ -5,23 +5,26 @@ import io
 import os
 import re
 import stat
-import warnings
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
+from PIL.JpegImagePlugin import JpegImageFile
 
 from gridsearch_core.errors import GridSearchError, PictureError
 from gridsearch_core.input.colours import to_bytes, value_range
+from gridsearch_core.input.quiet import without_pillow_warnings
 
 PictureSource = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
 
 # Just under 179 megapixels, where Pillow refuses unless a global setting is changed.
 MAX_PIXELS = 175_000_000
+# Phones take 200 megapixels, and a JPEG can be opened past Pillow's check.
+MAX_JPEG_PIXELS = 260_000_000
 # Room for a 100-megapixel TIFF with four uncompressed 16-bit channels.
 MAX_FILE_BYTES = 1_000_000_000
 
@@ -31,7 +34,6 @@ _FORMAT_NAMES = "JPEG, PNG, WebP, AVIF, TIFF, GIF, BMP, JPEG 2000 or PNM"
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _SIGNATURE = re.compile(rb"\xff\xd8|\x89PNG|GIF8|II[*+]\0|MM\0[*+]|RIFF....WEBP|....ftypavi[fs]", re.DOTALL)
 _DAMAGED = "the file is cut off or damaged"
-_IGNORE_PILLOW = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
 
 
 @contextmanager
@@ -39,14 +41,14 @@ def open_picture(source: PictureSource, name: str | None) -> Iterator[Image.Imag
     """Yield the image with only its header read. Pillow decodes lazily, so failures in the block are explained too."""
     name = name or (os.fspath(source) if isinstance(source, str | os.PathLike) else "the picture")
     try:
-        with _without_pillow_warnings(), ExitStack() as stack:
+        with without_pillow_warnings(), ExitStack() as stack:
             if isinstance(source, Image.Image):
                 image = source
             elif isinstance(source, np.ndarray):
                 image = _from_array(source, name)
             else:
                 image = _from_file(stack.enter_context(_open_file(source, name)), name)
-            _check_size(*image.size, name)
+            _check_size(*image.size, name, MAX_JPEG_PIXELS if isinstance(image, JpegImageFile) else MAX_PIXELS)
             yield image
     except GridSearchError:
         raise
@@ -63,23 +65,11 @@ def open_picture(source: PictureSource, name: str | None) -> Iterator[Image.Imag
         raise PictureError(name, system_cause.lower() if system_cause else f"{_DAMAGED} ({error})") from error
 
 
-@contextmanager
-def _without_pillow_warnings() -> Iterator[None]:
-    """`warnings.catch_warnings` would let threads restore each other's filters; here each adds and removes its own."""
-    filters: Any = warnings.filters
-    filters.insert(0, _IGNORE_PILLOW)
-    try:
-        yield
-    finally:
-        with suppress(ValueError):
-            filters.remove(_IGNORE_PILLOW)
-
-
-def _check_size(width: int, height: int, name: str) -> None:
+def _check_size(width: int, height: int, name: str, limit: int = MAX_PIXELS) -> None:
     if width * height == 0:
         raise PictureError(name, "it has no pixels")
-    if width * height > MAX_PIXELS:
-        raise PictureError(name, f"it is too large, {width} x {height}; the limit is {MAX_PIXELS / 1e6:g} megapixels")
+    if width * height > limit:
+        raise PictureError(name, f"it is too large, {width} x {height}; the limit is {limit / 1e6:g} megapixels")
 
 
 def _open_file(source: object, name: str) -> IO[bytes]:
@@ -109,6 +99,12 @@ def _from_file(file: IO[bytes], name: str) -> Image.Image:
         return _from_heic(file, name)
     try:
         return Image.open(file, formats=_FORMATS)
+    except Image.DecompressionBombError:
+        # A program that has lowered Pillow's limit means it.
+        if not head.startswith(b"\xff\xd8") or 2 * (Image.MAX_IMAGE_PIXELS or 0) < MAX_PIXELS:
+            raise
+        file.seek(0)
+        return JpegImageFile(file)
     except UnidentifiedImageError:
         raise PictureError(name, _why_unknown(head)) from None
 

@@ -4,6 +4,7 @@ import json
 import os
 import threading
 import weakref
+from collections import Counter, deque
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,8 @@ def write_arrays(path: Path, arrays: Mapping[str, Array]) -> StoredFile:
             with env.begin(write=True) as transaction:
                 transaction.put(_LAYOUT, json.dumps(layout).encode())
     except lmdb.Error as error:
-        raise OSError(f"{error} (is the disk full?)") from error
+        # LMDB reports a write that was cut short as an input/output error.
+        raise OSError(f"{str(error).rpartition(': ')[2]} (is the disk full?)") from error
     return seal(path)
 
 
@@ -40,36 +42,59 @@ class _Environments:
     """LMDB refuses to open a file twice in one process, so every reader of a file shares one environment."""
 
     def __init__(self) -> None:
-        self._open: dict[tuple[int, int], tuple[lmdb.Environment, set[int]]] = {}
-        self._new_lock()
-        os.register_at_fork(after_in_child=self._new_lock)
-
-    def _new_lock(self) -> None:
-        self._lock = threading.RLock()  # re-entrant, because the garbage collector may release while it is held
+        self._open: dict[tuple[int, int], lmdb.Environment] = {}
+        self._owners: Counter[tuple[int, int]] = Counter()
+        self._released: deque[tuple[int, int]] = deque()
+        self._lock = threading.Lock()
+        # A child must not inherit a file that LMDB knows as open and this table does not.
+        os.register_at_fork(before=self._lock.acquire, after_in_parent=self._unlock, after_in_child=self._unlock)
 
     def acquire(self, file: OpenFile, owner: object) -> lmdb.Environment:
-        status = os.fstat(file.descriptor)
-        key = (status.st_dev, status.st_ino)
-        with self._lock:
-            if (shared := self._open.get(key)) is not None:
-                shared[1].add(id(owner))
-            if shared is None or self._open.get(key) is not shared:
-                try:
-                    env = lmdb.open(str(file.path), subdir=False, readonly=True, lock=False, lib_version=0)
-                except lmdb.Error as error:
-                    file.path.stat()  # FileNotFoundError, if a writer has just deleted it
-                    raise OSError(str(error)) from error
-                shared = self._open[key] = (env, {id(owner)})
-        weakref.finalize(owner, self._release, key, id(owner)).atexit = False
-        return shared[0]
+        key = (file.status.st_dev, file.status.st_ino)
+        self._lock.acquire()
+        try:
+            if key not in self._open:
+                self._open[key] = _open_environment(file)
+            self._owners[key] += 1
+            weakref.finalize(owner, self._release, key).atexit = False
+            return self._open[key]
+        finally:
+            self._unlock()
 
-    def _release(self, key: tuple[int, int], owner: int) -> None:
-        with self._lock:
-            env, owners = self._open[key]
-            owners.discard(owner)
-            if not owners:
-                del self._open[key]
-                env.close()
+    def _release(self, key: tuple[int, int]) -> None:
+        # It never waits, because the garbage collector calls it at any point, under any other lock.
+        self._released.append(key)
+        if self._lock.acquire(blocking=False):
+            self._unlock()
+
+    def _unlock(self) -> None:
+        """Close the files that lost their last owner, then release the lock."""
+        while True:
+            try:
+                while self._released:
+                    key = self._released.popleft()
+                    self._owners[key] -= 1
+                    if not self._owners[key]:
+                        del self._owners[key]
+                        self._open.pop(key).close()
+            finally:
+                self._lock.release()
+            if not (self._released and self._lock.acquire(blocking=False)):
+                return
+
+
+def _open_environment(file: OpenFile) -> lmdb.Environment:
+    with file.reading():
+        try:
+            env = lmdb.open(str(file.path), subdir=False, readonly=True, lock=False, lib_version=0)
+        except lmdb.Error as error:
+            file.path.stat()  # FileNotFoundError, if a writer has just deleted it
+            raise OSError(str(error)) from error
+        # LMDB opens by name, and a restore may have given the name to a file that was not verified.
+        if not os.path.samestat(file.path.stat(), file.status):
+            env.close()
+            raise FileNotFoundError
+    return env
 
 
 _environments = _Environments()

@@ -3,12 +3,13 @@
 import os
 import weakref
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import xxhash
 from pydantic import BaseModel, Field
 
-from ..errors import DamagedIndexError
+from ..errors import DamagedIndexError, StoreError
 
 _CHUNK = 1 << 20
 
@@ -59,8 +60,25 @@ def write_file(path: Path, chunks: Iterable[bytes]) -> StoredFile:
     return seal(path)
 
 
-def damaged(path: Path, how: str) -> DamagedIndexError:
-    return DamagedIndexError(f"The index file {path} {how}: restore it from a backup, or index the pictures again.")
+def damaged(path: Path, how: str, kind: type[DamagedIndexError] = DamagedIndexError) -> DamagedIndexError:
+    return kind(f"The index file {path} {how}: restore it from a backup, or index the pictures again.")
+
+
+@contextmanager
+def explained(action: str) -> Iterator[None]:
+    """Turn what the file system refuses into a `StoreError`. Never put it around a user's callback."""
+    try:
+        yield
+    except OSError as error:
+        raise StoreError(f"Cannot {action}: {error.strerror or error}.") from error
+
+
+def _stamp(status: os.stat_result) -> tuple[int, ...]:
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+class MissingFileError(DamagedIndexError):
+    """No damage if a writer has committed and deleted the file since the manifest was read."""
 
 
 class OpenFile:
@@ -69,29 +87,37 @@ class OpenFile:
     def __init__(self, folder: Path, stored: StoredFile) -> None:
         self.path = folder / stored.name
         self.stored = stored
-        self.descriptor = os.open(self.path, os.O_RDONLY)
-        weakref.finalize(self, os.close, self.descriptor)
-        self._verified_at: int | None = None
-        self._status()
+        with self.reading():
+            self.descriptor = os.open(self.path, os.O_RDONLY)
+            weakref.finalize(self, os.close, self.descriptor).atexit = False
+            self.status = os.fstat(self.descriptor)
+        if self.status.st_size != stored.size:
+            raise damaged(self.path, f"has {self.status.st_size} bytes instead of {stored.size}")
 
-    def _status(self) -> os.stat_result:
-        status = os.fstat(self.descriptor)
-        if status.st_size != self.stored.size:
-            raise damaged(self.path, f"has {status.st_size} bytes instead of {self.stored.size}")
-        return status
+    @contextmanager
+    def reading(self) -> Iterator[None]:
+        with explained(f"read the index file {self.path}"):
+            try:
+                yield
+            except FileNotFoundError:
+                raise damaged(self.path, "is missing", MissingFileError) from None
+
+    def is_untouched(self) -> bool:
+        """Whether its name still leads to this file, as it was when it was opened."""
+        try:
+            return _stamp(self.path.stat()) == _stamp(self.status)
+        except OSError:
+            return False
 
     def verify(self) -> None:
-        modified = self._status().st_mtime_ns
-        if _checksum(self.descriptor) != self.stored.checksum:
-            raise damaged(self.path, "has changed since it was written")
-        self._verified_at = modified
-
-    def verify_if_touched(self) -> None:
-        if self._status().st_mtime_ns != self._verified_at:
-            self.verify()
+        with self.reading():
+            if _checksum(self.descriptor) != self.stored.checksum:
+                raise damaged(self.path, "has changed since it was written")
 
     def chunks(self) -> Iterator[bytes]:
-        return _chunks(self.descriptor)
+        with self.reading():
+            yield from _chunks(self.descriptor)
 
     def read(self, offset: int, length: int) -> bytes:
-        return os.pread(self.descriptor, length, offset)
+        with self.reading():
+            return os.pread(self.descriptor, length, offset)

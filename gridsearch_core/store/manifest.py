@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import xxhash
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from ..errors import StoreError
 from .files import StoredFile, damaged, flush
@@ -59,7 +59,7 @@ def read_manifest(folder: Path) -> bytes:
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         raise StoreError(f"There is no index at {folder}: {cause}.") from None
     except OSError as error:
-        raise StoreError(f"Cannot read the index {folder}: {error.strerror}.") from error
+        raise StoreError(f"Cannot read the index file {folder / MANIFEST}: {error.strerror}.") from error
 
 
 def parse_manifest(folder: Path, text: bytes) -> Manifest:
@@ -73,7 +73,7 @@ def parse_manifest(folder: Path, text: bytes) -> Manifest:
         del content["checksum"]
         if _with_checksum(content) == text:
             return Manifest.model_validate(content)
-    except (ValueError, TypeError, KeyError, ValidationError):
+    except (ValueError, TypeError, KeyError, RecursionError):
         pass
     raise damaged(folder / MANIFEST, "has changed since it was written")
 

@@ -76,6 +76,9 @@ class Segment:
     def __len__(self) -> int:
         return len(self.working_sizes)
 
+    def is_untouched(self) -> bool:
+        return self.file.is_untouched() and (not self.blob_file or self.blob_file.is_untouched())
+
     @once
     def entries(self) -> list[Entry]:
         return Entry.parse_all(self._arrays["entries"].tobytes())

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..arrays import Array, starts_of
 from .array_file import read_arrays
-from .files import OpenFile, damaged
+from .files import MissingFileError, OpenFile
 from .manifest import parse_manifest, read_manifest
 from .records import Entry, Record
 from .segment import Segment
@@ -20,14 +20,15 @@ class Snapshot:
         self.folder = folder
         self.text = text
         self.manifest = manifest = parse_manifest(folder, text)
-        already_open = {} if earlier is None else {segment.file.stored: segment for segment in earlier.segments}
+        already_open = {s.file.stored: s for s in (() if earlier is None else earlier.segments) if s.is_untouched()}
         self.segments: list[Segment] = [
             already_open.get(files.arrays) or Segment(folder, files) for files in manifest.segments
         ]
         self.vocabulary_file: OpenFile | None = None
         self.trained: dict[str, Array] = {}
-        if earlier is not None and earlier.manifest.vocabulary.file == manifest.vocabulary.file:
-            self.vocabulary_file, self.trained = earlier.vocabulary_file, earlier.trained
+        file = None if earlier is None else earlier.vocabulary_file
+        if earlier is not None and file and file.stored == manifest.vocabulary.file and file.is_untouched():
+            self.vocabulary_file, self.trained = file, earlier.trained
         elif manifest.vocabulary.file:
             self.vocabulary_file = OpenFile(folder, manifest.vocabulary.file)
             self.trained = read_arrays(self.vocabulary_file)
@@ -38,28 +39,27 @@ class Snapshot:
 
     @classmethod
     def latest(cls, folder: Path, earlier: "Snapshot | None" = None) -> "Snapshot":
-        """The last commit. It takes no lock, and reuses what `earlier` has open."""
+        """The last commit. It takes no lock, and reuses what `earlier` has open.
+
+        A file that was touched is opened and verified anew: reading a mapping that is cut off kills the process.
+        """
         text = read_manifest(folder)
-        while earlier is None or earlier.text != text:
+        if earlier is not None and earlier.text == text and all(file.is_untouched() for file in earlier.files()):
+            return earlier
+        while True:
             try:
                 return cls(folder, text, earlier)
-            except FileNotFoundError as error:
-                # Either a writer committed and deleted the file in the meantime, or it is lost.
+            except MissingFileError:
                 stale, text = text, read_manifest(folder)
                 if text == stale:
-                    raise damaged(error.filename, "is missing") from None
-        return earlier
-
-    def verify_if_touched(self) -> None:
-        """Reading a mapped file that has been cut off would kill the process."""
-        for file in self.mapped_files():
-            file.verify_if_touched()
+                    raise
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self.alive))
 
-    def mapped_files(self) -> list[OpenFile]:
-        return [file for file in (self.vocabulary_file, *(segment.file for segment in self.segments)) if file]
+    def files(self) -> list[OpenFile]:
+        of_segments = [file for segment in self.segments for file in (segment.file, segment.blob_file)]
+        return [file for file in (self.vocabulary_file, *of_segments) if file]
 
     def locate(self, picture: int) -> tuple[Segment, int]:
         slot = int(self.firsts.searchsorted(picture, "right")) - 1

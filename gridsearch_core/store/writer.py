@@ -2,17 +2,15 @@
 
 import os
 import re
-import socket
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-import filelock
-
 from ..arrays import Array
-from ..errors import IndexLockedError, StoreError
+from ..errors import StoreError
 from .array_file import write_arrays
-from .files import flush, new_path
+from .files import explained, flush, new_path
+from .lock import HOLDER, LOCK, locked
 from .manifest import (
     MANIFEST,
     NEXT_MANIFEST,
@@ -28,34 +26,14 @@ from .records import Record
 from .segment import Segment, write_segment
 from .snapshot import Snapshot
 
-LOCK = "gridsearch-writer.lock"
-HOLDER = "gridsearch-writer.txt"
-_DATA_FILE = re.compile(r"[0-9a-f]{16}\.(segment|blobs|vocabulary)")
+DATA_FILE = re.compile(r"[0-9a-f]{16}\.(segment|blobs|vocabulary)")
+# Tells a backup that was cut short, whose files may be deleted, from an index that has lost its manifest.
+UNFINISHED_BACKUP = "gridsearch-backup.unfinished"
 
 # A segment is built in memory, at about three times this size.
 MAX_SEGMENT_BYTES = 900 << 20
 # Each segment is at least this many times as large as all later ones together, so a search meets few of them.
 _TIER = 4
-
-
-@contextmanager
-def locked(folder: Path, timeout: float) -> Iterator[None]:
-    """Hold the writer's lock, and turn what the file system refuses into a `StoreError`."""
-    try:
-        with filelock.FileLock(folder / LOCK, timeout=timeout):
-            with suppress(OSError):  # only a courtesy to other writers
-                (folder / HOLDER).write_text(f"process {os.getpid()} on {socket.gethostname()}")
-            try:
-                yield
-            finally:
-                (folder / HOLDER).unlink(missing_ok=True)
-    except filelock.Timeout:
-        holder = "another writer"
-        with suppress(OSError):
-            holder = (folder / HOLDER).read_text() or holder
-        raise IndexLockedError(f"The index {folder} is being written by {holder}: try again later.") from None
-    except OSError as error:
-        raise StoreError(f"Cannot write the index {folder}: {error.strerror or error}.") from error
 
 
 def require_vacant(folder: Path) -> None:
@@ -67,26 +45,30 @@ def require_vacant(folder: Path) -> None:
 
 
 def create(folder: Path, manifest: Manifest, timeout: float) -> None:
-    try:
+    with explained(f"create the index {folder}"):
         require_vacant(folder)
         folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise StoreError(f"Cannot create the index {folder}: {error.strerror}.") from error
-    with locked(folder, timeout):
-        require_vacant(folder)
-        write_manifest(folder, manifest)
-        flush(folder.parent)
+        with locked(folder, timeout):
+            require_vacant(folder)
+            write_manifest(folder, manifest)
+            flush(folder.parent)
 
 
 @contextmanager
 def writing(earlier: Snapshot, timeout: float) -> Iterator["Writer"]:
     with locked(earlier.folder, timeout):
-        writer = Writer(Snapshot.latest(earlier.folder, earlier))
+        writer, process = Writer(Snapshot.latest(earlier.folder, earlier)), os.getpid()
+        now, before = writer.snapshot.manifest, earlier.manifest
+        if (now.config, now.versions) != (before.config, before.versions):
+            raise writer.replaced()
         writer.delete_unused_files()
         try:
             yield writer
         finally:
-            writer.delete_unused_files()
+            # A child that was forked meanwhile would delete the files that its parent is about to commit.
+            if os.getpid() == process:
+                with suppress(StoreError):  # it would hide why the work ended, and the next writer tries again
+                    writer.delete_unused_files()
 
 
 def _bytes_of(record: Record) -> int:
@@ -137,7 +119,8 @@ class Writer:
 
     def write_vocabulary(self, trained: Mapping[str, Array], *, provisional: bool, learned_from: int) -> Vocabulary:
         """It takes effect with the commit that it is given to."""
-        file = write_arrays(new_path(self.folder, "vocabulary"), trained) if trained else None
+        with self._explained():
+            file = write_arrays(new_path(self.folder, "vocabulary"), trained) if trained else None
         return Vocabulary(file=file, provisional=provisional, learned_from=learned_from)
 
     def _write_segments(self, records: Iterable[Record]) -> Iterator[SegmentFiles]:
@@ -145,12 +128,16 @@ class Writer:
         size = 0
         for record in records:
             if batch and (size + _bytes_of(record) > MAX_SEGMENT_BYTES or len(batch) == MAX_PICTURES):
-                yield write_segment(self.folder, batch)
+                yield self._write_segment(batch)
                 batch, size = [], 0
             batch.append(record)
             size += _bytes_of(record)
         if batch:
-            yield write_segment(self.folder, batch)
+            yield self._write_segment(batch)
+
+    def _write_segment(self, records: Sequence[Record]) -> SegmentFiles:
+        with self._explained():
+            return write_segment(self.folder, records)
 
     def _publish(self, segments: Sequence[SegmentFiles], vocabulary: Vocabulary | None) -> None:
         manifest = self.snapshot.manifest
@@ -158,15 +145,27 @@ class Writer:
         manifest = manifest.model_copy(update=changes)
         if manifest == self.snapshot.manifest:
             return
+        # A restore takes no lock, and this commit would name files that the restored index lacks.
+        if read_manifest(self.folder) != self.snapshot.text:
+            raise self.replaced()
         # Opened before the commit, so that files which cannot be read back never replace good ones.
         snapshot = Snapshot(self.folder, manifest.to_bytes(), self.snapshot)
-        write_manifest(self.folder, manifest)
+        with self._explained():
+            write_manifest(self.folder, manifest)
         self.snapshot = snapshot
         self.delete_unused_files()
 
     def delete_unused_files(self) -> None:
         # Goes by the manifest on disk: an interrupt can fall between a commit and this object's knowing of it.
         used = {file.name for file in parse_manifest(self.folder, read_manifest(self.folder)).files()}
-        for path in self.folder.iterdir():
-            if path.name == NEXT_MANIFEST or (_DATA_FILE.fullmatch(path.name) and path.name not in used):
-                path.unlink()
+        with self._explained():
+            for path in self.folder.iterdir():
+                is_orphan = DATA_FILE.fullmatch(path.name) and path.name not in used
+                if is_orphan or path.name in (NEXT_MANIFEST, UNFINISHED_BACKUP):
+                    path.unlink(missing_ok=True)
+
+    def replaced(self) -> StoreError:
+        return StoreError(f"The index {self.folder} has been replaced during this change: open it again.")
+
+    def _explained(self) -> AbstractContextManager[None]:
+        return explained(f"write the index {self.folder}")
