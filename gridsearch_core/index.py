@@ -260,10 +260,7 @@ class Index:
         searchable = held[0]
         snapshot = Snapshot.latest(self.path, searchable.snapshot if known is None else known)
         if snapshot is not searchable.snapshot:
-            if (snapshot.manifest.config, snapshot.manifest.versions) != (
-                self._manifest.config,
-                self._manifest.versions,
-            ):
+            if not snapshot.manifest.has_pipeline_of(self._manifest):
                 raise StoreError(
                     f"The index {self.path} has been replaced by one with another pipeline: open it again."
                 )

@@ -13,19 +13,27 @@ import lmdb
 import numpy as np
 
 from ..arrays import Array
+from ..errors import StoreError
 from .files import OpenFile, StoredFile, seal
 
 _LAYOUT = b"layout"
 _ROOM_PER_ARRAY = 1 << 18
 
 
+def _environment(descriptor: int, **options: Any) -> lmdb.Environment:
+    """By descriptor: LMDB takes only UTF-8 paths, and by now the name may be gone or lead to another file."""
+    return lmdb.open(f"/dev/fd/{descriptor}", subdir=False, lock=False, lib_version=0, **options)
+
+
+def _cause(error: lmdb.Error) -> str:
+    return str(error).rpartition(": ")[2]
+
+
 def write_arrays(path: Path, arrays: Mapping[str, Array]) -> StoredFile:
     layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
     size = sum(array.nbytes + _ROOM_PER_ARRAY for array in arrays.values()) + _ROOM_PER_ARRAY
     try:
-        with lmdb.open(
-            str(path), map_size=size, subdir=False, lock=False, sync=False, mode=0o666, lib_version=0
-        ) as env:
+        with path.open("x+b") as file, _environment(file.fileno(), map_size=size, sync=False) as env:
             # One transaction an array, because LMDB holds a copy of all that a transaction writes.
             for name, array in arrays.items():
                 with env.begin(write=True) as transaction:
@@ -34,7 +42,7 @@ def write_arrays(path: Path, arrays: Mapping[str, Array]) -> StoredFile:
                 transaction.put(_LAYOUT, json.dumps(layout).encode())
     except lmdb.Error as error:
         # LMDB reports a write that was cut short as an input/output error.
-        raise OSError(f"{str(error).rpartition(': ')[2]} (is the disk full?)") from error
+        raise OSError(f"{_cause(error)} (is the disk full?)") from error
     return seal(path)
 
 
@@ -54,10 +62,12 @@ class _Environments:
         self._lock.acquire()
         try:
             if key not in self._open:
-                self._open[key] = _open_environment(file)
+                self._open[key] = _environment(file.descriptor, readonly=True)
             self._owners[key] += 1
             weakref.finalize(owner, self._release, key).atexit = False
             return self._open[key]
+        except lmdb.Error as error:
+            raise StoreError(f"Cannot read the index file {file.path}: {_cause(error)}.") from error
         finally:
             self._unlock()
 
@@ -81,20 +91,6 @@ class _Environments:
                 self._lock.release()
             if not (self._released and self._lock.acquire(blocking=False)):
                 return
-
-
-def _open_environment(file: OpenFile) -> lmdb.Environment:
-    with file.reading():
-        try:
-            env = lmdb.open(str(file.path), subdir=False, readonly=True, lock=False, lib_version=0)
-        except lmdb.Error as error:
-            file.path.stat()  # FileNotFoundError, if a writer has just deleted it
-            raise OSError(str(error)) from error
-        # LMDB opens by name, and a restore may have given the name to a file that was not verified.
-        if not os.path.samestat(file.path.stat(), file.status):
-            env.close()
-            raise FileNotFoundError
-    return env
 
 
 _environments = _Environments()

@@ -43,6 +43,9 @@ class Manifest(BaseModel, frozen=True):
         of_segments = [file for segment in self.segments for file in (segment.arrays, segment.blobs)]
         return [file for file in (self.vocabulary.file, *of_segments) if file]
 
+    def has_pipeline_of(self, other: "Manifest") -> bool:
+        return (self.config, self.versions) == (other.config, other.versions)
+
     def to_bytes(self) -> bytes:
         return _with_checksum(self.model_dump(mode="json"))
 

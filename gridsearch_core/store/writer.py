@@ -58,8 +58,7 @@ def create(folder: Path, manifest: Manifest, timeout: float) -> None:
 def writing(earlier: Snapshot, timeout: float) -> Iterator["Writer"]:
     with locked(earlier.folder, timeout):
         writer, process = Writer(Snapshot.latest(earlier.folder, earlier)), os.getpid()
-        now, before = writer.snapshot.manifest, earlier.manifest
-        if (now.config, now.versions) != (before.config, before.versions):
+        if not writer.snapshot.manifest.has_pipeline_of(earlier.manifest):
             raise writer.replaced()
         writer.delete_unused_files()
         try:
