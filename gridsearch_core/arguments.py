@@ -15,9 +15,11 @@ def resolved(path: PathSource) -> Path:
     return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (pathlib raises on an unknown user)
 
 
-def at_least_one(name: str, value: int) -> int:
+def at_least_one(name: str, value: int, most: int | None = None) -> int:
     if isinstance(value, bool) or not hasattr(value, "__index__") or value < 1:
         raise InputError(f"'{name}' must be a whole number of at least 1, not {value!r}.")
+    if most is not None and value > most:
+        raise InputError(f"'{name}' may be at most {most}, not {value}.")
     return operator.index(value)
 
 

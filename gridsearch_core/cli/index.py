@@ -23,14 +23,20 @@ def index(
 ) -> None:
     """Bring an index up to date with pictures, creating it if need be."""
     from gridsearch_core import Index
+    from gridsearch_core.input.files import MANIFEST_NAME, find_files
+    from gridsearch_core.input.metadata import MetadataSource, metadata_by_id
 
     # Checked first, so that a typing mistake leaves no empty index behind.
     for source in filter(None, [*sources, metadata]):
         if not source.exists():
             raise InputError(f"There is no file or folder {source}.")
+    labels: MetadataSource | None = metadata
+    if metadata and not (index_path / MANIFEST_NAME).exists():
+        found = find_files(sources, exclude=index_path)
+        labels = metadata_by_id(metadata, found.names, found.folders)
 
     with Index.open_or_create(index_path, config=config) as opened, progress_bar() as show:
-        report = opened.add(sources, metadata=metadata, prune=prune, progress=show)
+        report = opened.add(sources, metadata=labels, prune=prune, progress=show)
         facts = opened.info()
 
     for skipped in report.skipped:

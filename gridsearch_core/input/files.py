@@ -31,6 +31,11 @@ class Found:
     """The folders that were named, resolved."""
     skipped: list[Skipped]
 
+    @property
+    def names(self) -> list[str]:
+        """All that metadata may name, the skipped files included."""
+        return [*map(str, self.files), *(skipped.path for skipped in self.skipped)]
+
 
 def find_files(sources: FileSource | Iterable[FileSource], *, exclude: Path) -> Found:
     """Search folders recursively, leaving out hidden files, `exclude` and other indexes. Named files always count."""

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -49,7 +50,8 @@ def value_text(value: Value) -> str:
     """Values are compared as text, for a CSV file and a command line have no types: 45, 45.0 and "45" are equal."""
     if isinstance(value, float) and value.is_integer():
         value = int(value)
-    text = _composed(str(value))
+    # Tables write a whole number as 45.0 where its column has gaps.
+    text = re.sub(r"\A(-?[0-9]+)\.0+\Z", r"\1", _composed(str(value)))
     return text.lower() if text.lower() in ("true", "false") else text
 
 
@@ -59,7 +61,7 @@ def conditions(where: Where) -> list[tuple[str, set[str]]]:
         raise InputError(f"'where' must map metadata keys to a value or a list of values, not {where!r}.")
     found = []
     for key, wanted in where.items():
-        values = wanted if isinstance(wanted, list | tuple | set | frozenset | np.ndarray) else [wanted]
+        values = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str | bytes | dict) else [wanted]
         texts = {value_text(plain_metadata({key: value})[key]) for value in values}
         found.append((key_text(str(key)), texts))
     return found
@@ -73,11 +75,12 @@ class _Given:
 
 
 def _rows_of(path: Path) -> list[_Given]:
-    rows = read_table(path, required=())
-    column = next((name for name in _NAME_COLUMNS if rows and name in rows[0].cells), None)
-    if column is None:
-        cause = f"it has {', '.join(rows[0].cells)}" if rows else "it has no rows"
-        raise InputError(f"{path} needs a column that names the picture, one of {', '.join(_NAME_COLUMNS)}; {cause}.")
+    rows = read_table(path, required=(), telling=_NAME_COLUMNS)
+    if not rows:
+        raise InputError(f"{path} has no rows below its header.")
+    if (column := next((name for name in _NAME_COLUMNS if name in rows[0].cells), None)) is None:
+        wanted, present = ", ".join(_NAME_COLUMNS), ", ".join(rows[0].cells)
+        raise InputError(f"{path} needs a column that names the picture, one of {wanted}; it has {present}.")
     return [
         _Given(f"{path}, line {row.line}", row.cells[column], {k: v for k, v in row.cells.items() if k != column and v})
         for row in rows

@@ -14,11 +14,12 @@ from gridsearch_core.input.colours import eight_bit_converter, flatten
 from gridsearch_core.input.decoding import PictureSource, open_picture
 from gridsearch_core.results import Box
 
-__all__ = ["Picture", "PictureSource", "read_picture"]
+__all__ = ["Picture", "PictureSource", "is_heavy", "read_picture"]
 
 # Annotation tools round outwards, or count pixels from one.
 BOX_OVERSHOOT = 2
 _BAND_PIXELS = 4_000_000
+_HEAVY_PIXELS = 25_000_000
 _DRAFT_FORMATS = ("JPEG", "MPO")
 
 # By EXIF orientation: the turn that makes the stored picture upright, then what it does to the stored axes.
@@ -84,6 +85,13 @@ def read_picture(
     pixels, mask = flatten(working.transpose(_TURNS[orientation]) if orientation in _TURNS else working)
     working_box = ((x0 - left) * scale, (y0 - top) * scale, (x1 - left) * scale, (y1 - top) * scale)
     return Picture(pixels, mask, (width, height), scale, (left, top), working_box)
+
+
+def is_heavy(source: PictureSource) -> bool:
+    """Whether decoding it takes over 100 MB. Only a JPEG that is not progressive shrinks as it is decoded."""
+    with open_picture(source, None) as image:
+        shrinks = image.format in _DRAFT_FORMATS and not image.info.get("progressive")
+        return image.width * image.height > _HEAVY_PIXELS and not shrinks
 
 
 def _scale(side: float, longest: int | tuple[int, int] | None) -> float:

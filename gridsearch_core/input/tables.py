@@ -25,14 +25,17 @@ class Row:
     """Stripped values by lower-case column name. Cells missing from the end of a row are empty."""
 
 
-def read_table(path: Path, *, required: Sequence[str]) -> list[Row]:
-    """Read the rows under a header that has the `required` columns. Raises InputError with the file and line."""
+def read_table(path: Path, *, required: Sequence[str], telling: Sequence[str] = ()) -> list[Row]:
+    """Read the rows under a header that has the `required` columns. Raises InputError with the file and line.
+
+    `telling` are further lower-case names that show a header to be split at the right delimiter.
+    """
     text = _read_text(path)
     required = [name.lower() for name in required]
     if hint := _EXCEL_HINT.match(text):
         text, delimiter = text[hint.end() :], hint[1]
     else:
-        delimiter = max(_DELIMITERS, key=lambda candidate: _header_fit(path, text, candidate, required))
+        delimiter = max(_DELIMITERS, key=lambda candidate: _header_fit(path, text, candidate, [*required, *telling]))
 
     records = _records(path, text, delimiter)
     header_line, header = next(records, (1, []))
@@ -43,7 +46,7 @@ def read_table(path: Path, *, required: Sequence[str]) -> list[Row]:
         if len(values) > len(names):
             raise InputError(
                 f"{path}, line {line}: the row has {len(values)} cells but the header has {len(names)}; "
-                f"put double quotes around any value that contains {delimiter!r}."
+                f"put double quotes around any value that contains {delimiter!r}, and no title above the header."
             )
         values += [""] * (len(names) - len(values))
         # A column without a name is a spacer, or the row numbers that pandas writes.

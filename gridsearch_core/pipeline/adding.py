@@ -2,26 +2,29 @@
 
 import hashlib
 import logging
-import os
 import random
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from pathlib import Path
 
 from ..errors import PictureError
 from ..input.files import Found
-from ..input.pictures import read_picture
+from ..input.pictures import is_heavy, read_picture
 from ..results import AddReport, Metadata, Progress, Skipped
 from ..store.records import Entry, Record
 from .describing import extracted_record
 from .learning import Committer, feature_count
-from .stages import Pipeline
+from .moves import has_vanished, origins, prunable
+from .relabelling import relabel
 
 # An interrupted run loses at most one batch: about a quarter of a minute of one core.
 BATCH_PICTURES = 256
 _BATCH_FEATURES = 1_000_000
+
+_Content = tuple[str, tuple[int, ...]]
+"""A file's digest, or "" if its size shows that it is new, and its stamp."""
 
 log = logging.getLogger("gridsearch")
 
@@ -36,20 +39,12 @@ def _digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
-def _has_vanished(name: str) -> bool:
-    """Not if the file system merely will not say."""
-    try:
-        os.lstat(name)
-    except OSError as error:
-        return isinstance(error, FileNotFoundError | NotADirectoryError)
-    return False
-
-
-def read_file(pipeline: Pipeline, path: Path) -> Record | Skipped:
+def read_file(committer: Committer, path: Path) -> Record | Skipped:
     try:
         # Stamped first: a file that changes while it is read is read again by the next run.
         stamp = _stamp(path)
-        picture = read_picture(path, longest=pipeline.size)
+        with committer.workers.heavy_decoding if is_heavy(path) else nullcontext():
+            picture = read_picture(path, longest=committer.pipeline.size)
         digest = _digest(path)
         if _stamp(path) != stamp:
             return Skipped(str(path), "it changed while it was being read")
@@ -57,115 +52,118 @@ def read_file(pipeline: Pipeline, path: Path) -> Record | Skipped:
         return Skipped(str(path), error.reason)
     except OSError as error:
         return Skipped(str(path), (error.strerror or str(error)).lower())
-    return extracted_record(pipeline, Entry(str(path), picture.size, digest, stamp), picture)
+    return extracted_record(committer.pipeline, Entry(str(path), picture.size, digest, stamp), picture)
 
 
 class Sync:
-    def __init__(self, committer: Committer) -> None:
+    """`labels` is the metadata given with this run, by id."""
+
+    def __init__(self, committer: Committer, labels: Mapping[str, Metadata]) -> None:
         self.committer = committer
-        self.before = committer.writer.snapshot
-        self.stored = {entry.id: entry for entry in self.before.entries()}
-        self.sizes = {entry.stamp[0] for entry in self.stored.values() if entry.stamp}
-        self.by_digest: dict[str | None, list[Entry]] = defaultdict(list)
-        for entry in self.stored.values():
-            self.by_digest[entry.digest].append(entry)
+        self.labels = labels
+        self.stored = {entry.id: entry for entry in committer.writer.snapshot.entries()}
+        self.files = {name: (entry.digest, entry.stamp) for name, entry in self.stored.items() if entry.digest}
         self.report = AddReport()
 
-    def run(self, found: Found, metadata: Mapping[str, Metadata], prune: bool) -> AddReport:
+    def run(self, found: Found, prune: bool) -> AddReport:
         report = self.report
         report.skipped += found.skipped
-        pending = []
+        touched = []
         for path in found.files:
-            if self._is_untouched(path, metadata):
+            if self._is_untouched(path):
                 report.unchanged.append(str(path))
             else:
-                pending.append(path)
-        # Shuffled, so that the first batches, from which the vocabulary is learned, are a fair sample.
-        random.Random(0).shuffle(pending)
-        batch: list[Record] = []
-        moved_from: list[str] = []
-        features = 0
-        for done, outcome in enumerate(self.committer.workers.map(self._read, pending), 1):
-            if isinstance(outcome, Skipped):
-                log.info("Skipped %s: %s", outcome.path, outcome.reason)
-                report.skipped.append(outcome)
-            else:
-                name, earlier = outcome.entry.id, self._earlier_self(outcome.entry)
-                moved_from += [earlier.id] if earlier and earlier.id != name else []
-                own = metadata.get(name, earlier.metadata if earlier else {})
-                batch.append(replace(outcome, entry=replace(outcome.entry, metadata=own)))
-                features += feature_count(outcome)
-            self.committer.progress(Progress("indexing", done, len(pending)))
-            if done < len(pending) and (len(batch) == BATCH_PICTURES or features >= _BATCH_FEATURES):
-                self.committer.commit(batch, moved_from, to_come=len(pending) - done)
-                batch, moved_from, features = [], [], 0
+                touched.append(path)
+        reused = self._reuse(self._contents(touched))
+        last_batch = self._extract([path for path in touched if str(path) not in reused])
         if prune:
-            self._choose_pruned(found)
+            read = {*report.unchanged, *report.added, *report.replaced, *reused}
+            report.pruned, spared = prunable(self.files.keys() - report.moved.keys(), read, found.folders)
+            report.skipped += spared
         # Even with an empty batch, because the end of a run may relearn the vocabulary.
-        self.committer.commit(batch, moved_from + report.pruned)
+        self.committer.commit(last_batch, report.pruned)
         for names in (report.added, report.replaced, report.unchanged, report.pruned):
             names.sort()
         report.skipped.sort(key=lambda skipped: skipped.path)
         return report
 
-    def _is_untouched(self, path: Path, metadata: Mapping[str, Metadata]) -> bool:
-        entry = self.stored.get(str(path))
-        try:
-            return bool(
-                entry and entry.stamp == _stamp(path) and metadata.get(entry.id, entry.metadata) == entry.metadata
-            )
-        except OSError:
-            return False
+    def _is_untouched(self, path: Path) -> bool:
+        with suppress(KeyError, OSError):
+            return self.files[str(path)][1] == _stamp(path)
+        return False
 
-    def _read(self, path: Path) -> Record | Skipped:
-        """The features of a stored picture with the same bytes are used again."""
-        try:
-            stamp = _stamp(path)
-            twins = self.by_digest.get(_digest(path)) if stamp[0] in self.sizes else None
-        except OSError:
-            twins = None
-        if not twins or (picture := self.before.find(twins[0].id)) is None:
-            return read_file(self.committer.pipeline, path)
-        return replace(self.before.record(picture), entry=Entry(str(path), twins[0].size, twins[0].digest, stamp))
+    def _metadata(self, name: str, earlier: Entry | None) -> Metadata:
+        return self.labels.get(name, earlier.metadata if earlier else {})
 
-    def _earlier_self(self, entry: Entry) -> Entry | None:
-        """Note in the report what this file is, and return the stored picture that it takes over from."""
-        report, same_path = self.report, self.stored.get(entry.id)
-        if same_path and same_path.digest == entry.digest:
-            report.unchanged.append(entry.id)
-            return same_path
-        gone = (
-            twin
-            for twin in self.by_digest.get(entry.digest, ())
-            if twin.id not in report.moved and _has_vanished(twin.id)
-        )
+    def _contents(self, paths: Sequence[Path]) -> dict[str, _Content]:
+        sizes = {stamp[0] for _, stamp in self.files.values() if stamp}
 
-        def shared_ending(twin: Entry) -> int:
-            return len(os.path.commonprefix([twin.id[::-1], entry.id[::-1]]))  # noqa: RUF071
+        def content(path: Path) -> dict[str, _Content]:
+            with suppress(OSError):  # reading it as a picture will report the cause
+                stamp = _stamp(path)
+                return {str(path): (_digest(path) if stamp[0] in sizes else "", stamp)}
+            return {}
 
-        # Of identical files that moved together, each keeps its own metadata.
-        if origin := max(gone, key=shared_ending, default=None):
-            report.moved[origin.id] = entry.id
-            return origin
-        (report.replaced if same_path else report.added).append(entry.id)
-        return same_path
+        contents: dict[str, _Content] = {}
+        for done, one in enumerate(self.committer.workers.map(content, paths if sizes else ()), 1):
+            contents |= one
+            self.committer.progress(Progress("comparing files", done, len(paths)))
+        return contents
 
-    def _choose_pruned(self, found: Found) -> None:
-        """A drive that is not mounted looks like an empty folder, so nothing below an empty folder is pruned."""
-        occupied = {folder for path in found.files for folder in path.parents}
-        named, present = set(found.folders), set(map(str, found.files))
-        spared: dict[Path, int] = defaultdict(int)
-        is_there = cache(os.path.lexists)
-        for name, entry in self.stored.items():
-            if entry.digest is None or name in present or name in self.report.moved:
-                continue
-            above: Sequence[Path] = Path(name).parents
-            if not named.isdisjoint(above) and _has_vanished(name):
-                nearest = next(folder for folder in above if is_there(folder))
-                if nearest in occupied:
-                    self.report.pruned.append(name)
-                else:
-                    spared[nearest] += 1
-        for folder, count in spared.items():
-            reason = f"it holds no pictures and may not be mounted, so its {count} in the index are not pruned"
-            self.report.skipped.append(Skipped(str(folder), reason))
+    def _reuse(self, contents: Mapping[str, _Content]) -> set[str]:
+        """Commit the files whose bytes the index knows, and return them.
+
+        It is one commit: between two, half of a swap would have overwritten what the other half needs.
+        """
+        stored, report = self.stored, self.report
+        twins = {digest: name for name, (digest, _) in self.files.items()}
+        known = {name: digest for name, (digest, _) in contents.items() if digest in twins}
+        arrived = {
+            name: digest for name, digest in known.items() if name not in stored or stored[name].digest != digest
+        }
+        wanted = set(arrived.values())
+        left = {
+            name: digest
+            for name, (digest, _) in self.files.items()
+            if digest in wanted and (contents[name][0] != digest if name in contents else has_vanished(name))
+        }
+        origin = origins(left, arrived)
+        changes = {}
+        for name, digest in known.items():
+            if name in origin:
+                report.moved[origin[name]] = name
+            elif name not in arrived:
+                report.unchanged.append(name)
+            else:
+                (report.replaced if name in stored else report.added).append(name)
+            source = stored[origin.get(name, twins[digest]) if name in arrived else name]
+            metadata = self._metadata(name, stored.get(origin.get(name, name)))
+            changes[name] = source.id, replace(source, id=name, stamp=contents[name][1], metadata=metadata)
+        vacated = report.moved.keys() - contents.keys()
+        for name in (self.labels.keys() & stored.keys()) - changes.keys() - vacated:
+            if self.labels[name] != stored[name].metadata:
+                changes[name] = name, replace(stored[name], metadata=self.labels[name])
+        relabel(self.committer, [changes[name] for name in sorted(changes)], vacated)
+        return set(known)
+
+    def _extract(self, paths: list[Path]) -> list[Record]:
+        """Commit every batch but the last, which is returned."""
+        committer, report = self.committer, self.report
+        # Shuffled, so that the first batches, from which the vocabulary is learned, are a fair sample.
+        random.Random(0).shuffle(paths)
+        batch: list[Record] = []
+        features = 0
+        for done, outcome in enumerate(committer.workers.map(partial(read_file, committer), paths), 1):
+            if isinstance(outcome, Skipped):
+                log.info("Skipped %s: %s", outcome.path, outcome.reason)
+                report.skipped.append(outcome)
+            else:
+                name, earlier = outcome.entry.id, self.stored.get(outcome.entry.id)
+                (report.replaced if earlier else report.added).append(name)
+                batch.append(replace(outcome, entry=replace(outcome.entry, metadata=self._metadata(name, earlier))))
+                features += feature_count(outcome)
+            committer.progress(Progress("indexing", done, len(paths)))
+            if done < len(paths) and (len(batch) == BATCH_PICTURES or features >= _BATCH_FEATURES):
+                committer.commit(batch, to_come=len(paths) - done)
+                batch, features = [], 0
+        return batch

@@ -1,6 +1,6 @@
 """The pipeline that a preset, a file or a mapping asks for, alone or on top of an index's own."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from .builder import build_pipeline
@@ -34,3 +34,11 @@ def swap_search(stored: Mapping[str, Any], source: ConfigSource, registry: Regis
 def check_config(config: ConfigSource, plugins: Iterable[object] = ()) -> dict[str, Any]:
     """Validate a pipeline, and return it with every default written out."""
     return load_pipeline(config, Registry(plugins)).settings()
+
+
+def differences(stored: object, wanted: object, key: str) -> Iterator[str]:
+    if isinstance(stored, Mapping) and isinstance(wanted, Mapping):
+        for name in {**stored, **wanted}:
+            yield from differences(stored.get(name), wanted.get(name), f"{key}.{name}")
+    elif stored != wanted:
+        yield f"{key} is {stored}, not {wanted}"

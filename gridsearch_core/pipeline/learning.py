@@ -72,6 +72,13 @@ class Committer:
         self.progress = progress
         self._is_growing = len(writer.snapshot) > 0
 
+    def reported(self, stage: str, records: Iterable[Record], total: int | None = None) -> Iterator[Record]:
+        """`total` is by default the size of the collection."""
+        total = len(self.writer.snapshot) if total is None else total
+        for done, record in enumerate(records, 1):
+            self.progress(Progress(stage, done, total))
+            yield record
+
     def commit(self, records: Sequence[Record], removed: Sequence[str] = (), to_come: int = 0) -> None:
         """`to_come` is the number of pictures that this run will still add."""
         snapshot = self.writer.snapshot
@@ -98,13 +105,8 @@ class Committer:
         # By id, so that the vocabulary does not depend on the order of adding.
         records = sorted(records, key=lambda record: record.entry.id)
         models, vocabulary = self.train(records, growth)
-
-        def reported() -> Iterator[Record]:
-            for done, record in enumerate(self.encoded(records, models, vocabulary.provisional), 1):
-                self.progress(Progress("assigning words", done, len(records)))
-                yield record
-
-        self.writer.rewrite(reported(), vocabulary)
+        encoded = self.encoded(records, models, vocabulary.provisional)
+        self.writer.rewrite(self.reported("assigning words", encoded, len(records)), vocabulary)
 
     def train(self, records: Sequence[Record], growth: float) -> tuple[Models, Vocabulary]:
         counts = feature_counts(self.pipeline, records)

@@ -20,6 +20,9 @@ from .learning import models_of
 from .queries import Extracted, to_hit
 from .stages import Pipeline
 
+# Rerankers set memory aside for this many in every picture of the shortlist.
+MAX_INSTANCES = 100
+
 
 class Timings(defaultdict[str, float]):
     def __init__(self) -> None:
@@ -68,6 +71,7 @@ class Search:
             raise QueryError(
                 f"There are no features in {positives[0].name}: it is too plain or too small to search for."
             )
+        top = min(top, max(1, len(self.collection)) * instances)  # so that no component is sized for more
         boxes: Counter[int] = Counter()
         hits = []
         for candidate in self.run(query, top, len(self.pipeline.rerankers), timings):

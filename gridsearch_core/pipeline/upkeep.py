@@ -2,26 +2,21 @@
 
 import os
 import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
+from ..arguments import PathSource, resolved
 from ..errors import InputError, StoreError
-from ..results import Metadata, Progress, Skipped
+from ..results import Metadata, Skipped
 from ..store.records import Record
 from .adding import read_file
 from .describing import has_descriptors
 from .learning import Committer, feature_counts
+from .relabelling import relabel
 
 _NAMES_SHOWN = 20
-
-
-def _reported(committer: Committer, stage: str, records: Iterable[Record]) -> Iterator[Record]:
-    total = len(committer.writer.snapshot)
-    for done, record in enumerate(records, 1):
-        committer.progress(Progress(stage, done, total))
-        yield record
 
 
 def compact(committer: Committer) -> None:
@@ -30,7 +25,7 @@ def compact(committer: Committer) -> None:
         # The words of a small collection are little more than its pictures' features, the removed ones' included.
         committer.relearn(list(snapshot.records()))
     else:
-        committer.writer.rewrite(_reported(committer, "compacting", snapshot.records()))
+        committer.writer.rewrite(committer.reported("compacting", snapshot.records()))
 
 
 def retrain(committer: Committer) -> None:
@@ -49,13 +44,13 @@ def retrain(committer: Committer) -> None:
         stored = snapshot.record(pictures[name])
         if has_descriptors(stored.blobs) or not pipeline.features:
             return stored
-        if isinstance(fresh := read_file(pipeline, Path(name)), Skipped):
+        if isinstance(fresh := read_file(committer, Path(name)), Skipped):
             raise _cannot_retrain([name], f"cannot be read, as {fresh.reason}")
         return replace(fresh, entry=replace(fresh.entry, metadata=stored.entry.metadata))
 
     names = sorted(pictures)
     random.Random(0).shuffle(names)
-    stream = _reported(committer, "retraining", committer.workers.map(described, names))
+    stream = committer.reported("retraining", committer.workers.map(described, names))
     # Only the sample is held in memory. The rest streams past the new vocabulary.
     sample: list[Record] = []
     counts = dict.fromkeys(pipeline.features, 0)
@@ -75,39 +70,27 @@ def _cannot_retrain(names: Sequence[str], cause: str) -> StoreError:
     return StoreError(f"The index is unchanged, because these pictures {cause}: {listed}.")
 
 
-def relocate(committer: Committer, old: Path, new: Path) -> int:
-    snapshot = committer.writer.snapshot
-    renamed = {
-        entry.id: str(new / Path(entry.id).relative_to(old))
-        for entry in snapshot.entries()
-        if entry.digest and Path(entry.id).is_relative_to(old)
-    }
+def relocate(committer: Committer, old: PathSource, new: PathSource) -> int:
+    snapshot, target = committer.writer.snapshot, resolved(new)
+    files = [entry for entry in snapshot.entries() if entry.digest]
+    # A link to the new place is often left in the old one, and resolving it would lose what the ids start with.
+    for source in (resolved(old), resolved(Path(old).parent) / Path(old).name):
+        below = (entry for entry in files if Path(entry.id).is_relative_to(source))
+        renamed = {e.id: replace(e, id=str(target / Path(e.id).relative_to(source))) for e in below}
+        if renamed and source != target:
+            break
     if not renamed:
-        raise InputError(f"The index has no file below {old}.")
-    if not any(map(os.path.isfile, renamed.values())):
-        raise InputError(f"None of the pictures is below {new}: there is no {next(iter(renamed.values()))}, for one.")
-    if taken := [name for name in renamed.values() if name not in renamed and snapshot.find(name) is not None]:
+        raise InputError(f"The index has no file below {source}.")
+    names = [entry.id for entry in renamed.values()]
+    if not any(map(os.path.isfile, names)):
+        raise InputError(f"None of the pictures is below {target}: there is no {names[0]}, for one.")
+    if taken := [name for name in names if name not in renamed and snapshot.find(name) is not None]:
         raise InputError(f"The index already has {taken[0]}: remove one of the two first.")
-
-    def moved(record: Record) -> Record:
-        return replace(record, entry=replace(record.entry, id=renamed.get(record.entry.id, record.entry.id)))
-
-    committer.writer.rewrite(map(moved, _reported(committer, "relocating", snapshot.records())))
+    relabel(committer, list(renamed.items()), removed=renamed)
     return len(renamed)
 
 
 def set_metadata(committer: Committer, metadata: Mapping[str, Metadata]) -> None:
-    snapshot = committer.writer.snapshot
-
-    def labelled(record: Record) -> Record:
-        return replace(
-            record, entry=replace(record.entry, metadata=metadata.get(record.entry.id, record.entry.metadata))
-        )
-
-    pictures = [picture for name in metadata if (picture := snapshot.find(name)) is not None]
-    changed = [picture for picture in pictures if (entry := snapshot.entry(picture)).metadata != metadata[entry.id]]
-    # Many records would not fit in memory at once, but a rewrite streams.
-    if len(changed) > 1000:
-        committer.writer.rewrite(map(labelled, snapshot.records()))
-    elif changed:
-        committer.writer.commit([labelled(snapshot.record(picture)) for picture in changed])
+    entries = committer.writer.snapshot.entries()
+    changed = (entry for entry in entries if metadata.get(entry.id, entry.metadata) != entry.metadata)
+    relabel(committer, [(entry.id, replace(entry, metadata=metadata[entry.id])) for entry in changed])

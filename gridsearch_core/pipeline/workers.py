@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Semaphore
 from typing import Self, TypeVar
 
 import cv2
@@ -12,12 +13,15 @@ Out = TypeVar("Out")
 
 # Far enough ahead to keep the threads busy while a commit is written, and near enough to bound memory.
 _AHEAD_PER_THREAD = 24
+# Each takes up to about a gigabyte.
+_HEAVY_AT_ONCE = 2
 
 
 class Workers:
     def __init__(self, threads: int | None = None) -> None:
         self._threads = threads or cv2.getNumberOfCPUs()  # which heeds a container's limits, unlike os.cpu_count
         self._pool = ThreadPoolExecutor(self._threads, "gridsearch")
+        self.heavy_decoding = Semaphore(_HEAVY_AT_ONCE)
 
     def __enter__(self) -> Self:
         return self

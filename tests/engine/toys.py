@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
+from PIL import Image
 
 from gridsearch_core import Index
 from gridsearch_core.plugin import (
@@ -168,3 +169,11 @@ def context_of(index, query, scorers=None, **options):
 
 def ranking(hits):
     return [(hit.id, hit.score) for hit in hits]
+
+
+def write_files(folder, pictures):
+    """Saves each array as a PNG under its name, and returns their ids."""
+    for name, pixels in pictures.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(pixels).save(folder / name, "PNG")
+    return [str(folder.resolve() / name) for name in pictures]

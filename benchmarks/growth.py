@@ -1,0 +1,116 @@
+"""An index that grew bit by bit, against one that was built at once.
+
+`order` grows the set from one picture in a hostile order, label by label and then the pictures that show none: first
+by single adds, then in small batches. Its map is set against that of the kept index.
+
+`single-adds` times searches after one `add_image` for each picture, and on a bulk build of the same files. To finish in
+minutes, its pictures are small crops of the set's, indexed at a small `size`, and nothing is flushed to disk. Their
+vocabulary is smaller than that of as many photographs, and the table says whether it has settled. Searches alternate
+between the two indexes.
+"""
+
+import argparse
+import random
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+from unittest.mock import patch
+
+from common import Row, kept_index, load, parser_for, positive, report
+from PIL import Image
+
+from gridsearch_core import Index, QueryError, read_picture
+from gridsearch_core.evaluation import EvaluationSet, run_queries, score
+
+QUERIES, ROUNDS = 100, 3
+
+
+def facts(name: str, index: Index) -> Row:
+    info = index.info()
+    return {
+        "index": name,
+        "pictures": info.pictures,
+        "features": info.features,
+        "segments": info.segments,
+        "vocabulary": "provisional" if info.provisional else "settled",
+        "vocabulary MB": info.vocabulary_bytes / 1e6,
+    }
+
+
+def hostile_order(dataset: EvaluationSet) -> list[Path]:
+    labelled = [image for label in sorted(dataset.truth) for image in sorted(dataset.truth[label].right)]
+    rank = {image: place for place, image in enumerate(dict.fromkeys([*labelled, *dataset.images]))}
+    return [dataset.folder / image for image in sorted(dataset.images, key=rank.__getitem__)]
+
+
+def order(args: argparse.Namespace, scratch: Path) -> list[Row]:
+    dataset = load(args, args.set)
+    paths = hostile_order(dataset)
+    with kept_index(args, args.set, args.preset) as bulk, Index.create(scratch / "grown", args.preset) as grown:
+        for path in paths[: args.singly]:
+            grown.add(path)
+        for first in range(args.singly, len(paths), args.batch):
+            grown.add(paths[first : first + args.batch])
+        rows = [
+            facts(name, index) | {"map": score(dataset, run_queries(index, dataset).answers)["map"]}
+            for name, index in (("bulk", bulk), ("grown", grown))
+        ]
+    rows[1]["map - bulk"] = f"{rows[1]['map'] - rows[0]['map']:+.3f}"
+    return rows
+
+
+def write_crops(sources: list[Path], folder: Path, count: int, side: int) -> list[Path]:
+    chance, crops = random.Random(0), [folder / f"{number}.jpg" for number in range(count)]
+    for first, source in enumerate(sources[:count]):
+        picture = Image.fromarray(read_picture(source, longest=4 * side).pixels)
+        for crop in crops[first :: len(sources)]:
+            x, y = (chance.randint(0, max(0, length - side)) for length in picture.size)
+            picture.crop((x, y, x + side, y + side)).save(crop, quality=90)
+    return crops
+
+
+def search_seconds(index: Index, query: Path) -> float:
+    start = perf_counter()
+    hits = index.search(query)
+    return perf_counter() - start - hits.timings["extract"]
+
+
+def single_adds(args: argparse.Namespace, scratch: Path) -> list[Row]:
+    crops = write_crops(load(args, args.set).paths, scratch, args.pictures, args.size)
+    config = {"extends": args.preset, "index": {"size": args.size}}
+    with Index.create(scratch / "bulk", config) as bulk, Index.create(scratch / "single", config) as single:
+        with patch("os.fsync", lambda descriptor: None):
+            bulk.add(crops)
+            for crop in crops:
+                single.add_image(str(crop), crop)
+        rows = [facts("bulk", bulk), facts("single adds", single)]
+        times = []
+        for query in random.Random(0).sample(crops, min(QUERIES, len(crops))):
+            try:
+                rounds = [[search_seconds(index, query) for index in (bulk, single)] for _ in range(ROUNDS)]
+            except QueryError:  # a crop of plain sky
+                continue
+            times.append([min(own) for own in zip(*rounds, strict=True)])
+    for row, own in zip(rows, zip(*times, strict=True), strict=True):
+        row["search ms"] = 1000 * median(own)
+    rows[1]["x bulk"] = rows[1]["search ms"] / rows[0]["search ms"]
+    return rows
+
+
+def main() -> None:
+    parts = {"order": order, "single-adds": single_adds}
+    parser = parser_for(__doc__)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--preset", default="default")
+    parser.add_argument("--singly", type=positive, default=100, metavar="N", help="order: pictures added one by one")
+    parser.add_argument("--batch", type=positive, default=20, metavar="N", help="order: pictures in each later add")
+    parser.add_argument("--pictures", type=positive, default=10_000, metavar="N", help="single-adds: how many crops")
+    parser.add_argument("--size", type=positive, default=64, metavar="PIXELS", help="single-adds: a crop's side")
+    args = parser.parse_args()
+    with TemporaryDirectory(dir=args.work) as scratch:
+        report(args.work, f"growth-{args.part}-{args.set}-{args.preset}", parts[args.part](args, Path(scratch)))
+
+
+if __name__ == "__main__":
+    main()

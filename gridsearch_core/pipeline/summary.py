@@ -1,0 +1,29 @@
+"""The figures of an index."""
+
+from ..input.metadata import key_text
+from ..results import IndexInfo
+from ..store.snapshot import Snapshot
+from .learning import SETTLED_FEATURES
+from .stages import Pipeline
+
+# Lists this many times as long as intended take as long to scan as all the rest of a search.
+_OUTGROWN = 6
+
+
+def summary(pipeline: Pipeline, snapshot: Snapshot) -> IndexInfo:
+    manifest = snapshot.manifest
+    features = sum(int(snapshot.lengths(f"points/{name}").sum(where=snapshot.alive)) for name in pipeline.features)
+    return IndexInfo(
+        path=str(snapshot.folder),
+        format_version=manifest.format,
+        pictures=len(snapshot),
+        features=features,
+        segments=len(manifest.segments),
+        index_bytes=len(snapshot.text) + sum(files.arrays.size for files in manifest.segments),
+        vocabulary_bytes=manifest.vocabulary.file.size if manifest.vocabulary.file else 0,
+        kept_bytes=sum(files.blobs.size for files in manifest.segments if files.blobs),
+        provisional=manifest.vocabulary.provisional,
+        outgrown=features > _OUTGROWN * max(manifest.vocabulary.learned_from, SETTLED_FEATURES),
+        metadata_keys=sorted(set(map(key_text, {key for entry in snapshot.entries() for key in entry.metadata}))),
+        config=pipeline.settings(),
+    )
