@@ -15,7 +15,7 @@ from .kmeans import byte_range, descend, grow_tree, to_bytes
 _MAX_WORDS = 1 << 24
 _MAX_SAMPLE = 8_000_000  # a gigabyte of SIFT
 _SAMPLE_PER_WORD = 40
-_FIT_SAMPLE = 30_000
+_WIDEST_BEAM = 32
 
 
 class HierarchicalKMeans(Quantizer):
@@ -45,7 +45,7 @@ class HierarchicalKMeans(Quantizer):
         return min(self.words or self.max_words, max(1, total // (1 if self.words else self.features_per_word)))
 
     def sample_size(self, total: int) -> int:
-        return min(total, max(_FIT_SAMPLE, _SAMPLE_PER_WORD * self._word_count(total)), _MAX_SAMPLE)
+        return min(total, max(signatures.FIT_SAMPLE, _SAMPLE_PER_WORD * self._word_count(total)), _MAX_SAMPLE)
 
     def train(self, sample: Array, total: int, parallel: ParallelMap) -> Model:
         value_range = byte_range(sample)
@@ -59,7 +59,7 @@ class HierarchicalKMeans(Quantizer):
             "centres": grow_tree(points, branching, depth, self.iterations, parallel),
         }
         if self.signature_bits:
-            some, leaves = points[:_FIT_SAMPLE], _leaves(model)
+            some, leaves = points[: signatures.FIT_SAMPLE], _leaves(model)
             nearest, _ = _nearest_words(some, model, self.beam, 1)
             model |= signatures.fit(some, leaves[nearest[:, 0]], leaves, self.signature_bits)
         return model
@@ -91,5 +91,8 @@ def _leaves(model: Model) -> Array:
 
 def _nearest_words(points: Array, model: Model, beam: int, count: int) -> tuple[Array, Array]:
     branching, depth, _ = model["tree"].tolist()
+    if count > 1 and depth > 2:
+        # A feature's nearest words lie under more branches when these are smaller.
+        beam = max(beam, min(beam ** (depth - 1), _WIDEST_BEAM))
     reachable = min(beam, branching ** (depth - 1)) * branching
     return descend(points, model["centres"], branching, depth, beam, min(count, reachable), width_of(points.shape[1]))

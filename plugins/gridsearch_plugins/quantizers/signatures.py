@@ -12,7 +12,7 @@ from gridsearch_core.plugin import Array, Model, PostingLists, kernel
 from ..simd import below, popcount, prefetch
 
 _LENGTH_BITS = 8
-_FIT_SAMPLE = 30_000
+FIT_SAMPLE = 30_000
 _TABLE_STEPS = 32767
 _STEP = 0.73  # of the mean size: the best of eight even steps for a normal distribution
 _BLOCK = 16
@@ -60,7 +60,7 @@ def _residuals(points: Array, centres: Array) -> tuple[Array, Array]:
 
 
 def fit(points: Array, their_centres: Array, centres: Array, bits: int) -> dict[str, Array]:
-    residuals, lengths = _residuals(points[:_FIT_SAMPLE], their_centres[:_FIT_SAMPLE])
+    residuals, lengths = _residuals(points, their_centres)
     dimensions, signs = points.shape[1], bits - _LENGTH_BITS
     random = np.random.default_rng(0)
     side = max(dimensions, signs)
@@ -80,7 +80,7 @@ def fit(points: Array, their_centres: Array, centres: Array, bits: int) -> dict[
     table = project(centres.astype(np.float32), query_directions)
     table_step = float(abs(table).max()) / _TABLE_STEPS or 1.0
     # Pictures added later may lie further from their words than the sample, most of all if it was tiny.
-    length_step = max(2 * float(lengths.max()), float(np.linalg.norm(points[:_FIT_SAMPLE].std(axis=0))) * 2, 1) / 255
+    length_step = max(2 * float(lengths.max()), float(np.linalg.norm(points.std(axis=0))) * 2, 1) / 255
     return {
         "directions": directions,
         "reader": reader / np.float32(np.sqrt(explained)),
