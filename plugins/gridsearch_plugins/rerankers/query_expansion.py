@@ -45,7 +45,8 @@ class QueryExpansion(Reranker):
         if not sources or not field:
             return list(candidates)
         count = min(-(-self.features // len(sources)), _MAX_PER_REGION)
-        regions, doubtful = defaultdict(list), set()
+        regions = defaultdict(list)
+        doubtful: set[float] = set()
         for source in sources.values():
             region = self._region(field, source, query.positives[source.example].outline, count)
             regions[source.example].append(region)
