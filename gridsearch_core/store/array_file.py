@@ -33,7 +33,7 @@ def write_arrays(path: Path, arrays: Mapping[str, Array]) -> StoredFile:
     layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
     size = sum(array.nbytes + _ROOM_PER_ARRAY for array in arrays.values()) + _ROOM_PER_ARRAY
     try:
-        with path.open("x+b") as file, _environment(file.fileno(), map_size=size, sync=False) as env:
+        with _writing, path.open("x+b") as file, _environment(file.fileno(), map_size=size, sync=False) as env:
             # One transaction an array, because LMDB holds a copy of all that a transaction writes.
             for name, array in arrays.items():
                 with env.begin(write=True) as transaction:
@@ -94,6 +94,11 @@ class _Environments:
 
 
 _environments = _Environments()
+
+# A fork waits for a file that is being written: in the child LMDB would count it as open for ever, and refuse to read
+# it. Registered last, so taken first, and searches can open files while the fork waits.
+_writing = threading.RLock()
+os.register_at_fork(before=_writing.acquire, after_in_parent=_writing.release, after_in_child=_writing.release)
 
 
 class _Mapping:
