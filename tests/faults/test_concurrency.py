@@ -214,6 +214,6 @@ def test_children_forked_amid_work_of_the_default_preset(stored_default):
         index.add_image("other", other)
         index.retrain()
 
-    write(0), best()
+    write(0), best()  # so that no fork falls into an import, or into a library's setting itself up
     with repeating(write, lambda _: best()):
         assert [in_child(best) for _ in range(8)] == [LOGO_NAMES[0]] * 8
