@@ -16,6 +16,7 @@ from ..plugin.points import pack_points, unpack_points
 from ..store.postings import MAX_ROWS
 from ..store.records import Entry, Record
 from .contracts import Contract
+from .forks import no_forks
 from .stages import Pipeline
 
 Models = Mapping[str, Model]
@@ -46,7 +47,7 @@ def _blob(save: Callable[[io.BytesIO], object]) -> Callable[[], bytes]:
 def extract(pipeline: Pipeline, pixels: Array, mask: Array | None, is_query: bool) -> dict[str, Features]:
     found = {}
     for name, chain in pipeline.features.items():
-        with chain.extractor.running() as extractor:
+        with no_forks(), chain.extractor.running() as extractor:
             found[name] = Contract(chain.extractor).features(extractor.extract(pixels, mask, is_query))
     return found
 

@@ -1,8 +1,8 @@
 """The stored pictures as scorers and rerankers see them: one snapshot, whatever its segments."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from .points import Points, unpack_points
 
 if TYPE_CHECKING:
     from .components import Model, Quantizer, RegionalFeature
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,13 @@ class Field:
         """(pictures,) bool: False for those that are removed or filtered out."""
         self._snapshot = snapshot
         self._size = size
+        self._remembered: dict[Hashable, Any] = {}
+
+    def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
+        """A value that is worked out once for each commit, such as a table of norms. It must not rest on `allowed`."""
+        if key not in self._remembered:
+            self._remembered[key] = compute()
+        return cast(Value, self._remembered[key])
 
     @property
     def total_rows(self) -> int:
