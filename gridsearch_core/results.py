@@ -37,6 +37,8 @@ class Hit:
     """Which of the positive examples `transform` and `pairs` start from."""
     pairs: "Array | None" = field(default=None, repr=False, compare=False)
     """(n, 4): the matched points' x and y in the query's picture, then in this one."""
+    notes: Metadata = field(default_factory=dict)
+    """What the rerankers have to add, such as which way to turn for a better photo."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -45,6 +47,7 @@ class Hit:
             "box": [round(edge, 1) for edge in self.box],
             "match": self.match,
             "confidence": round(self.confidence, 4),
+            **({"notes": dict(self.notes)} if self.notes else {}),
         }
 
 

@@ -90,15 +90,17 @@ def _with_boxes(pictures: list[Path], boxes: list[str], option: str, role: str) 
 
 
 def _print_hits(hits: Sequence[Hit]) -> None:
+    noted = any(hit.notes for hit in hits)
     matches, guesses = (
         [
             [str(rank), f"{hit.confidence:.2f}", f"{hit.score:.2f}", box_text(hit.box), short_name(hit.id)]
+            + [", ".join(f"{name}={value}" for name, value in hit.notes.items())] * noted
             for rank, hit in enumerate(hits, 1)
             if hit.match == wanted
         ]
         for wanted in (True, False)
     )
-    header = ["#", "Confidence", "Score", "Box", "Picture"]
+    header = ["#", "Confidence", "Score", "Box", "Picture"] + ["Notes"] * noted
     print_line(verdict(hits), style="bold green" if matches else "bold yellow")
     if matches:
         print_table(matches, header=header, numbers=3)

@@ -118,6 +118,9 @@ class Contract:
             self.expect(all(len(candidate.box) == 4 for candidate in candidates), "boxes of four numbers", "another")
             self.array(np.array([(c.score, *c.box) for c in candidates]), "score and box", (None, 5))
             self.expect(all(0 <= c.confidence <= 1 for c in candidates), "a 'confidence' from 0 to 1", "another")
+            notes = (note for candidate in candidates for note in candidate.notes.items())
+            plain = all(isinstance(name, str) and isinstance(value, str | int | float) for name, value in notes)
+            self.expect(plain, "'notes' of Python strings, numbers or booleans, by name", "another type")
             self.array(np.array([c.example for c in candidates]), "example", (None,), "integers", len(query.positives))
         return candidates
 

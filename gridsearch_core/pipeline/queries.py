@@ -107,5 +107,5 @@ def to_hit(candidate: Candidate, entry: Entry, size: int, example: Extracted) ->
     if candidate.pairs is not None:
         pairs = (candidate.pairs - (x, y, 0.0, 0.0)) * (1 / x_scale, 1 / y_scale, zoom, zoom)
     score, match, confidence = float(candidate.score), bool(candidate.match), float(candidate.confidence)
-    box, metadata = (float(x0), float(y0), float(x1), float(y1)), dict(entry.metadata)
-    return Hit(entry.id, score, box, match, confidence, entry.size, metadata, transform, example.number, pairs)
+    box, metadata, notes = (float(x0), float(y0), float(x1), float(y1)), dict(entry.metadata), dict(candidate.notes)
+    return Hit(entry.id, score, box, match, confidence, entry.size, metadata, transform, example.number, pairs, notes)

@@ -1,10 +1,10 @@
 """What is searched for, and what is found."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..arrays import Array
-from ..results import Box
+from ..results import Box, Metadata
 from .features import Features, Rows
 
 
@@ -44,3 +44,5 @@ class Candidate:
     """(n, 4): the x and y of each verified match in the example, then in the picture."""
     swapped: bool = False
     """Whether the verified points have the opposite polarity to the example's."""
+    notes: Metadata = field(default_factory=dict)
+    """Plain values for the user, by name. They become the hit's `notes`."""
