@@ -8,7 +8,7 @@ import gridsearch_core
 from gridsearch_core import InputError
 from gridsearch_core.report.wording import comparison_facts, comparison_verdict
 
-from .options import JsonOption, MirrorOption, parse_box
+from .options import JsonOption, MirrorOption, PluginOption, parse_box
 from .terminal import print_json, print_line, print_table, spinner
 
 
@@ -29,6 +29,7 @@ def compare(
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", readable=False, help="Also write a page with the matches.")
     ] = None,
+    plugins: PluginOption = None,
 ) -> None:
     """Tell whether the object in one picture is in another. Needs no index."""
     from gridsearch_core.report.comparison_page import render_comparison
@@ -43,7 +44,7 @@ def compare(
         raise InputError(f"--picture and --html both name {html}: give each its own file.")
 
     with spinner("Comparing"):
-        comparison = gridsearch_core.compare(a, b, box=place, config=config, mirror=mirror)
+        comparison = gridsearch_core.compare(a, b, box=place, config=config, mirror=mirror, plugins=plugins or ())
         if picture:
             save_picture(comparison.picture(), picture)
         if html:

@@ -5,7 +5,7 @@ import typer
 
 from gridsearch_core.report.wording import short_name
 
-from .options import JsonOption
+from .options import JsonOption, PluginOption
 from .terminal import print_json, print_line, print_table, progress_bar
 
 if TYPE_CHECKING:
@@ -36,12 +36,15 @@ def evaluate(
     work: Annotated[
         Path | None, typer.Option(metavar="FOLDER", readable=False, help="Keep the indexes here, and reuse them.")
     ] = None,
+    plugins: PluginOption = None,
 ) -> None:
     """Measure the accuracy and speed of pipelines on a set with known answers."""
     from gridsearch_core import evaluation
 
     with progress_bar() as show:
-        outcome = evaluation.evaluate(folder, *configs or [], results=results, work=work, progress=show)
+        outcome = evaluation.evaluate(
+            folder, *configs or [], results=results, work=work, plugins=plugins or (), progress=show
+        )
     if as_json:
         print_json(outcome.to_json())
     else:

@@ -6,7 +6,7 @@ import typer
 from gridsearch_core import InputError
 from gridsearch_core.report.wording import counted, short_name
 
-from .options import IndexOption
+from .options import IndexOption, PluginOption
 from .terminal import print_line, progress_bar
 
 
@@ -20,6 +20,7 @@ def index(
         Path | None, typer.Option(metavar="CSV", readable=False, help="A column 'image', and one for each key.")
     ] = None,
     prune: Annotated[bool, typer.Option("--prune", help="Drop files that have vanished from these folders.")] = False,
+    plugins: PluginOption = None,
 ) -> None:
     """Bring an index up to date with pictures, creating it if need be."""
     from gridsearch_core import Index
@@ -35,7 +36,7 @@ def index(
         found = find_files(sources, exclude=index_path)
         labels = metadata_by_id(metadata, found.names, found.folders)
 
-    with Index.open_or_create(index_path, config=config) as opened, progress_bar() as show:
+    with Index.open_or_create(index_path, config=config, plugins=plugins or ()) as opened, progress_bar() as show:
         report = opened.add(sources, metadata=labels, prune=prune, progress=show)
         facts = opened.info()
 

@@ -3,15 +3,15 @@ from dataclasses import asdict
 import yaml
 from rich.filesize import decimal
 
-from .options import IndexOption, JsonOption
+from .options import IndexOption, JsonOption, PluginOption
 from .terminal import print_json, print_line, print_table
 
 
-def info(index_path: IndexOption, as_json: JsonOption = False) -> None:
+def info(index_path: IndexOption, as_json: JsonOption = False, plugins: PluginOption = None) -> None:
     """Show an index's size and pipeline."""
     from gridsearch_core import Index
 
-    with Index.open(index_path) as index:
+    with Index.open(index_path, plugins=plugins or ()) as index:
         facts = index.info()
     if as_json:
         print_json(asdict(facts))

@@ -11,6 +11,10 @@ from gridsearch_core import Box, InputError
 IndexOption = Annotated[Path, typer.Option("--index", metavar="FOLDER", readable=False, help="The index's folder.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
 MirrorOption = Annotated[bool, typer.Option("--mirror", help="Also find the object's mirror image.")]
+PluginOption = Annotated[
+    list[Path] | None,
+    typer.Option("--plugin", metavar="FILE", readable=False, help="Run this .py file as a plugin. May be repeated."),
+]
 
 
 def parse_box(text: str, option: str = "--box") -> Box:

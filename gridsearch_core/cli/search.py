@@ -9,7 +9,7 @@ import typer
 from gridsearch_core import Box, Hit, InputError
 from gridsearch_core.report.wording import GUESSES, box_text, short_name, verdict
 
-from .options import IndexOption, JsonOption, MirrorOption, parse_box
+from .options import IndexOption, JsonOption, MirrorOption, PluginOption, parse_box
 from .terminal import print_json, print_line, print_table, spinner
 
 
@@ -42,6 +42,7 @@ def search(
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", readable=False, help="Also write a page with the boxed hits.")
     ] = None,
+    plugins: PluginOption = None,
 ) -> None:
     """Find the indexed pictures that contain an object."""
     from gridsearch_core import Index
@@ -51,7 +52,7 @@ def search(
     examples = _with_boxes(pictures, boxes or [], "--box", "query pictures")
     unwanted = _with_boxes(negatives or [], negative_boxes or [], "--negative-box", "--negative pictures")
 
-    with spinner("Searching"), Index.open(index_path) as index:
+    with spinner("Searching"), Index.open(index_path, plugins=plugins or ()) as index:
         if html:
             check_page_path(html, index.path)
         wanted = _conditions(where, index.info().metadata_keys) if where else None

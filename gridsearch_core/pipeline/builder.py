@@ -87,7 +87,8 @@ class _Builder:
             words = kind.replace("_", " ")
             problem = f"'use' must name the {words}" if name is None else f"unknown {words} {name!r}"
             choices = ", ".join(self.registry.names(kind))
-            self.fail(key, f"{problem}; the known ones are {choices}{self.registry.failures()}")
+            hint = "" if name is None else "; a plugin's file must be given each time, with --plugin or plugins="
+            self.fail(key, f"{problem}; the known ones are {choices}{self.registry.failures() or hint}")
         return Stage(kind, name, self.section(offer.value, options, key))
 
     def named(self, section: Mapping[str, Any], key: str) -> dict[str, Any]:

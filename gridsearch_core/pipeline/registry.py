@@ -1,14 +1,20 @@
 """Which components and presets are there? Each index asks afresh: there is no global manager."""
 
 import inspect
+import os
+import re
+import sys
+import traceback
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import pluggy
 
+from ..arguments import resolved
 from ..errors import PluginError
 from ..plugin import Extractor, Localizer, Quantizer, RegionalFeature, Reranker, Scorer
 from ..plugin.hookspecs import PROJECT, Hooks
@@ -70,8 +76,20 @@ def _offers_of(plugin: object, origin: str) -> list[Offer]:
     return offers
 
 
+def _run_file(path: Path) -> ModuleType:
+    """Afresh each time, so that an edit counts. The prefix keeps a file such as `json.py` from hiding a module."""
+    module = ModuleType("gridsearch_file_" + re.sub(r"\W", "_", path.stem))
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module  # where dataclasses, pydantic and numba's cache look for it
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module
+
+
 class Registry:
-    """The installed plugins, and those that a program passes in."""
+    """The installed plugins, and those that the user passes in: modules, objects, or the paths of Python files.
+
+    Nothing else is ever loaded. A name in a pipeline, and so in an index, only chooses among these.
+    """
 
     def __init__(self, plugins: Iterable[object] = ()) -> None:
         self.offers: list[Offer] = []
@@ -86,16 +104,26 @@ class Registry:
             except (Exception, SystemExit) as error:
                 self.broken[origin] = describe(error)
         self._passed_in: set[str] = set()
-        for plugin in plugins:
-            origin = next((origin for other, origin in loaded if other is plugin), "")
-            if not origin:
-                origin = getattr(plugin, "__name__", type(plugin).__name__)
-                try:
-                    self.offers += _offers_of(plugin, origin)
-                except Exception as error:
-                    raise PluginError(f"The plugin {origin} cannot be loaded: {describe(error)}.") from error
-                loaded.append((plugin, origin))
+        for plugin in plugins if isinstance(plugins, Iterable) and not isinstance(plugins, str) else [plugins]:
+            if isinstance(plugin, str | os.PathLike):
+                given, plugin = os.fspath(plugin), resolved(plugin)
+                if not (given.endswith(".py") and os.path.isfile(plugin)):  # noqa: PTH113 (pathlib can raise)
+                    raise PluginError(f"The plugin {given} is not an existing file whose name ends in .py.")
+            origin = next((origin for other, origin in loaded if other == plugin), "") or self._load(plugin)
+            loaded.append((plugin, origin))
             self._passed_in.add(origin)
+
+    def _load(self, plugin: object) -> str:
+        """Returns its origin."""
+        file = plugin if isinstance(plugin, Path) else None
+        origin = str(getattr(plugin, "__name__", type(plugin).__name__))
+        if file:
+            origin = str(file) if file.name in self._passed_in else file.name
+        try:
+            self.offers += _offers_of(_run_file(file) if file else plugin, origin)
+        except (Exception, SystemExit) as error:
+            raise PluginError(f"The plugin {origin} cannot be loaded: {describe(error, file)}.") from error
+        return origin
 
     def names(self, kind: str) -> list[str]:
         return sorted({offer.name for offer in self.offers if offer.kind == kind})
@@ -116,8 +144,11 @@ class Registry:
         return "".join(f"; the plugin {origin} failed to load ({cause})" for origin, cause in self.broken.items())
 
 
-def describe(error: BaseException) -> str:
-    return " ".join(f"{type(error).__name__}: {error}".split()).rstrip(".")
+def describe(error: BaseException, file: object = None) -> str:
+    """On one line, with the last line of `file` that the error passed through."""
+    lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == str(file)]
+    place = f" ({Path(str(file)).name}, line {lines[-1]})" if lines else ""
+    return " ".join(f"{type(error).__name__}: {error}".split()).rstrip(".") + place
 
 
 def list_components(plugins: Iterable[object] = ()) -> list[ComponentInfo]:

@@ -1,5 +1,6 @@
 """A pipeline: components with checked options, which are known to fit together."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -32,7 +33,8 @@ class Stage(Generic[Kind]):
         except (GridSearchError, MemoryError):
             raise
         except Exception as error:
-            raise PluginError(f"The {self} failed: {describe(error)}.") from error
+            file = getattr(sys.modules.get(type(self.component).__module__), "__file__", None)
+            raise PluginError(f"The {self} failed: {describe(error, file)}.") from error
 
 
 @dataclass(frozen=True)
