@@ -19,6 +19,7 @@ from .results import AddReport, Box, ComponentInfo, Hit, IndexInfo, Progress, Se
 
 if TYPE_CHECKING:
     from .comparing import Comparison, compare
+    from .encoder import QueryEncoder
     from .index import Index
     from .input.pictures import Picture, PictureSource, read_picture
     from .pipeline.config import check_config
@@ -30,6 +31,7 @@ _LAZY = {
     "Index": ".index",
     "Picture": ".input.pictures",
     "PictureSource": ".input.pictures",
+    "QueryEncoder": ".encoder",
     "check_config": ".pipeline.config",
     "compare": ".comparing",
     "list_components": ".pipeline.registry",
@@ -54,6 +56,7 @@ __all__ = [
     "PictureSource",
     "PluginError",
     "Progress",
+    "QueryEncoder",
     "QueryError",
     "SearchResult",
     "Skipped",

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from .arguments import PathSource, at_least_one, resolved, thread_count
-from .errors import ConfigError, InputError, PluginError, StoreError
+from .encoder import QueryEncoder
+from .errors import ConfigError, InputError, PluginError, QueryError, StoreError
 from .input.files import find_files
 from .input.metadata import MetadataSource, Where, metadata_by_id, plain_metadata
 from .input.pictures import Picture, PictureSource, read_picture
@@ -19,7 +20,16 @@ from .pipeline.config import differences, load_pipeline, swap_search
 from .pipeline.describing import PREVIEW, extracted_record
 from .pipeline.filtering import Filter
 from .pipeline.learning import Committer
-from .pipeline.queries import ExampleSource, extract_example, split_examples
+from .pipeline.packets import packet_bytes
+from .pipeline.pairs import PairsSource, read_pairs
+from .pipeline.queries import (
+    ExampleSource,
+    Extracted,
+    compact_features,
+    extract_example,
+    packet_example,
+    split_examples,
+)
 from .pipeline.registry import Registry
 from .pipeline.searching import MAX_INSTANCES, Search, Searchable, Timings
 from .pipeline.sources import ConfigSource
@@ -194,9 +204,15 @@ class Index:
         with self._committing(progress) as committer:
             upkeep.compact(committer)
 
-    def retrain(self, *, progress: ProgressCallback | None = None) -> None:
-        """Learn the vocabulary anew, from kept descriptors or else from the files. Searches go on meanwhile."""
+    def retrain(self, *, pairs: PairsSource | None = None, progress: ProgressCallback | None = None) -> None:
+        """Learn the vocabulary anew, from kept descriptors or else from the files. Searches go on meanwhile.
+
+        `pairs`, for a quantizer that learns from them, are the arrays `first`, `second` and `same` in a mapping or an
+        .npz file. The index keeps a copy, in place of any earlier one.
+        """
         with self._committing(progress) as committer:
+            if pairs is not None:
+                committer.pairs = read_pairs(pairs, self._pipeline, committer.writer.snapshot)
             upkeep.retrain(committer)
 
     def verify(self) -> int:
@@ -207,6 +223,13 @@ class Index:
     def backup(self, target: PathSource) -> None:
         """Copy the last commit to a new or empty folder. Writers go on meanwhile."""
         copying.backup(self._latest().snapshot, resolved(target))
+
+    def query_encoder(self, config: ConfigSource | None = None) -> QueryEncoder:
+        """For clients. Its packets are good until the index relearns. `config` swaps the search half."""
+        pipeline, models = self._pipeline_for(config), self._latest().models
+        if (features := compact_features(pipeline)[0]) not in models:
+            raise StoreError(f"The index {self.path} has learned nothing to encode with: add pictures first.")
+        return QueryEncoder(pipeline, models[features])
 
     def search(
         self,
@@ -225,7 +248,7 @@ class Index:
         `query` and `negatives` are each one example or a list of them; an example is a picture or a (picture, box)
         pair. `where` maps metadata keys to the value, or a list of the values, that a picture must have. A picture
         gives at most `instances` hits. `mirror` also finds the object's mirror image. `config` swaps the search half
-        of the pipeline.
+        of the pipeline. A packet from a `QueryEncoder`, as bytes or a file, can stand in for any picture.
         """
         top, instances = at_least_one("top", top), at_least_one("instances", instances, most=MAX_INSTANCES)
         examples = split_examples(query, box), split_examples(() if negatives is None else negatives)
@@ -233,15 +256,17 @@ class Index:
             raise InputError("A search needs at least one positive example.")
         pipeline, searchable, timings = self._pipeline_for(config), self._latest(), Timings()
         allowed = self._filter.allowed(searchable.snapshot, where)
+
+        def read(source: PictureSource, place: Box | None, number: int) -> list[Extracted]:
+            if (packet := packet_bytes(source)) is None:
+                flips = (False, True) if mirror else (False,)
+                return [extract_example(pipeline, source, place, number, flip) for flip in flips]
+            if place is not None or mirror:
+                raise QueryError("A packet holds no pixels, so it can be neither cut to a box nor mirrored.")
+            return [packet_example(pipeline, searchable.models, packet, source, number)]
+
         with timings.of("extract"):
-            positive, negative = (
-                [
-                    extract_example(pipeline, *e, n, flip)
-                    for n, e in enumerate(side)
-                    for flip in (False, True)[: 1 + bool(mirror)]
-                ]
-                for side in examples
-            )
+            positive, negative = ([each for n, e in enumerate(side) for each in read(*e, n)] for side in examples)
         search = Search(pipeline, searchable, searchable.collection(allowed))
         return SearchResult(search.hits(positive, negative, top, instances, timings), timings)
 

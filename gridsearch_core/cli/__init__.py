@@ -9,7 +9,7 @@ import typer
 
 from gridsearch_core import GridSearchError
 
-from . import compare, demo, evaluate, index, info, plugins, remove, search, upkeep
+from . import compare, demo, evaluate, index, info, packets, plugins, remove, search, upkeep
 from .terminal import print_error
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -25,6 +25,8 @@ for command in (
     upkeep.retrain,
     upkeep.backup,
     upkeep.relocate,
+    packets.export_encoder,
+    packets.encode,
     evaluate.evaluate,
     plugins.plugins,
 ):

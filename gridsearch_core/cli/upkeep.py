@@ -37,12 +37,19 @@ def compact(index_path: IndexOption, plugins: PluginOption = None) -> None:
     print_line(f"Compacted {index_path} from {_size(before)} to {_size(after)}.")
 
 
-def retrain(index_path: IndexOption, plugins: PluginOption = None) -> None:
+def retrain(
+    index_path: IndexOption,
+    pairs: Annotated[
+        Path | None,
+        typer.Option(metavar="NPZ", readable=False, help="Labelled pairs, for a quantizer that learns from them."),
+    ] = None,
+    plugins: PluginOption = None,
+) -> None:
     """Learn the vocabulary anew from the whole collection. Searches can go on."""
     from gridsearch_core import Index
 
     with Index.open(index_path, plugins=plugins or ()) as index, progress_bar() as show:
-        index.retrain(progress=show)
+        index.retrain(pairs=pairs, progress=show)
         held = len(index)
     print_line(f"Retrained {index_path} on {counted(held, 'picture')}.")
 

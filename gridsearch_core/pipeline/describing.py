@@ -58,6 +58,12 @@ def _quantize(pipeline: Pipeline, name: str, vectors: Array, models: Models, is_
         return Contract(stage).codes(quantizer.encode(vectors, models[name], is_query), len(vectors))
 
 
+def _expand(pipeline: Pipeline, name: str, compact: Array, models: Models) -> Codes:
+    stage = pipeline.features[name].quantizer
+    with stage.running() as quantizer:
+        return Contract(stage).codes(quantizer.expand(compact, models[name]), len(compact))
+
+
 def _bundle(
     pipeline: Pipeline,
     field: str,
@@ -133,9 +139,14 @@ def encoded_record(pipeline: Pipeline, record: Record, models: Models) -> Record
 
 
 def make_example(
-    pipeline: Pipeline, models: Models, outline: Box, features: Mapping[str, Features], pixels: Array | None
+    pipeline: Pipeline,
+    models: Models,
+    outline: Box,
+    features: Mapping[str, Features],
+    pixels: Array | None,
+    compact: Mapping[str, Array] | None = None,
 ) -> Example:
-    """Only the fields that a scorer reads are filled."""
+    """Only the fields that a scorer reads are filled. `compact` has the codes of features that came quantized."""
     size = (math.ceil(outline[2]), math.ceil(outline[3])) if pixels is None else (pixels.shape[1], pixels.shape[0])
     described: dict[str | None, tuple[Points, Codes] | None] = {None: None}
     rows = {}
@@ -143,7 +154,11 @@ def make_example(
         regional = pipeline.fields[field].component
         name = regional.features
         if name is not None and name not in described and name in models and features.get(name):
-            described[name] = features[name].points, _quantize(pipeline, name, features[name].vectors, models, True)
+            if compact and name in compact:
+                codes = _expand(pipeline, name, compact[name], models)
+            else:
+                codes = _quantize(pipeline, name, features[name].vectors, models, True)
+            described[name] = features[name].points, codes
         if name in described and (pixels is not None or not regional.uses_pixels):
             bundled, _ = _bundle(pipeline, field, size, pixels, described[name])
             if len(bundled.term):

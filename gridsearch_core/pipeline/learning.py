@@ -1,12 +1,15 @@
 """Learning the vocabulary from the collection, and deciding when to do so again."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
 import numpy as np
 
 from ..arrays import Array, starts_of
+from ..errors import InputError
+from ..plugin import Features, Model, Pairs
+from ..plugin.points import unpack_points
 from ..results import Progress, ProgressCallback
 from ..store.manifest import Vocabulary
 from ..store.records import Record
@@ -14,6 +17,7 @@ from ..store.snapshot import Snapshot
 from ..store.writer import Writer
 from .contracts import Contract, same_columns
 from .describing import Models, encoded_record, has_descriptors, kept_vectors, without_descriptors
+from .pairs import PREFIX, pairs_in, stored_pairs
 from .stages import Pipeline
 from .workers import Workers
 
@@ -32,8 +36,9 @@ _TRAINED = ""  # the name of an empty array that marks features as trained, even
 def models_of(snapshot: Snapshot) -> Models:
     models: dict[str, dict[str, Array]] = defaultdict(dict)
     for key, array in snapshot.trained.items():
-        features, _, name = key.partition("/")
-        models[features] |= {} if name == _TRAINED else {name: array}
+        if not key.startswith(PREFIX):
+            features, _, name = key.partition("/")
+            models[features] |= {} if name == _TRAINED else {name: array}
     return dict(models)
 
 
@@ -62,6 +67,13 @@ def _sample(records: Sequence[Record], features: str, size: int) -> Array:
     return sample
 
 
+def _pictures(records: Sequence[Record], features: str, size: int) -> Iterator[Features]:
+    for record in sorted(records, key=lambda record: record.entry.id):
+        if len(packed := record.columns[f"points/{features}"]):
+            points = unpack_points(packed, record.columns.get(f"shape/{features}"), size)
+            yield Features(points, kept_vectors(record, features))
+
+
 class Committer:
     """Encodes records and commits them, relearning the vocabulary first when that is due."""
 
@@ -70,6 +82,7 @@ class Committer:
         self.writer = writer
         self.workers = workers
         self.progress = progress
+        self.pairs: Mapping[str, Array] = stored_pairs(writer.snapshot)
         self._is_growing = len(writer.snapshot) > 0
 
     def reported(self, stage: str, records: Iterable[Record], total: int | None = None) -> Iterator[Record]:
@@ -119,17 +132,26 @@ class Committer:
                 total = count if provisional else round(count * growth)
                 with stage.running() as quantizer:
                     size = max(1, quantizer.sample_size(total))
-                sample = _sample(records, name, size)
-                with stage.running() as quantizer:
-                    models[name] = Contract(stage).model(quantizer.train(sample, total, self.workers.map))
-                del sample
+                models[name] = Contract(stage).model(self._model(name, records, _sample(records, name, size), total))
         trained = {
             f"{features}/{name}": array
             for features, model in models.items()
             for name, array in {**model, _TRAINED: np.zeros(0)}.items()
-        }
+        } | dict(self.pairs)
         sized_for = round(sum(counts.values()) * (1 if provisional else growth))
         return models, self.writer.write_vocabulary(trained, provisional=provisional, learned_from=sized_for)
+
+    def _model(self, name: str, records: Sequence[Record], sample: Array, total: int) -> Model:
+        stage = self.pipeline.features[name].quantizer
+        with stage.running() as quantizer:
+            if quantizer.learns_from_pairs:
+                pairs = pairs_in(self.pairs)
+                if pairs and (length := pairs.first.shape[1]) != sample.shape[1]:
+                    raise InputError(f"The pairs have {length} numbers a vector, and the features {sample.shape[1]}.")
+                if pairs := pairs or quantizer.find_pairs(_pictures(records, name, self.pipeline.size)):
+                    Contract(stage).instance(pairs, Pairs)
+                    return quantizer.train_on_pairs(sample, pairs, self.workers.map)
+            return quantizer.train(sample, total, self.workers.map)
 
     def is_enough(self, counts: dict[str, int], growth: float) -> bool:
         """Whether a vocabulary learned from this many features can stay."""

@@ -13,11 +13,12 @@ from ..input.pictures import PictureSource, read_picture
 from ..plugin import Box, Candidate, Features
 from ..results import Hit
 from ..store.records import Entry
-from .describing import extract
+from .describing import Models, extract
+from .packets import fingerprint_of, parse_packet
 from .stages import Pipeline
 
 ExampleSource = PictureSource | tuple[PictureSource, Box | None]
-"""A picture, or a picture and a box in it."""
+"""A picture, a picture and a box in it, or a packet as bytes or a file."""
 
 MAX_EXAMPLES = 100
 # Features near the edge of a box describe pixels beyond it, so the extractor sees this share of the box all round.
@@ -26,16 +27,18 @@ _MARGIN = 0.2
 
 @dataclass(frozen=True)
 class Extracted:
-    """An example before quantization. Its working pixels start at the corner of its box."""
+    """An example before it has rows. Its working pixels start at the corner of its box."""
 
     name: str
     outline: Box
     features: Mapping[str, Features]
-    pixels: Array
+    pixels: Array | None
     to_working: Array
     """3x3, from the pixels of the user's picture."""
     number: int
     """Among the examples that the user gave."""
+    compact: Mapping[str, Array] | None = None
+    """The codes of features that came quantized. Their vectors have no columns."""
 
 
 def split_examples(
@@ -61,10 +64,37 @@ def split_examples(
     return [(examples[0][0], box)]
 
 
+def _name_of(source: object) -> str:
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else "the query"
+
+
+def compact_features(pipeline: Pipeline) -> tuple[str, int]:
+    """The name of the features that packets carry, and the length of their codes."""
+    for name, chain in pipeline.features.items():
+        with chain.quantizer.running() as quantizer:
+            if width := quantizer.compact_bytes():
+                return name, width
+    raise QueryError("This pipeline takes no packets, because none of its quantizers has compact codes.")
+
+
+def packet_example(pipeline: Pipeline, models: Models, content: bytes, source: object, number: int) -> Extracted:
+    packet = parse_packet(content, name := _name_of(source))
+    key, width = compact_features(pipeline)
+    if key not in models or packet.fingerprint != fingerprint_of(models[key]) or packet.codes.shape[1] != width:
+        raise QueryError(
+            f"Cannot search for {name}: the packet was made for another index, or before this one last relearned; "
+            "export the encoder again."
+        )
+    zoom, x, y = packet.placement
+    features = {key: Features(packet.points, np.zeros((len(packet.points), 0), np.uint8))}
+    to_working = np.array([[zoom, 0, x], [0, zoom, y], [0, 0, 1]])
+    return Extracted(name, (0.0, 0.0, *packet.size), features, None, to_working, number, {key: packet.codes})
+
+
 def extract_example(
     pipeline: Pipeline, source: PictureSource, box: Box | None, number: int = 0, mirrored: bool = False
 ) -> Extracted:
-    name = os.fspath(source) if isinstance(source, str | os.PathLike) else "the query"
+    name = _name_of(source)
     picture = read_picture(source, longest=pipeline.query_sizes, box=box, margin=_MARGIN)
     scale, (left, top) = picture.scale, picture.origin
     to_working = np.array([[scale, 0, -left * scale], [0, scale, -top * scale], [0, 0, 1]])

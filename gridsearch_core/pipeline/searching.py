@@ -105,9 +105,8 @@ class Search:
         return candidates
 
     def _example(self, extracted: Extracted) -> Example:
-        return make_example(
-            self.pipeline, self.searchable.models, extracted.outline, extracted.features, extracted.pixels
-        )
+        parts = extracted.outline, extracted.features, extracted.pixels, extracted.compact
+        return make_example(self.pipeline, self.searchable.models, *parts)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
 import pydantic
@@ -19,6 +20,18 @@ Model = Mapping[str, Array]
 
 ParallelMap = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 """Like `map`, on the indexing threads. The function must not call it again."""
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """Labelled vectors, for a quantizer to learn from."""
+
+    first: Array
+    """(n, d)."""
+    second: Array
+    """(n, d)."""
+    same: Array
+    """(n,) bool: True where the two show the same point of an object."""
 
 
 class Options(pydantic.BaseModel):
@@ -54,6 +67,8 @@ class Extractor(Component):
 class Quantizer(Component):
     """Turns vectors into terms of the inverted index, and payloads that go with them."""
 
+    learns_from_pairs: ClassVar[bool] = False
+
     def sample_size(self, total: int) -> int:
         """How many vectors to learn from, for a collection of `total` features. 0 if it needs no data."""
         return 0
@@ -61,6 +76,14 @@ class Quantizer(Component):
     def train(self, sample: Array, total: int, parallel: ParallelMap) -> Model:
         """`sample` is (n, d), in random order. It has at least one vector, but may have fewer than were asked for."""
         return {}
+
+    def find_pairs(self, pictures: Iterable[Features]) -> Pairs | None:
+        """If it `learns_from_pairs` and the user gave none. Pictures are read as they are asked for, in order of id."""
+        return None
+
+    def train_on_pairs(self, sample: Array, pairs: Pairs, parallel: ParallelMap) -> Model:
+        """In place of `train`, if it `learns_from_pairs` and there are some."""
+        raise NotImplementedError
 
     @abstractmethod
     def encode(self, vectors: Array, model: Model, is_query: bool) -> Codes:
@@ -73,6 +96,18 @@ class Quantizer(Component):
 
     def decode(self, codes: Codes, model: Model) -> Array:
         """For a quantizer that provides "decoding": approximately the vector behind each stored row."""
+        raise NotImplementedError
+
+    def compact_bytes(self) -> int:
+        """The length of a compact code, which a client sends in place of a query's vector. 0 if there is none."""
+        return 0
+
+    def compress(self, vectors: Array, model: Model) -> Array:
+        """The compact codes: (n, `compact_bytes`) uint8."""
+        raise NotImplementedError
+
+    def expand(self, compact: Array, model: Model) -> Codes:
+        """A query's rows from its compact codes alone. These come from outside, so they may hold any bytes."""
         raise NotImplementedError
 
 

@@ -19,9 +19,16 @@ _HEAD_LENGTH = 128
 
 def check_page_path(page: Path, index_path: Path | None = None, inputs: Iterable[Path] = ()) -> None:
     """Raises InputError unless `page` is writable, outside the index, no input, and new, empty or an earlier page."""
-    if index_path and Path(os.path.realpath(page)).is_relative_to(os.path.realpath(index_path)):
-        raise InputError(f"Cannot write the page to {page}: that is inside the index.")
-    _check(page, "page", inputs, lambda head: head.startswith(SIGNATURE))
+    check_output_path(page, "page", SIGNATURE, index_path, inputs)
+
+
+def check_output_path(
+    path: Path, kind: str, signature: str, index_path: Path | None = None, inputs: Iterable[Path] = ()
+) -> None:
+    """Likewise for any kind of file that starts with `signature`."""
+    if index_path and Path(os.path.realpath(path)).is_relative_to(os.path.realpath(index_path)):
+        raise InputError(f"Cannot write the {kind} to {path}: that is inside the index.")
+    _check(path, kind, inputs, lambda head: head.startswith(signature))
 
 
 def check_picture_path(picture: Path, inputs: Iterable[Path]) -> None:
