@@ -105,7 +105,7 @@ def read_back(payload: Array, their_centres: Array, model: Model) -> Array:
 def query_payload(points: Array, words: Array, squared: Array, model: Model) -> Array:
     """For each of a point's words: W q in three planes of bits, then three floats."""
     projected = project(points.astype(np.float32), model["query_directions"])
-    payload = np.empty((words.size, 3 * projected.shape[1] // 64 + 2), np.uint64)
+    payload = np.zeros((words.size, 3 * projected.shape[1] // 64 + 2), np.uint64)
     table, table_step = model["projected_centres"], model["steps"][0]
     _round_residuals(projected, words, squared, table, table_step, payload, payload.view(np.float32))
     return payload
