@@ -8,13 +8,14 @@ from typing import Any, NoReturn, TypeVar
 import pydantic
 
 from ..errors import ConfigError, PluginError
-from ..plugin import Component, Scorer
+from ..plugin import Component, Quantizer, Scorer
 from ..plugin.components import Options
 from .registry import Registry, describe
 from .sources import override
 from .stages import Chain, Pipeline, Stage, is_for_query
 
 Section = TypeVar("Section", bound=Options)
+_PROMISES = {"distances": "distances", "decoding": "decode"}
 
 
 class _Whole(Options):
@@ -23,7 +24,7 @@ class _Whole(Options):
     search: dict[str, Any]
 
 
-class _IndexHalf(Options):
+class IndexHalf(Options):
     size: int = pydantic.Field(800, ge=32, le=4096)
     keep_descriptors: bool = False
     features: dict[str, Any] = pydantic.Field(default_factory=dict)
@@ -35,7 +36,7 @@ class _FeatureChain(Options):
     quantizer: Any = None
 
 
-class _SearchHalf(Options):
+class SearchHalf(Options):
     min_size: int = pydantic.Field(256, ge=1, le=4096)
     max_size: int = pydantic.Field(800, ge=32, le=4096)
     features: dict[str, Any] = pydantic.Field(default_factory=dict)
@@ -103,10 +104,21 @@ class _Builder:
             self.fail(key, f"the index has no {what} '{name}'; it has {', '.join(known) or 'none'}")
 
     def fit(self, stage: Stage[Component], provided: set[str], key: str) -> set[str]:
-        with stage.running() as component:
-            if missing := component.needs() - provided:
-                self.fail(key, f"the {stage} needs {', '.join(sorted(missing))}, which no stage before it provides")
-            return provided | component.provides()
+        if missing := ", ".join(sorted(stage.words("needs") - provided)):
+            given = ", ".join(sorted(provided)) or "nothing"
+            self.fail(key, f"the {stage} needs {missing}, which no stage before it provides; they provide {given}")
+        own = stage.words("provides")
+        for word, method in _PROMISES.items() if stage.kind == "quantizer" else ():
+            if word in own and getattr(type(stage.component), method) is getattr(Quantizer, method):
+                raise PluginError(f"The {stage} provides {word}, so it must implement '{method}'.")
+        return provided | own
+
+    def field_words(self, stage: Stage[Component], by_field: Mapping[str, set[str]], key: str) -> set[str]:
+        """What is provided by the field that a searching stage names, if it names one."""
+        if not isinstance(field := getattr(stage.component, "field", None), str):
+            return set()
+        self.choose(field, by_field, "field", f"{key}.field")
+        return by_field[field]
 
     def chain(self, name: str, content: Any, for_query: Any) -> Chain:
         stored = self.section(_FeatureChain, content, f"index.features.{name}")
@@ -128,8 +140,8 @@ class _Builder:
     def pipeline(self, content: Mapping[str, Any]) -> Pipeline:
         whole = self.section(_Whole, content, "")
         index, search = (
-            self.section(_IndexHalf, whole.index, "index"),
-            self.section(_SearchHalf, whole.search, "search"),
+            self.section(IndexHalf, whole.index, "index"),
+            self.section(SearchHalf, whole.search, "search"),
         )
         if search.min_size > search.max_size:
             self.fail("search.min_size", f"{search.min_size} is more than max_size, {search.max_size}")
@@ -147,6 +159,8 @@ class _Builder:
             fields[name] = stage = self.stage("regional_feature", field, key)
             if stage.component.features is not None:
                 self.choose(stage.component.features, features, "features", f"{key}.features")
+            elif not stage.component.uses_pixels:
+                self.fail(key, f"the {stage} would be given nothing: it needs 'features', or uses_pixels in its class")
             by_field[name] = self.fit(stage, by_features.get(stage.component.features, set()), key)
 
         scorers: list[Stage[Scorer]] = []
@@ -154,19 +168,22 @@ class _Builder:
         for number, scorer in enumerate(search.scorers):
             key = f"search.scorers[{number}]"
             scorers.append(stage := self.stage("scorer", scorer, key))
-            self.choose(stage.component.field, fields, "field", f"{key}.field")
-            provided |= self.fit(stage, by_field[stage.component.field], key)
+            provided |= self.fit(stage, self.field_words(stage, by_field, key), key)
             first, own = scorers[0].component.field, stage.component.field
             if fields[first].component.cell != fields[own].component.cell:
                 self.fail(key, f"scores add up cell by cell, so the fields '{first}' and '{own}' need the same 'cell'")
-        localizer = self.stage("localizer", search.localizer, "search.localizer")
-        provided = self.fit(localizer, provided, "search.localizer")
+        localizer = self.stage("localizer", search.localizer, key := "search.localizer")
+        provided = self.fit(localizer, provided | self.field_words(localizer, by_field, key), key)
         rerankers = []
         for number, reranker in enumerate(search.rerankers):
             rerankers.append(stage := self.stage("reranker", reranker, key := f"search.rerankers[{number}]"))
-            provided = self.fit(stage, provided, key)
+            provided = self.fit(stage, provided | self.field_words(stage, by_field, key), key)
         sizes = (search.min_size, search.max_size)
         return Pipeline(index.size, index.keep_descriptors, features, fields, sizes, scorers, localizer, rerankers)
+
+
+def build_stage(kind: str, settings: Mapping[str, Any], registry: Registry, source: str) -> Stage[Any]:
+    return _Builder(registry, source).stage(kind, settings, str(settings["use"]))
 
 
 def build_pipeline(settings: Mapping[str, Any], registry: Registry, source: str) -> Pipeline:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import PluginError
-from ..plugin import Array, Candidate, Codes, Collection, Features, Grid, Matches, Points, Query, Rows, Scores
+from ..plugin import Array, Candidate, Codes, Collection, Features, Field, Grid, Matches, Points, Query, Rows, Scores
 from ..store.records import Record
 from ..store.snapshot import Snapshot
 from .stages import Pipeline
@@ -40,6 +40,19 @@ class Contract:
             limit = below if np.ndim(below) == 0 else "their count in the picture"
             self.expect(False, f"'{name}' from 0 to below {limit}", f"{value.min()} to {value.max()}")
 
+    def stacked(self, values: list[Any], name: str, shape: tuple[int | None, int]) -> None:
+        """`array` for each of many small ones, at a fraction of the cost."""
+        for value in values:
+            found = getattr(value, "shape", ())
+            if len(found) != 2 or found[1] != shape[1] or shape[0] not in (None, found[0]):
+                self.array(value, name, shape)
+        if values:
+            self.array(np.concatenate(values), name, (None, shape[1]))
+
+    def count(self, value: Any, method: str) -> int:
+        self.expect(isinstance(value, int | np.integer) and value >= 0, f"a count from '{method}'", repr(value))
+        return int(value)
+
     def features(self, features: Features) -> Features:
         self.instance(features, Features)
         self.instance(points := features.points, Points)
@@ -55,9 +68,13 @@ class Contract:
             self.array(points.shape, "shape", (count, 2, 2))
         return features
 
+    def length(self, vectors: Array, length: int) -> None:
+        self.expect(vectors.shape[1] == length, "vectors of one length", f"{length} and then {vectors.shape[1]}")
+
     def model(self, model: Any) -> Any:
         self.expect(hasattr(model, "items"), "a mapping from names to arrays", type(model).__name__)
         for name, array in model.items():
+            self.expect(isinstance(name, str) and name, "a model whose arrays have names", repr(name))
             self.array(array, name, (None,) * np.ndim(array))
         return model
 
@@ -85,8 +102,13 @@ class Contract:
             self.array(rows.weight, "weight", rows.term.shape, below=1 << 24)
         return rows
 
-    def scores(self, scores: Scores, query: Query) -> Scores:
+    def scores(self, scores: Scores, query: Query, so_far: Scores | None = None) -> Scores:
         self.instance(scores, Scores)
+        for name, wanted in (("field", Field), ("backgrounds", tuple), ("matches", tuple)):
+            part = getattr(scores, name)
+            self.expect(isinstance(part, wanted), f"'{name}' as a {wanted.__name__}", type(part).__name__)
+        same_grid = so_far is None or so_far.field.cell == scores.field.cell
+        self.expect(same_grid, "scores on the grid of the scorers before it", f"those of '{scores.field.name}'")
         shapes = scores.field.grid_shapes
         self.array(scores.picture, "picture", (None,), "integers", len(shapes))
         self.array(scores.cell, "cell", scores.picture.shape, "integers", shapes.prod(axis=1).take(scores.picture))
@@ -97,6 +119,8 @@ class Contract:
             self.expect(field.cell == scores.field.cell, "backgrounds on its own grid", f"those of '{field.name}'")
         for matches in scores.matches:
             self.instance(matches, Matches)
+            self.instance(matches.field, Field)
+            self.expect(matches.field.features, "matches in a field with points", f"some in '{matches.field.name}'")
             picture, examples = matches.picture, query.positives
             self.expect(0 <= matches.example < len(examples), "matches of a positive example", str(matches.example))
             self.array(picture, "picture", (None,), "integers", len(shapes))
@@ -105,6 +129,8 @@ class Contract:
             features = len(examples[matches.example].features[matches.field.features])
             self.array(matches.feature, "feature", picture.shape, "integers", features)
             self.array(matches.weight, "weight", picture.shape)
+            if matches.priority is not None:
+                self.array(matches.priority, "priority", picture.shape)
         return scores
 
     def candidates(self, candidates: list[Candidate], query: Query, collection: Collection) -> list[Candidate]:
@@ -116,7 +142,10 @@ class Contract:
             self.array(pictures, "picture", (None,), "integers", len(collection.allowed))
             self.expect(collection.allowed[pictures].all(), "only allowed pictures", "one that is removed or filtered")
             self.expect(all(len(candidate.box) == 4 for candidate in candidates), "boxes of four numbers", "another")
-            self.array(np.array([(c.score, *c.box) for c in candidates]), "score and box", (None, 5))
+            self.array(numbers := np.array([(c.score, *c.box) for c in candidates]), "score and box", (None, 5))
+            self.expect((numbers[:, 1:3] <= numbers[:, 3:]).all(), "boxes as (x0, y0, x1, y1)", "one inside out")
+            self.stacked([c.transform for c in candidates if c.transform is not None], "transform", (3, 3))
+            self.stacked([c.pairs for c in candidates if c.pairs is not None], "pairs", (None, 4))
             self.expect(all(0 <= c.confidence <= 1 for c in candidates), "a 'confidence' from 0 to 1", "another")
             notes = (note for candidate in candidates for note in candidate.notes.items())
             plain = all(isinstance(name, str) and isinstance(value, str | int | float) for name, value in notes)
@@ -132,12 +161,18 @@ def same_columns(pipeline: Pipeline, snapshot: Snapshot, records: Iterable[Recor
         (stage, name, ("term", "payload", "feature", "cell", "weight")) for name, stage in pipeline.fields.items()
     ]
     expected: dict[tuple[str, str], set[str]] = {}
+    payloads: dict[str, str] = {}
 
     def check(columns: Mapping[str, Array]) -> None:
         for stage, name, parts in (*sources, *fields):
             if given := {part for part in parts if len(columns.get(f"{part}/{name}", ()))}:
                 odd = ", ".join(f"'{part}'" for part in sorted(given ^ expected.setdefault((stage.kind, name), given)))
                 Contract(stage).expect(not odd, f"{odd} for every picture or for none", "a mixture")
+            if "payload" in given:
+                form = "{0.shape[1]} {0.dtype}".format(columns[f"payload/{name}"])
+                first, features = payloads.setdefault(name, form), pipeline.fields[name].component.features
+                maker = f"{pipeline.features[features].quantizer} or the {stage}" if features else stage
+                Contract(maker).expect(form == first, "payloads of one length and type", f"{first} and {form}")
 
     for segment in snapshot.segments:
         check(segment.columns)

@@ -27,6 +27,12 @@ PREVIEW_SIZE = 480
 _PIXELS = "kept/pixels"
 
 
+class Learned(dict[str, Array]):
+    """A model that knows the length of the vectors that it is for."""
+
+    length = 0  # not known
+
+
 def kept_vectors(record: Record, features: str) -> Array:
     return np.asarray(np.load(io.BytesIO(record.blobs[f"kept/vectors/{features}"]()), allow_pickle=False))
 
@@ -54,6 +60,8 @@ def extract(pipeline: Pipeline, pixels: Array, mask: Array | None, is_query: boo
 
 def _quantize(pipeline: Pipeline, name: str, vectors: Array, models: Models, is_query: bool) -> Codes:
     stage = pipeline.features[name].quantizer
+    if isinstance(model := models[name], Learned) and model.length:
+        Contract(pipeline.features[name].extractor).length(vectors, model.length)
     with stage.running() as quantizer:
         return Contract(stage).codes(quantizer.encode(vectors, models[name], is_query), len(vectors))
 

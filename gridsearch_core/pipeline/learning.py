@@ -16,7 +16,7 @@ from ..store.records import Record
 from ..store.snapshot import Snapshot
 from ..store.writer import Writer
 from .contracts import Contract, same_columns
-from .describing import Models, encoded_record, has_descriptors, kept_vectors, without_descriptors
+from .describing import Learned, Models, encoded_record, has_descriptors, kept_vectors, without_descriptors
 from .pairs import PREFIX, pairs_in, stored_pairs
 from .stages import Pipeline
 from .workers import Workers
@@ -30,15 +30,18 @@ _GROWTH_MIDWAY = 7.0
 # A collection that settles bit by bit will go on growing, so its vocabulary is sized for this many times as much.
 _HEADROOM = 3.0
 
-_TRAINED = ""  # the name of an empty array that marks features as trained, even if their quantizer learns nothing
+_TRAINED = ""  # the name of an empty array that marks features as trained; it is as wide as their vectors
 
 
 def models_of(snapshot: Snapshot) -> Models:
-    models: dict[str, dict[str, Array]] = defaultdict(dict)
+    models: dict[str, Learned] = defaultdict(Learned)
     for key, array in snapshot.trained.items():
         if not key.startswith(PREFIX):
             features, _, name = key.partition("/")
-            models[features] |= {} if name == _TRAINED else {name: array}
+            if name == _TRAINED:
+                models[features].length = array.shape[-1]
+            else:
+                models[features][name] = array
     return dict(models)
 
 
@@ -52,7 +55,7 @@ def feature_counts(pipeline: Pipeline, records: Sequence[Record]) -> dict[str, i
     }
 
 
-def _sample(records: Sequence[Record], features: str, size: int) -> Array:
+def _sample(records: Sequence[Record], features: str, size: int, extractor: object = "extractor") -> Array:
     starts = starts_of([len(record.columns[f"points/{features}"]) for record in records])
     chosen = np.random.default_rng(0).choice(starts[-1], min(size, starts[-1]), replace=False)
     places = np.argsort(chosen)
@@ -61,6 +64,7 @@ def _sample(records: Sequence[Record], features: str, size: int) -> Array:
     for number in np.flatnonzero(np.diff(cuts)).tolist():
         vectors = kept_vectors(records[number], features)
         sample = np.empty((len(chosen), vectors.shape[1]), vectors.dtype) if sample is None else sample
+        Contract(extractor).length(vectors, sample.shape[1])
         own = places[cuts[number] : cuts[number + 1]]
         sample[own] = vectors[chosen[own] - starts[number]]
     assert sample is not None
@@ -131,12 +135,15 @@ class Committer:
                 stage = self.pipeline.features[name].quantizer
                 total = count if provisional else round(count * growth)
                 with stage.running() as quantizer:
-                    size = max(1, quantizer.sample_size(total))
-                models[name] = Contract(stage).model(self._model(name, records, _sample(records, name, size), total))
+                    size = max(1, Contract(stage).count(quantizer.sample_size(total), "sample_size"))
+                sample = _sample(records, name, size, self.pipeline.features[name].extractor)
+                models[name] = Learned(Contract(stage).model(self._model(name, records, sample, total)))
+                models[name].length = sample.shape[1]
+                del sample
         trained = {
             f"{features}/{name}": array
             for features, model in models.items()
-            for name, array in {**model, _TRAINED: np.zeros(0)}.items()
+            for name, array in {**model, _TRAINED: np.zeros((0, model.length))}.items()
         } | dict(self.pairs)
         sized_for = round(sum(counts.values()) * (1 if provisional else growth))
         return models, self.writer.write_vocabulary(trained, provisional=provisional, learned_from=sized_for)

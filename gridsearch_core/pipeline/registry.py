@@ -39,13 +39,16 @@ class Offer:
     origin: str
     value: Any
 
+    def answers_to(self, name: str) -> bool:
+        return name in (self.name, f"{self.origin}:{self.name}")
+
     def summary(self) -> str:
         text = self.value.read_text("utf-8") if self.kind == "preset" else self.value.__doc__ or ""
         first = text.strip().partition("\n")[0]
         return str(first.removeprefix("# ") if self.kind != "preset" or first.startswith("#") else "")
 
 
-def _fault_of(name: object, value: Any, base: type) -> str | None:
+def fault_of(name: object, value: Any, base: type) -> str | None:
     if not isinstance(name, str):
         return "is not named by a string"
     if base is Path:
@@ -70,7 +73,7 @@ def _offers_of(plugin: object, origin: str) -> list[Offer]:
             if not isinstance(answer, Mapping):
                 raise TypeError(f"gridsearch_{kind}s must return a mapping from names, not a {type(answer).__name__}")
             for name, value in answer.items():
-                if fault := _fault_of(name, value, base):
+                if fault := fault_of(name, value, base):
                     raise TypeError(f"the {kind} {name!r} {fault}")
                 offers.append(Offer(kind, name, origin, value))
     return offers
@@ -125,16 +128,22 @@ class Registry:
             raise PluginError(f"The plugin {origin} cannot be loaded: {describe(error, file)}.") from error
         return origin
 
+    def in_order(self) -> list[Offer]:
+        return sorted(self.offers, key=lambda offer: (list(KINDS).index(offer.kind), offer.name))
+
     def names(self, kind: str) -> list[str]:
         return sorted({offer.name for offer in self.offers if offer.kind == kind})
 
-    def find(self, kind: str, name: str) -> Offer | None:
+    def preferred(self, kind: str, name: str) -> list[Offer]:
         """`name` may be written `origin:name`, which is needed only where two other plugins offer one name."""
-        offers = [o for o in self.offers if o.kind == kind and name in (o.name, f"{o.origin}:{o.name}")]
+        offers = [o for o in self.offers if o.kind == kind and o.answers_to(name)]
         # Installing a plugin must not change a pipeline that works: shipped names come first, then those passed in.
         for preferred in ({DISTRIBUTION}, self._passed_in):
             offers = [offer for offer in offers if offer.origin in preferred] or offers
-        if len(offers) > 1:
+        return offers
+
+    def find(self, kind: str, name: str) -> Offer | None:
+        if len(offers := self.preferred(kind, name)) > 1:
             choices = " or ".join(f"{offer.origin}:{offer.name}" for offer in offers)
             raise PluginError(f"Several plugins offer the {kind} '{name}': write {choices}.")
         return offers[0] if offers else None
@@ -154,7 +163,6 @@ def describe(error: BaseException, file: object = None) -> str:
 def list_components(plugins: Iterable[object] = ()) -> list[ComponentInfo]:
     """Every component and preset that a pipeline can name, then the plugins that failed to load, as kind "broken"."""
     registry = Registry(plugins)
-    offers = sorted(registry.offers, key=lambda offer: (list(KINDS).index(offer.kind), offer.name))
-    return [ComponentInfo(offer.kind, offer.name, offer.origin, offer.summary()) for offer in offers] + [
+    return [ComponentInfo(offer.kind, offer.name, offer.origin, offer.summary()) for offer in registry.in_order()] + [
         ComponentInfo("broken", origin, origin, cause) for origin, cause in registry.broken.items()
     ]

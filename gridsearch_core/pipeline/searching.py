@@ -90,12 +90,12 @@ class Search:
         scores = None
         for stage in self.pipeline.scorers:
             with timings.of(stage.name), stage.running() as scorer:
-                own = Contract(stage).scores(scorer.score(query, self.collection, scores), query)
+                own = Contract(stage).scores(scorer.score(query, self.collection, scores), query, scores)
                 scores = own if scores is None else scores + own
         assert scores is not None
         for later in self.pipeline.rerankers[:rerankers]:
             with later.running() as reranker:
-                count = max(count, reranker.shortlist(self.collection))
+                count = max(count, Contract(later).count(reranker.shortlist(self.collection), "shortlist"))
         with timings.of(self.pipeline.localizer.name):
             candidates = _Context(self, query, scores, 0).locate(count)
         for number, later in enumerate(self.pipeline.rerankers[:rerankers]):

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from ..errors import GridSearchError, PluginError
 from ..plugin import Component, Extractor, Localizer, Quantizer, RegionalFeature, Reranker, Scorer
@@ -24,6 +24,13 @@ class Stage(Generic[Kind]):
 
     def settings(self) -> dict[str, Any]:
         return {"use": self.name, **self.component.model_dump(mode="json")}
+
+    def words(self, method: Literal["needs", "provides"]) -> frozenset[str]:
+        with self.running() as component:
+            words = getattr(component, method)()
+        if not (isinstance(words, set | frozenset) and all(isinstance(word, str) for word in words)):
+            raise PluginError(f"The {self} must return a set of strings from '{method}', but returned {words!r}.")
+        return frozenset(words)
 
     @contextmanager
     def running(self) -> Iterator[Kind]:
@@ -86,6 +93,10 @@ class Pipeline:
                 "rerankers": [stage.settings() for stage in self.rerankers],
             },
         }
+
+    def stages(self) -> list[Stage[Any]]:
+        chains = (stage for chain in self.features.values() for stage in chain.stages())
+        return [*chains, *self.fields.values(), *self.scorers, self.localizer, *self.rerankers]
 
     def versions(self) -> dict[str, int]:
         stages = [*(stage for chain in self.features.values() for stage in chain.stages()), *self.fields.values()]

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
 import pydantic
 
 from ..arrays import Array
@@ -102,6 +103,10 @@ class Quantizer(Component):
         """The length of a compact code, which a client sends in place of a query's vector. 0 if there is none."""
         return 0
 
+    def worth_sending(self, features: Features, outline: Box) -> Array:
+        """The numbers of a query's features, best first. A packet takes as many as fit."""
+        return np.arange(len(features))
+
     def compress(self, vectors: Array, model: Model) -> Array:
         """The compact codes: (n, `compact_bytes`) uint8."""
         raise NotImplementedError
@@ -132,6 +137,7 @@ class Scorer(Component):
     """Scores cells against the query."""
 
     field: str
+    """The name of the field that it reads."""
 
     @abstractmethod
     def score(self, query: Query, collection: Collection, so_far: Scores | None) -> Scores:

@@ -1,0 +1,84 @@
+"""The contract tests of the three kinds that search."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from ..pipeline.sources import ConfigSource
+from ..plugin import Candidate, Localizer, Reranker, Scorer
+from .trial import Trial
+
+
+def check_scorer(
+    component: type[Scorer],
+    options: Mapping[str, Any] | None = None,
+    *,
+    config: ConfigSource | None = None,
+    plugins: Iterable[object] = (),
+) -> None:
+    """A stored picture is a candidate when it is the query, and it gives matches if it provides them."""
+    trial = Trial("scorer", component, options, config, plugins)
+    contract = trial.contract
+    with trial.searches() as calls:
+        for number, (query, _, context) in enumerate(calls):
+            collection, so_far = context.collection, context.scores if len(trial.pipeline.scorers) > 1 else None
+            scores = contract.scores(trial.call("score", query, collection, so_far), query, so_far)
+            if number == 0:
+                ids = map(collection.id, (scores if so_far is None else so_far + scores).candidates.tolist())
+                found = any(name.endswith("0.png") for name in ids)
+                contract.expect(found, "a value for a stored picture that is the query itself", "none")
+                if "matches" in trial.stage.words("provides"):
+                    matched = any(len(matches.row) for matches in scores.matches)
+                    contract.expect(matched, "matches, as it provides them", "none")
+
+
+def check_localizer(
+    component: type[Localizer],
+    options: Mapping[str, Any] | None = None,
+    *,
+    config: ConfigSource | None = None,
+    plugins: Iterable[object] = (),
+) -> None:
+    """It gives at least one and at most `count` boxes, best first, one to a picture and inside it."""
+    trial = Trial("localizer", component, options, config, plugins)
+    contract = trial.contract
+    with trial.searches() as calls:
+        for number, (query, _, context) in enumerate(calls):
+            for count in (1, 100):
+                found = contract.candidates(trial.call("locate", context.scores, count), query, context.collection)
+                contract.expect(found or number, "a box for a stored picture that is the query itself", "none")
+                contract.expect(len(found) <= count, f"at most the {count} boxes asked for", str(len(found)))
+                pictures = {candidate.picture for candidate in found}
+                contract.expect(len(pictures) == len(found), "one box to a picture", "several")
+                _check_order(trial, found)
+                for candidate in found:
+                    x0, y0, x1, y1 = box = tuple(map(float, candidate.box))
+                    width, height = context.scores.field.sizes[candidate.picture].tolist()
+                    inside = 0 <= x0 < x1 <= width and 0 <= y0 < y1 <= height
+                    contract.expect(inside, f"a box with an area inside its picture of {width} by {height}", str(box))
+
+
+def check_reranker(
+    component: type[Reranker],
+    options: Mapping[str, Any] | None = None,
+    *,
+    config: ConfigSource | None = None,
+    plugins: Iterable[object] = (),
+) -> None:
+    """It takes any list, returns the best first, and gives transforms if it provides them."""
+    trial = Trial("reranker", component, options, config, plugins)
+    contract = trial.contract
+    with trial.searches() as calls:
+        for number, (query, candidates, context) in enumerate(calls):
+            contract.count(trial.call("shortlist", context.collection), "shortlist")
+            for given in ([], candidates[:1], candidates):
+                found = contract.candidates(trial.call("rerank", query, given, context), query, context.collection)
+                _check_order(trial, found)
+            if number == 0 and "transforms" in trial.stage.words("provides"):
+                fitted = any(candidate.transform is not None for candidate in found)
+                contract.expect(fitted, "a transform for a stored picture that is the query itself", "none")
+
+
+def _check_order(trial: Trial, candidates: Sequence[Candidate]) -> None:
+    for better, worse in pairwise(candidate.score for candidate in candidates):
+        trial.contract.expect(better >= worse, "the best first", f"a score of {worse:.6g} after {better:.6g}")
