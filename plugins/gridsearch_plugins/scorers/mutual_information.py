@@ -5,13 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Collection, Example, Field, Matches, Query, Scorer, Scores, ranges
+from gridsearch_core.plugin import Array, Collection, Example, Field, Query, Scorer, Scores
+
+from .shared_words import postings_by_picture, word_matches
 
 # With no sigma given, one word shared with the query multiplies a cell's odds by e to this power, whatever the
 # query's size. A fixed sigma cannot do that: one shared word moves the intersection by about 1 / |Q|.
 _EVIDENCE_PER_WORD = 2.0
 _MAX_MASS = 1024  # heavier cells with no shared word score as one of this mass does
-_MAX_PAIRS_PER_WORD = 8  # of the query's features with one word, only this many give matches
+
+
+def information(log_ratio: Array, prior: float) -> Array:
+    """Equation 4, from log p(G|Q+) - log p(G|Q-)."""
+    return np.asarray(-np.logaddexp(np.log(prior), np.log1p(-prior) - log_ratio))
 
 
 class _Overlap:
@@ -26,18 +32,16 @@ class _Overlap:
         heights = totals / max(1, len(rows))
         self.mass = float(heights.sum())
 
-        found = field.postings(self.terms)
-        order = np.argsort(found.picture, kind="stable")
-        self.asked, self.picture, self.row = found.asked[order], found.picture[order], found.row[order]
-        weights = field.weights(self.picture, self.row)
-        places = self.picture << 32 | field.cells(self.picture, self.row)
+        self.found = found = postings_by_picture(field, self.terms)
+        weights = field.weights(found.picture, found.row)
+        places = found.picture << 32 | field.cells(found.picture, found.row)
         self.places, place = np.unique(places, return_inverse=True)
-        bins, in_bin = np.unique(place * len(heights) + self.asked, return_inverse=True)
+        bins, in_bin = np.unique(place * len(heights) + found.asked, return_inverse=True)
         bin_place, bin_term = np.divmod(bins, max(1, len(heights)))
         shared = np.minimum(np.bincount(in_bin, weights), heights[bin_term])
         self.shared = np.bincount(bin_place, shared, len(self.places))
         # A row drawn from the collection adds this much to the intersection, on average.
-        self.chance = float(np.minimum(weights, heights[self.asked]).sum()) / max(1.0, _total_mass(field, weights))
+        self.chance = float(np.minimum(weights, heights[found.asked]).sum()) / max(1.0, _total_mass(field, weights))
 
     def intersection(self, places: Array, masses: Array) -> Array:
         shared = np.zeros(len(places))
@@ -69,9 +73,9 @@ class MutualInformation(Scorer):
         positive, negative = _Overlap(query.positives, field), _Overlap(query.negatives, field)
         sharpness = 1 / (2 * self.sigma**2) if self.sigma else _EVIDENCE_PER_WORD * positive.mass
 
-        def information(margin: Array) -> Array:
-            """Equations 4 and 5, from NHI(G, Q+) - NHI(G, Q-)."""
-            return np.asarray(-np.logaddexp(np.log(self.prior), np.log1p(-self.prior) - sharpness * margin))
+        def score_of(margin: Array) -> Array:
+            """Equation 5, from NHI(G, Q+) - NHI(G, Q-)."""
+            return information(sharpness * margin, self.prior)
 
         places = np.union1d(positive.places, negative.places)
         picture, cell = places >> 32, places & 0xFFFFFFFF
@@ -83,26 +87,12 @@ class MutualInformation(Scorer):
             def by_chance(mass: Array) -> Array:
                 return positive.normalized(np.minimum(mass * positive.chance, positive.mass), mass)
 
-            against, background = by_chance(masses), np.minimum(information(-by_chance(np.arange(_MAX_MASS))), 0)
-        value = information(positive.intersection(places, masses) - against) - background.take(masses, mode="clip")
-        wanted = np.isin(picture, positive.picture)
+            against, background = by_chance(masses), np.minimum(score_of(-by_chance(np.arange(_MAX_MASS))), 0)
+        value = score_of(positive.intersection(places, masses) - against) - background.take(masses, mode="clip")
+        wanted = np.isin(picture, positive.found.picture)
         matches = tuple(
-            _matches(positive, example, number, field)
+            word_matches(field, number, example.rows[field.name], positive.terms, positive.found)
             for number, example in enumerate(query.positives)
             if field.name in example.rows and example.rows[field.name].cell is None
         )
         return Scores(field, picture[wanted], cell[wanted], value[wanted], ((field, background),), matches)
-
-
-def _matches(overlap: _Overlap, example: Example, number: int, field: Field) -> Matches:
-    """Every pair of a query feature and a stored row with the same word, rare words weighing more."""
-    rows = example.rows[field.name]
-    order = np.argsort(rows.term, kind="stable")
-    starts = rows.term[order].searchsorted(overlap.terms)[overlap.asked]
-    stops = np.minimum(
-        rows.term[order].searchsorted(overlap.terms, "right")[overlap.asked], starts + _MAX_PAIRS_PER_WORD
-    )
-    posting = np.repeat(np.arange(len(starts)), stops - starts)
-    rarity = np.log1p(field.total_rows / np.bincount(overlap.asked)[overlap.asked[posting]]).astype(np.float32)
-    feature = rows.features()[order[ranges(starts, stops)]]
-    return Matches(field, number, feature, overlap.picture[posting], overlap.row[posting], rarity)
