@@ -77,7 +77,7 @@ class QueryEncoder:
         return file.model_dump_json().encode()
 
     def encode(self, picture: PictureSource, box: Box | None = None, *, max_bytes: int = 1024) -> bytes:
-        """A packet of the object in `picture`, or in its `box`: as many of the extractor's first features as fit."""
+        """A packet of the object in `picture`, or in its `box`: with as many features as fit."""
         chain = self._pipeline.features[self._features]
         with chain.quantizer.running() as quantizer:
             width = quantizer.compact_bytes()
@@ -85,12 +85,14 @@ class QueryEncoder:
         if at_least_one("max_bytes", max_bytes) < least:
             raise InputError(f"A packet of one feature takes {least} bytes, so {max_bytes} are too few.")
         example = extract_example(replace(self._pipeline, features={self._features: chain}), picture, box)
-        features = example.features[self._features][: min(MAX_FEATURES, (max_bytes - empty) // (least - empty))]
-        if not features:
+        if not (features := example.features[self._features]):
             raise QueryError(f"There are no features in {example.name}: it is too plain or too small to search for.")
+        contract, room = Contract(chain.quantizer), min(MAX_FEATURES, (max_bytes - empty) // (least - empty))
         with chain.quantizer.running() as quantizer:
+            order = quantizer.worth_sending(features, example.outline)
+            contract.array(order, "the features worth sending", (None,), "integers", len(features))
+            features = features[order[:room]]
             codes = quantizer.compress(features.vectors, self._model)
-        contract = Contract(chain.quantizer)
         contract.array(codes, "compact codes", (len(features), width), "integers")
         contract.expect(codes.dtype == np.uint8 and width < 256, "up to 255 uint8 a feature", f"{width} {codes.dtype}")
         (zoom, _, x), (_, _, y), _ = example.to_working.tolist()

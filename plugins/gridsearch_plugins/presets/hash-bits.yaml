@@ -9,6 +9,10 @@ index:
     words: {use: visual_words, features: sift, cell: 24}
 search:
   max_size: 640
-  scorers: [{use: match_information, field: words}]
+  features:
+    sift:
+      extractor: {query_features: 700}
+      quantizer: {query_radius: 1}
+  scorers: [{use: match_information, field: words, max_distance: 300}]  # 17 of the 80 bits, squared
   localizer: {use: branch_and_bound}
   rerankers: [{use: verification}]

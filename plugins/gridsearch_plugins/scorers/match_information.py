@@ -8,7 +8,7 @@ import pydantic
 
 from gridsearch_core.plugin import Array, Collection, Example, Field, Matches, Query, Scorer, Scores, kernel
 
-from .neighbours import nearest_rows
+from .neighbours import distinct_points, nearest_rows
 from .support import pose_support
 
 # A match weighs _BASE + _GAIN * log((r + s) / (d + s)), at distance d, where the feature's last neighbour is at r.
@@ -31,6 +31,8 @@ class MatchInformation(Scorer):
     """A stored feature pays this many times the mean evidence of all. More makes the grid's boxes tighter."""
     pose_support: bool = True
     """Count a match only as far as others in its picture agree on the object's place, size and angle."""
+    max_distance: float | None = pydantic.Field(None, gt=0)
+    """In the quantizer's units. No match is farther, and none is weighed against a farther neighbour."""
 
     def needs(self) -> set[str]:
         return {"distances", "points"}
@@ -58,14 +60,15 @@ class MatchInformation(Scorer):
     def _matches(
         self, field: Field, example: Example, number: int, count: int, claims: list[Matches]
     ) -> tuple[Matches, Array]:
-        """The strongest match of each stored row, and what it adds to its cell."""
+        """The strongest match of each stored point, and what it adds to its cell."""
         points = example.features[field.features].points
-        found = nearest_rows(field, example.rows[field.name], len(points), count, _COPIES * count)
+        found = nearest_rows(field, example.rows[field.name], len(points), count, _COPIES * count, self.max_distance)
+        found, point = distinct_points(field, found)
         soft = _SOFTNESS * found.typical + np.float32(1e-9)
         reach = np.maximum(found.radius, _LEAST_RADIUS * found.typical) + soft
         weight = _BASE + _GAIN * np.log(reach.take(found.feature) / (found.distance + soft.take(found.feature)))
         damp_bursts(found.picture, found.feature, weight)
-        best = best_per_row(found.picture, found.row, weight, int(field.row_counts.max(initial=0)))
+        best = best_per_row(found.picture, point, weight, int(point.max(initial=0)) + 1)
         matches = _chosen(Matches(field, number, found.feature, found.picture, found.row, weight), best)
         if claims:
             matches = _unclaimed(matches, claims)
@@ -84,10 +87,13 @@ def _chosen(matches: Matches, which: Array) -> Matches:
 
 def _unclaimed(matches: Matches, claims: list[Matches]) -> Matches:
     """A stored feature counts for the object only as far as no negative example explains it as well."""
-    keys = matches.picture.astype(np.int64) << 32 | matches.row
+
+    def keys(of: Matches) -> Array:
+        return np.asarray(of.picture.astype(np.int64) << 32 | of.field.feature_numbers(of.picture, of.row))
+
     against = np.zeros_like(matches.weight)
     for claim in claims:
-        _, ours, theirs = np.intersect1d(keys, claim.picture.astype(np.int64) << 32 | claim.row, True, True)
+        _, ours, theirs = np.intersect1d(keys(matches), keys(claim), True, True)
         against[ours] = np.maximum(against[ours], claim.weight[theirs])
     weight = matches.weight - _NEGATIVE * against
     return _chosen(replace(matches, weight=weight), np.flatnonzero(weight > 0))

@@ -30,8 +30,10 @@ class Neighbours:
     """For each query feature: the mean distance of all the postings of its terms."""
 
 
-def nearest_rows(field: Field, rows: Rows, features: int, count: int, most: int) -> Neighbours:
-    """The nearest `count` for each feature, or up to `most` if so many are all but equal to it.
+def nearest_rows(
+    field: Field, rows: Rows, features: int, count: int, most: int, limit: float | None = None
+) -> Neighbours:
+    """The nearest `count` for each feature, or up to `most` if so many are all but equal to it, within `limit`.
 
     Rows that are not allowed count towards the nearest and are then left out, so a filter changes no match's rank.
     Distances that differ by less than 0.2% of the feature's mean distance count as tied.
@@ -58,7 +60,7 @@ def nearest_rows(field: Field, rows: Rows, features: int, count: int, most: int)
         runs = offsets[:, first : last + 1] + (starts_of(list(map(len, scans)))[:-1] - offsets[:, first])[:, None]
         _means(distances, runs, typical[first:last])
         means = typical[first:last]
-        outer = 2 * means + _TINY
+        outer = 2 * means + _TINY if limit is None else np.full_like(means, limit)
         inner, quota = _bracket(distances, runs, means, count, most, outer)
         radius[first:last] = outer
         if hiding:
@@ -67,13 +69,33 @@ def nearest_rows(field: Field, rows: Rows, features: int, count: int, most: int)
                     distances[run[0] :], lists.starts, lists.stops, lists.postings, field.allowed[lists.first_picture :]
                 )
             # Hidden copies must not crowd out the allowed ones.
-            outer = np.maximum(outer, _ALL_BUT_EQUAL * means)
+            outer = np.maximum(outer, _ALL_BUT_EQUAL * means).clip(None, limit)
             inner, quota = _bracket(distances, runs, means, count, most, outer)
         for lists, run in zip(parts, runs, strict=True):
             where = (lists.starts, lists.stops, lists.postings, lists.first_picture)
             held = _collect(distances, run, *where, first, inner, outer, quota, found, held)
     feature, picture, row, distance = _by_picture(found[:held], len(field.allowed))
     return Neighbours(feature, picture, row, distance.view(np.float32), radius, typical)
+
+
+def distinct_points(field: Field, found: Neighbours) -> tuple[Neighbours, Array]:
+    """Each pair of points once, however many terms they share. Also the number of each stored point in its picture."""
+    point = field.feature_numbers(found.picture, found.row)
+    if point is found.row:
+        return found, point
+    first = _first_meetings(found.picture, found.feature, point, int(point.max(initial=0)) + 1)
+    columns = {name: getattr(found, name).take(first) for name in ("feature", "picture", "row", "distance")}
+    return replace(found, **columns), point.take(first)
+
+
+@kernel
+def _first_meetings(picture: Array, feature: Array, point: Array, points: int) -> Array:
+    last_met, first = np.full(points, -1, np.int64), np.zeros(len(point), np.bool_)
+    for i in range(len(point)):
+        meeting = np.int64(picture[i]) << 32 | feature[i]
+        first[i] = last_met[point[i]] != meeting
+        last_met[point[i]] = meeting
+    return np.flatnonzero(first)
 
 
 @kernel
