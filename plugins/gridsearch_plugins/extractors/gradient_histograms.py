@@ -1,24 +1,16 @@
-"""What extractors of SIFT descriptors share, whatever their detector: polarity, and a query's views."""
+"""What extractors of SIFT descriptors share, whatever their detector."""
 
-import math
-from abc import abstractmethod
 from dataclasses import replace
-from typing import Annotated
 
-import cv2
 import numpy as np
-from pydantic import Field
 
-from gridsearch_core.plugin import Array, Extractor, Features
+from gridsearch_core.plugin import Array, Features
 
-from .views import tilted
+from .detector import Detector
 
 # A descriptor is 4 rows x 4 columns x 8 gradient directions, so swapping light and dark permutes it.
 BINS = np.arange(128).reshape(4, 4, 8)
 _SWAPPED = BINS[::-1, ::-1].ravel()
-_BORDER = 0.15  # of a query's longest side: detectors find no large feature close to the edge of a picture
-_DIRECTIONS = 4
-_SMALL_QUERY = 400 * 400
 
 
 def hellinger(histograms: Array) -> Array:
@@ -27,57 +19,19 @@ def hellinger(histograms: Array) -> Array:
     return np.asarray(np.rint(512 * np.sqrt(shares)).clip(0, 255), np.uint8)
 
 
-class GradientHistograms(Extractor):
-    max_features: int = Field(4000, ge=1, le=50_000)
-    """The strongest are kept."""
+class GradientHistograms(Detector):
+    """Its `detect` sets `polarity` True on dark blobs."""
+
     fold_polarity: bool = False
     """Describe dark blobs as light ones, so that an object matches its negative at no cost."""
-    query_features: int = Field(4000, ge=1, le=50_000)
-    """In all views of a query together. A query larger than 400 by 400 pixels gets more, in proportion."""
-    query_tilts: tuple[Annotated[float, Field(gt=1, le=8)], ...] = Field((), max_length=8)
-    """Also describe the query squeezed by each of these factors, in four directions."""
-
-    @abstractmethod
-    def detect(self, grey: Array, count: int, wanted: Array | None) -> Features:
-        """The strongest features first, with `polarity` True on dark blobs.
-
-        Only the first `count` are used. `wanted`, if given, has each pixel's distance from the object, and features
-        for which `touches` is false are not used either.
-        """
 
     def provides(self) -> set[str]:
         return {"euclidean vectors"}
 
     def extract(self, pixels: Array, mask: Array | None, is_query: bool) -> Features:
-        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-        if not is_query:
-            # Whatever is transparent is flat by now, and has no features.
-            return self._folded(self.detect(grey, self.max_features, None)[: self.max_features])
-        border = round(_BORDER * max(grey.shape))
-        inside = np.full(grey.shape, 255, np.uint8) if mask is None else mask.astype(np.uint8) * 255
-        views = [(1.0, 0.0)] + [(t, math.pi * n / _DIRECTIONS) for t in self.query_tilts for n in range(_DIRECTIONS)]
-        budget = round(self.query_features * max(1, np.count_nonzero(inside) / _SMALL_QUERY))
-        parts: list[Features] = []
-        for number, (tilt, direction) in enumerate(views):
-            view, view_mask, back = tilted(grey, inside, tilt, direction, border)
-            distance = cv2.distanceTransform((view_mask < 128).astype(np.uint8), cv2.DIST_L2, 3)
-            # The plain view gets up to half, and the others share what is left.
-            sharing = len(views) - number if number else min(2, len(views))
-            count = -(-(budget - sum(map(len, parts))) // sharing)
-            found = self.detect(view, count, distance)
-            found = found[touches(distance, found.points.xy, found.points.scale)][:count]
-            parts.append(replace(found, points=found.points.transformed(back)))
-        return self._folded(Features.concatenate(parts))
-
-    def _folded(self, features: Features) -> Features:
+        features = super().extract(pixels, mask, is_query)
         points, vectors, dark = features.points, features.vectors, features.points.polarities()
         if not self.fold_polarity:
             return Features(replace(points, polarity=None), vectors)
         vectors[dark] = vectors[dark][:, _SWAPPED]
         return Features(replace(points, angle=points.angle + np.float32(np.pi) * dark), vectors)
-
-
-def touches(distance: Array, xy: Array, scale: Array) -> Array:
-    """Whether each feature belongs to the object. The hole in a letter O is transparent, yet its feature does."""
-    x, y = xy.astype(int).T
-    return np.asarray(distance[y.clip(0, distance.shape[0] - 1), x.clip(0, distance.shape[1] - 1)] <= 1.5 * scale)

@@ -7,16 +7,17 @@ from pydantic import Field
 
 from gridsearch_core.plugin import Array, Features, Points
 
-from .gradient_histograms import GradientHistograms, hellinger, touches
+from .detector import touches
+from .gradient_histograms import GradientHistograms, hellinger
 from .patches import histograms, orientations
 from .scale_space import Pyramid
 
 # Lengths are in units of a point's scale.
-_ORIENTATION_RADIUS = 5.0
-_CELL = 3.6  # SIFT has 3. Letters and plain shapes need more of their surroundings to tell them apart.
-_BLUR = 0.9
+ORIENTATION_RADIUS = 5.0
+CELL = 3.6  # SIFT has 3. Letters and plain shapes need more of their surroundings to tell them apart.
+BLUR = 0.9
 # SIFT has 0.8. Symmetric shapes have rival directions, and only one that both pictures keep can match.
-_SECOND_DIRECTION = 0.5
+SECOND_DIRECTION = 0.5
 _LARGEST_BIN = 0.3  # of a histogram's length, so that one hard edge cannot rule it
 
 
@@ -35,7 +36,9 @@ class HessianSift(GradientHistograms):
             peaks = peaks[touches(wanted, peaks[:, :2] + 0.5, peaks[:, 2])]
         # Large features go first: they survive when the object is smaller in the other picture.
         peaks = peaks[np.argsort(-peaks[:, 3] * peaks[:, 2], kind="stable")[:count]]
+        return self.describe(pyramid, peaks, count)
 
+    def describe(self, pyramid: Pyramid, peaks: Array, count: int) -> Features:
         def measure(kernel: Callable[..., Array], width: int, blur: float, extent: float, extra: Array) -> Array:
             results = np.empty((len(peaks), width), np.float32)
             octave, level = pyramid.level_for(peaks[:, 2] * blur)
@@ -45,9 +48,12 @@ class HessianSift(GradientHistograms):
                 results[own] = kernel(levels, level[own], places[:, :2].copy(), places[:, 2] * extent, extra[own])
             return results
 
-        angles = measure(orientations, 2, 1.0, _ORIENTATION_RADIUS, np.full(len(peaks), _SECOND_DIRECTION))
+        angles = measure(orientations, 2, 1.0, ORIENTATION_RADIUS, np.full(len(peaks), SECOND_DIRECTION))
         peak, which = (numbers[:count] for numbers in np.nonzero(~np.isnan(angles)))
         peaks, angle = peaks[peak], angles[peak, which]
-        vectors = measure(histograms, 128, _BLUR, _CELL, angle)
-        np.minimum(vectors, _LARGEST_BIN * np.sqrt(np.einsum("nd,nd->n", vectors, vectors))[:, None], out=vectors)
-        return Features(Points(peaks[:, :2] + np.float32(0.5), peaks[:, 2], angle, peaks[:, 4] > 0), hellinger(vectors))
+        vectors = measure(histograms, 128, BLUR, CELL, angle)
+        return Features(Points(peaks[:, :2] + np.float32(0.5), peaks[:, 2], angle, peaks[:, 4] > 0), root_sift(vectors))
+
+
+def root_sift(raw: Array) -> Array:
+    return hellinger(np.minimum(raw, _LARGEST_BIN * np.sqrt(np.einsum("nd,nd->n", raw, raw))[:, None]))

@@ -1,5 +1,7 @@
 """k-means and trees of it, on vectors of bytes."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from gridsearch_core.plugin import Array, ParallelMap, kernel, starts_of
@@ -9,6 +11,7 @@ from ..simd import LANES, below, centred_dot, lowest_bit, width_of
 # More points than this for each centre hardly move it.
 _POINTS_PER_CENTRE = 128
 _CHUNK = 1 << 15
+_CACHED_CENTRES = 2048
 
 
 def byte_range(sample: Array) -> Array:
@@ -66,13 +69,26 @@ def _move_centres(points: Array, labels: Array, centres: Array) -> None:
             centres[c, d] = np.float32(sums[c, d]) / np.float32(counts[c]) + np.float32(0.5)
 
 
-def kmeans(points: Array, count: int, iterations: int) -> Array:
-    """Lloyd's algorithm. `points` are in random order, so the first middle are fair seeds."""
-    points = points[: count * _POINTS_PER_CENTRE]
+def kmeans(points: Array, count: int, iterations: int, assign: Callable[[Array, Array], Array] | None = None) -> Array:
+    """Lloyd's algorithm. `points` are in random order, so the first are fair seeds.
+
+    `assign(points, centres)` gives each point's centre in place of the exact search.
+    """
+    points, width = points[: count * _POINTS_PER_CENTRE], width_of(points.shape[1])
     centres = points[np.arange(count) % len(points)]
     for _ in range(iterations):
-        _move_centres(points, nearest_centres(points, centres, width_of(points.shape[1])), centres)
+        _move_centres(points, assign(points, centres) if assign else nearest_centres(points, centres, width), centres)
     return np.asarray(centres)
+
+
+def nearest_exactly(points: Array, centres: Array, count: int) -> tuple[Array, Array]:
+    """Each point's `count` nearest centres, nearest first, and the squared distances to them."""
+    best = np.zeros((len(points), 0), np.int64)
+    for start in range(0, len(centres), _CACHED_CENTRES):
+        block = centres[start : start + _CACHED_CENTRES]
+        found, squared = descend(points, block, len(block), 1, 1, count, width_of(points.shape[1]))
+        best = np.sort(np.hstack([best, squared.astype(np.int64) << 32 | found + start]), axis=1)[:, :count]
+    return best & 0xFFFFFFFF, (best >> 32).astype(np.float32)
 
 
 def grow_tree(points: Array, branching: int, depth: int, iterations: int, parallel: ParallelMap) -> Array:
