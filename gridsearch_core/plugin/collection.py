@@ -71,6 +71,8 @@ class Field:
         self.grid_shapes: Array = -(-sizes[:, ::-1] // self.cell)
         """(pictures, 2): rows and columns of cells."""
         self.row_counts = snapshot.lengths(f"term/{name}")
+        self.alive = snapshot.alive
+        """(pictures,) bool: False for those that are removed. Unlike `allowed`, it is the same for a whole commit."""
         self.allowed = snapshot.alive
         """(pictures,) bool: False for those that are removed or filtered out."""
         self._snapshot = snapshot
@@ -126,9 +128,12 @@ class Field:
         name = f"weight/{self.name}"
         return self._column(name, picture, row) if self._has(name) else np.ones(len(row), np.float32)
 
+    def terms(self, picture: Array, row: Array) -> Array:
+        return self._column(f"term/{self.name}", picture, row).astype(np.int64)
+
     def codes(self, picture: Array, row: Array) -> Codes:
         """The rows' terms and payloads."""
-        term = self._column(f"term/{self.name}", picture, row).astype(np.int64)
+        term = self.terms(picture, row)
         if not self._has(name := f"payload/{self.name}"):
             return Codes(term)
 
