@@ -29,7 +29,11 @@ from gridsearch_core.store.snapshot import Snapshot
 RAW = {
     "extends": "paper",
     "index": {"features": {FEATURES: {"quantizer": {"use": "raw_descriptors", "features_per_word": 24}}}},
-    "search": {"scorers": [{"use": "neighbour_votes", "field": FIELD}], "localizer": {"branch": "rows"}},
+    "search": {
+        "features": {FEATURES: {"quantizer": {"query_words": 64, "query_beam": 6}}},  # for these words are small
+        "scorers": [{"use": "neighbour_votes", "field": FIELD}],
+        "localizer": {"branch": "rows"},
+    },
 }
 # The scorer, whether it gets the negatives, and the rerankers.
 METHODS = {
@@ -49,7 +53,7 @@ def neighbour_recall(index: Index, dataset: EvaluationSet, count: int = 20) -> R
     field, snapshot = searchable.collection(searchable.snapshot.alive).fields[FIELD], searchable.snapshot
     examples = (extract_example(pipeline, dataset.folder / query.image, query.box) for query in dataset.queries[1::8])
     # Flipped top to bottom, so that none is a copy of a stored feature.
-    vectors = np.concatenate([example.features[FEATURES].vectors[:12] for example in examples])
+    vectors = np.concatenate([example.features[FEATURES].vectors[:15] for example in examples])
     vectors = np.ascontiguousarray(vectors.reshape(-1, 4, 4, 8)[:, ::-1, :, -np.arange(8)].reshape(-1, 128))
     parts = [nearest_exactly(vectors, part.columns[f"payload/{FIELD}"], count)[1] for part in snapshot.segments]
     exact = np.sort(np.hstack(parts), axis=1)[:, :count]

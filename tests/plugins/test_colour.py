@@ -61,22 +61,25 @@ def test_cells_score_by_equations_2_to_5(toy_index, negatives, after_words):
     np.testing.assert_allclose(context.scores.grids(numbers)[0] - before, expected, atol=1e-4)
 
 
-# A perfect copy scores far more under `default` than under `paper`, so colour needs more weight there.
-@pytest.mark.parametrize(("preset", "weight"), [("paper", 1), ("default", 30)])
-def test_it_separates_objects_that_differ_only_in_colour(tmp_path, preset, weight):
+# Every stored feature matches here, so `default` must not charge them for chance.
+@pytest.mark.parametrize(
+    ("preset", "scorer"),
+    [("paper", {"use": "mutual_information"}), ("default", {"use": "match_information", "chance": 0})],
+)
+def test_it_separates_objects_that_differ_only_in_colour(tmp_path, preset, scorer):
     noise = cv2.GaussianBlur(np.random.default_rng(0).standard_normal((120, 120)), (0, 0), 3)
     inks = {"red": (255, 0, 0), "green": (0, 130, 0), "blue": (0, 80, 255)}  # all of grey value 76
     objects = {name: np.where(noise[..., None] > 0, ink, 255).astype(np.uint8) for name, ink in inks.items()}
     config = {"extends": preset, "index": {"size": 240, "fields": {"colour": {"use": "colour_histogram"}}}}
-    words = {"use": "mutual_information" if preset == "paper" else "match_information", "field": "words"}
+    words = scorer | {"field": "words"}
     with Index.create(tmp_path, config, threads=1) as index:
         for name, pixels in objects.items():
             index.add_image(name, np.pad(pixels, ((48, 72), (72, 48), (0, 0)), constant_values=255))
         for name, pixels in objects.items():
             alone, both = (
                 index.search(pixels, config={"search": {"min_size": 120, "scorers": scorers, "rerankers": []}})
-                for scorers in ([words], [words, COLOUR | {"weight": weight}])
+                for scorers in ([words], [words, COLOUR])
             )
             assert [hit.score for hit in alone] == pytest.approx([alone[0].score] * 3, rel=0.01)
             assert both[0].id == name
-            assert both[0].score > 1.05 * both[1].score
+            assert both[0].score > both[1].score + 10
