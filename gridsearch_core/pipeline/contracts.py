@@ -43,7 +43,7 @@ class Contract:
     def stacked(self, values: list[Any], name: str, shape: tuple[int | None, int]) -> None:
         """`array` for each of many small ones, at a fraction of the cost."""
         for value in values:
-            found = getattr(value, "shape", ())
+            found: tuple[int, ...] = getattr(value, "shape", ())
             if len(found) != 2 or found[1] != shape[1] or shape[0] not in (None, found[0]):
                 self.array(value, name, shape)
         if values:

@@ -1,7 +1,7 @@
 """Does my component fit the engine? One contract test for each kind. Each raises a `PluginError` if it does not.
 
 A test takes the class and its options. It chooses the other stages from the installed components, those of the class's
-own module and those of `plugins`, or takes them from the pipeline `config`.
+own module and those of `plugins`, or takes them from the pipeline `config`. `metadata` labels its pictures.
 """
 
 from .index_half import check_extractor, check_quantizer, check_regional_feature

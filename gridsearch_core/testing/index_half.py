@@ -1,26 +1,21 @@
 """The contract tests of the three kinds that describe a picture."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, Unpack
 
 import numpy as np
 
 from ..pipeline.describing import extract
-from ..pipeline.sources import ConfigSource
 from ..pipeline.stages import is_for_query
 from ..plugin import Array, Codes, Extractor, Field, Grid, Quantizer, RegionalFeature
-from .trial import BLANK, SLIVER, Trial, fingerprint, scenes
+from .trial import BLANK, SLIVER, Setting, Trial, fingerprint, scenes
 
 
 def check_extractor(
-    component: type[Extractor],
-    options: Mapping[str, Any] | None = None,
-    *,
-    config: ConfigSource | None = None,
-    plugins: Iterable[object] = (),
+    component: type[Extractor], options: Mapping[str, Any] | None = None, **setting: Unpack[Setting]
 ) -> None:
     """It finds features inside the picture, and describes queries as it does stored pictures."""
-    trial = Trial("extractor", component, options, config, plugins)
+    trial = Trial("extractor", component, options, **setting)
     contract, forms = trial.contract, set()
     for picture in (scenes()[0], BLANK, SLIVER):
         mask = np.zeros((picture.height, picture.width), bool)
@@ -37,14 +32,10 @@ def check_extractor(
 
 
 def check_quantizer(
-    component: type[Quantizer],
-    options: Mapping[str, Any] | None = None,
-    *,
-    config: ConfigSource | None = None,
-    plugins: Iterable[object] = (),
+    component: type[Quantizer], options: Mapping[str, Any] | None = None, **setting: Unpack[Setting]
 ) -> None:
     """It learns from any sample, a query's vector finds its stored self, and what it provides works."""
-    trial = Trial("quantizer", component, options, config, plugins)
+    trial = Trial("quantizer", component, options, **setting)
     contract = trial.contract
     (features,) = extract(trial.pipeline, np.array(scenes()[0]), None, is_query=False).values()
     vectors = np.random.default_rng(0).permutation(features.vectors)
@@ -68,7 +59,7 @@ def check_quantizer(
 
 def _keys(codes: Codes) -> Array:
     feature = np.arange(len(codes.term)) if codes.feature is None else codes.feature
-    return feature.astype(np.int64) << 32 | codes.term.astype(np.int64)
+    return np.asarray(feature.astype(np.int64) << 32 | codes.term.astype(np.int64))
 
 
 def _check_promises(trial: Trial, field: Field, vectors: Array) -> None:
@@ -104,14 +95,10 @@ def _check_query_options(trial: Trial, method: str, *arguments: object) -> None:
 
 
 def check_regional_feature(
-    component: type[RegionalFeature],
-    options: Mapping[str, Any] | None = None,
-    *,
-    config: ConfigSource | None = None,
-    plugins: Iterable[object] = (),
+    component: type[RegionalFeature], options: Mapping[str, Any] | None = None, **setting: Unpack[Setting]
 ) -> None:
     """It gives rows for a scene, and valid ones for any picture."""
-    trial = Trial("regional_feature", component, options, config, plugins)
+    trial = Trial("regional_feature", component, options, **setting)
     regional = trial.stage.component
     with trial.searches() as calls:
         (field,) = calls[0].context.collection.fields.values()

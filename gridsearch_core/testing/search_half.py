@@ -1,31 +1,24 @@
 """The contract tests of the three kinds that search."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import Any, Unpack
 
-from ..pipeline.sources import ConfigSource
 from ..plugin import Candidate, Localizer, Reranker, Scorer
-from .trial import Trial
+from .trial import Setting, Trial
 
 
-def check_scorer(
-    component: type[Scorer],
-    options: Mapping[str, Any] | None = None,
-    *,
-    config: ConfigSource | None = None,
-    plugins: Iterable[object] = (),
-) -> None:
+def check_scorer(component: type[Scorer], options: Mapping[str, Any] | None = None, **setting: Unpack[Setting]) -> None:
     """A stored picture is a candidate when it is the query, and it gives matches if it provides them."""
-    trial = Trial("scorer", component, options, config, plugins)
+    trial = Trial("scorer", component, options, **setting)
     contract = trial.contract
     with trial.searches() as calls:
         for number, (query, _, context) in enumerate(calls):
             collection, so_far = context.collection, context.scores if len(trial.pipeline.scorers) > 1 else None
             scores = contract.scores(trial.call("score", query, collection, so_far), query, so_far)
             if number == 0:
-                ids = map(collection.id, (scores if so_far is None else so_far + scores).candidates.tolist())
-                found = any(name.endswith("0.png") for name in ids)
+                found = any(collection.id(picture).endswith("0.png") for picture in scores.candidates.tolist())
+                found |= so_far is not None and bool(scores.backgrounds)  # a later scorer may only charge cells
                 contract.expect(found, "a value for a stored picture that is the query itself", "none")
                 if "matches" in trial.stage.words("provides"):
                     matched = any(len(matches.row) for matches in scores.matches)
@@ -33,14 +26,10 @@ def check_scorer(
 
 
 def check_localizer(
-    component: type[Localizer],
-    options: Mapping[str, Any] | None = None,
-    *,
-    config: ConfigSource | None = None,
-    plugins: Iterable[object] = (),
+    component: type[Localizer], options: Mapping[str, Any] | None = None, **setting: Unpack[Setting]
 ) -> None:
     """It gives at least one and at most `count` boxes, best first, one to a picture and inside it."""
-    trial = Trial("localizer", component, options, config, plugins)
+    trial = Trial("localizer", component, options, **setting)
     contract = trial.contract
     with trial.searches() as calls:
         for number, (query, _, context) in enumerate(calls):
@@ -59,14 +48,10 @@ def check_localizer(
 
 
 def check_reranker(
-    component: type[Reranker],
-    options: Mapping[str, Any] | None = None,
-    *,
-    config: ConfigSource | None = None,
-    plugins: Iterable[object] = (),
+    component: type[Reranker], options: Mapping[str, Any] | None = None, **setting: Unpack[Setting]
 ) -> None:
     """It takes any list, returns the best first, and gives transforms if it provides them."""
-    trial = Trial("reranker", component, options, config, plugins)
+    trial = Trial("reranker", component, options, **setting)
     contract = trial.contract
     with trial.searches() as calls:
         for number, (query, candidates, context) in enumerate(calls):

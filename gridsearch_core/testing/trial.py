@@ -6,9 +6,10 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
+from itertools import cycle
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 from PIL import Image
@@ -21,6 +22,7 @@ from ..pipeline.contracts import Contract
 from ..pipeline.registry import KINDS, Registry, fault_of
 from ..pipeline.sources import ConfigSource
 from ..plugin import Candidate, Collection, Context, Query, Reranker, hookimpl
+from ..results import Metadata
 from .stand_ins import STAND_INS
 from .surroundings import STAND_IN, surround
 
@@ -32,6 +34,15 @@ SLIVER = Image.linear_gradient("L").convert("RGB").resize((1, _SIZE))
 @cache
 def scenes() -> list[Image.Image]:
     return [draw_scene(seed, LOGO_NAMES[: seed % 3]).image.reduce(2) for seed in range(1, 7)]
+
+
+class Setting(TypedDict, total=False):
+    config: ConfigSource
+    """A pipeline to take the other stages from."""
+    plugins: Iterable[object]
+    """Further plugins to take them from."""
+    metadata: Sequence[Metadata]
+    """Given to the pictures in turn."""
 
 
 class Call(NamedTuple):
@@ -48,13 +59,15 @@ class Trial:
         kind: str,
         component: type[Any],
         options: Mapping[str, Any] | None,
-        config: ConfigSource | None,
-        plugins: Iterable[object],
+        config: ConfigSource | None = None,
+        plugins: Iterable[object] = (),
+        metadata: Sequence[Metadata] = (),
     ) -> None:
         name = getattr(component, "__name__", type(component).__name__)
         if fault := fault_of(name, component, KINDS[kind]):
             raise PluginError(f"The test takes the class of a component, and the {kind} '{name}' {fault}.")
         self._calls: list[Call] = []
+        self._metadata = cycle(metadata or [{}])
         offers: dict[str, dict[str, type]] = {each: {STAND_IN: value} for each, value in STAND_INS.items()}
         offers["reranker"] = {STAND_IN: _probe(self._calls)}
         offers.setdefault(kind, {})[name] = component
@@ -104,8 +117,8 @@ class Trial:
             paths = [Path(folder, f"{number}.png") for number in range(len(pictures))]
             for path, picture in zip(paths, pictures, strict=True):
                 picture.save(path, compress_level=0)
-            index.add(paths)
-            index.add_image("late", late, {"batch": "second"})
+            index.add(paths, metadata=dict(zip(map(str, paths), self._metadata, strict=False)))
+            index.add_image("late", late, {**next(self._metadata), "batch": "second"})
             index.remove(paths[2])
             with suppress(QueryError):  # there are no features
                 index.search(first)

@@ -4,11 +4,12 @@ from gridsearch_core import testing
 from gridsearch_core.pipeline.registry import DISTRIBUTION, Registry
 
 BUILT_IN = [offer for offer in Registry().offers if offer.origin == DISTRIBUTION and offer.kind != "preset"]
+METADATA = [{"place": place, "angle": angle} for place in ("pier", "mill") for angle in (0, 90, 180)]
 
 
 @pytest.mark.parametrize("offer", BUILT_IN, ids=lambda offer: f"{offer.kind}-{offer.name}")
 def test_every_built_in_keeps_its_contract(offer):
-    getattr(testing, f"check_{offer.kind}")(offer.value)
+    getattr(testing, f"check_{offer.kind}")(offer.value, metadata=METADATA)
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pydantic
 
 from gridsearch_core.plugin import Candidate, Collection, Context, Query, Reranker, hookimpl
@@ -24,7 +25,7 @@ class Prominent(Reranker):
         kept = []
         for candidate in candidates:
             width, height = context.scores.field.sizes[candidate.picture].tolist()
-            x0, y0, x1, y1 = candidate.box
+            x0, y0, x1, y1 = np.clip(candidate.box, 0, [width, height, width, height])
             share = float((x1 - x0) * (y1 - y0)) / (width * height)
             if share >= self.share:
                 kept.append(replace(candidate, notes={**candidate.notes, "share": round(share, 3)}))

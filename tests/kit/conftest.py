@@ -1,0 +1,3 @@
+from cli.conftest import gridsearch
+
+__all__ = ["gridsearch"]
