@@ -17,12 +17,13 @@ _KINDS = {"numbers": "buif", "integers": "ui", "booleans": "b"}
 class Contract:
     """Checks the results of one component, and names it in the error."""
 
-    def __init__(self, component: object) -> None:
+    def __init__(self, component: object, verb: str = "return") -> None:
         self.component = component
+        self.verb = verb
 
     def expect(self, holds: object, expected: str, found: str) -> None:
         if not holds:
-            raise PluginError(f"The {self.component} must return {expected}, but returned {found}.")
+            raise PluginError(f"The {self.component} must {self.verb} {expected}, but {self.verb}ed {found}.")
 
     def instance(self, value: object, wanted: type) -> None:
         self.expect(isinstance(value, wanted), wanted.__name__, type(value).__name__)

@@ -15,7 +15,7 @@ from ..plugin import Box, Candidate, Collection, Example, Features, Field, Query
 from ..results import Hit
 from ..store.snapshot import Snapshot
 from .contracts import Contract
-from .describing import make_example
+from .describing import Learned, make_example
 from .learning import models_of
 from .queries import Extracted, to_hit
 from .stages import Pipeline
@@ -126,7 +126,13 @@ class _Context:
             return Contract(stage).candidates(localizer.locate(self.scores, count), self._query, self.collection)
 
     def example(self, outline: Box, features: Mapping[str, Features]) -> Example:
-        return make_example(self._search.pipeline, self._search.searchable.models, outline, features, None)
+        pipeline, models = self._search.pipeline, self._search.searchable.models
+        contract = Contract(f"{pipeline.rerankers[self._rerankers_before]}, in calling 'example',", "pass")
+        for name, given in features.items():
+            contract.features(given)
+            if len(given) and isinstance(model := models.get(name), Learned) and model.length:
+                contract.length(given.vectors, model.length)
+        return make_example(pipeline, models, outline, features, None)
 
     def search(self, query: Query, count: int = 1) -> list[Candidate]:
         return self._search.run(query, count, self._rerankers_before, Timings())

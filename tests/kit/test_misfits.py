@@ -123,3 +123,13 @@ def test_a_reranker_fits_the_field_that_it_names(toy_index):
         reading("words")
     with pytest.raises(ConfigError, match="the index has no field 'color'; it has words, colour"):
         reading("color")
+
+
+@pytest.mark.parametrize(
+    ("cut", "expected"), [(np.s_[1:], "'xy' as an array"), (np.s_[:, 1:], "vectors of one length")]
+)
+def test_features_that_a_reranker_makes_up(toy_index, cut, expected):
+    context = toys.context_of(toy_index({"a": dotted(0)}), dotted(0))
+    found = toys.Dots().extract(dotted(1), None, True)
+    with pytest.raises(PluginError, match=f"The reranker 'spy', in calling 'example', must pass {expected}"):
+        context.example((0, 0, 96, 64), {"dots": replace(found, vectors=found.vectors[cut])})
