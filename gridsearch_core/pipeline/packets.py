@@ -51,7 +51,7 @@ class Packet:
         ]
         packed = (np.column_stack(columns).astype(np.int64) << _SHIFTS).sum(axis=1).astype("<u4")
         header = _HEADER.pack(MAGIC, VERSION, width, count, self.fingerprint, *self.size, *self.placement)
-        body = header + packed.tobytes() + self.codes.tobytes()
+        body = b"".join([header, packed.tobytes(), self.codes.tobytes()])
         return body + _CHECKSUM.pack(zlib.crc32(body))
 
 

@@ -66,9 +66,8 @@ def _votes(low: Array, high: Array, starts: Array) -> Array:
                 lows, highs = low[starts[other] : starts[other + 1]], high[starts[other] : starts[other + 1]]
                 nearest = _BITS
                 for k in range(len(lows)):
-                    nearest = min(
-                        nearest, np.int64(popcount(low[feature] ^ lows[k]) + popcount(high[feature] ^ highs[k]))
-                    )
+                    differing = int(popcount(low[feature] ^ lows[k]) + popcount(high[feature] ^ highs[k]))
+                    nearest = min(nearest, differing)
                 least[other] = nearest
             least[own] = _BITS + 1
             votes[own, least.argmin()] += 1
