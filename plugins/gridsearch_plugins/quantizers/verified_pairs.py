@@ -64,10 +64,10 @@ def _votes(low: Array, high: Array, starts: Array) -> Array:
         for feature in range(starts[own], starts[own + 1]):
             for other in range(pictures):
                 lows, highs = low[starts[other] : starts[other + 1]], high[starts[other] : starts[other + 1]]
-                nearest = _BITS
+                nearest = np.int64(_BITS)
                 for k in range(len(lows)):
-                    differing = int(popcount(low[feature] ^ lows[k]) + popcount(high[feature] ^ highs[k]))
-                    nearest = min(nearest, differing)
+                    differing = np.int64(popcount(low[feature] ^ lows[k]) + popcount(high[feature] ^ highs[k]))
+                    nearest = np.minimum(nearest, differing)
                 least[other] = nearest
             least[own] = _BITS + 1
             votes[own, least.argmin()] += 1
