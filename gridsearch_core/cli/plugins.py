@@ -1,5 +1,6 @@
 import inspect
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -22,25 +23,34 @@ def plugins(
     from gridsearch_core.pipeline.registry import Registry
     from gridsearch_core.pipeline.schema import pipeline_schema
 
+    if name is None and not schema:
+        _list(files or [])
+        return
     if name is not None and schema:
         raise InputError("--schema describes whole pipelines, so it takes no name.")
     registry = Registry(files or ())
-    if schema:
+    if name is None:
         print(json.dumps(pipeline_schema(registry), indent=2))
-    elif name is None:
-        rows = [[each.kind, each.name, each.origin, each.summary()] for each in registry.in_order()]
-        print_table(rows, header=["Kind", "Name", "From", "Summary"])
-    elif offers := [offer for offer in registry.in_order() if offer.answers_to(name)]:
-        for number, offer in enumerate(offers):
-            if number:
-                print_line()
-            _show(offer)
-    else:
+        return
+    if not (offers := [offer for offer in registry.in_order() if offer.answers_to(name)]):
         raise InputError(
             f"There is no component or preset '{name}': 'gridsearch plugins' lists them{registry.failures()}."
         )
-    for origin, cause in registry.broken.items():
-        print_line(f"The plugin {origin} is broken: {cause}", style="red", stderr=True)
+    for number, offer in enumerate(offers):
+        if number:
+            print_line()
+        _show(offer)
+
+
+def _list(files: list[Path]) -> None:
+    from gridsearch_core import list_components
+
+    components = list_components(files)
+    rows = [[each.kind, each.name, each.origin, each.summary] for each in components if each.kind != "broken"]
+    print_table(rows, header=["Kind", "Name", "From", "Summary"])
+    for each in components:
+        if each.kind == "broken":
+            print_line(f"The plugin {each.name} is broken: {each.summary}", style="red", stderr=True)
 
 
 def _show(offer: "Offer") -> None:

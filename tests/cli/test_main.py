@@ -48,7 +48,7 @@ def test_plugins_lists_every_kind(gridsearch):
 
 def test_plugins_reports_a_broken_one_and_lists_the_rest(gridsearch, monkeypatch):
     components = [ComponentInfo("scorer", "sound", "builtin", "Works."), ComponentInfo("broken", "bad", "x", "Boom.")]
-    monkeypatch.setattr("gridsearch_core.list_components", lambda: components)
+    monkeypatch.setattr("gridsearch_core.list_components", lambda files: components)
     run = gridsearch("plugins")
     assert run.out.splitlines()[1].split() == ["scorer", "sound", "builtin", "Works."]
     assert run.err == "The plugin bad is broken: Boom.\n"
