@@ -10,4 +10,4 @@ index:
 search:
   scorers: [{use: tf_idf, field: words, norm: l1}]
   localizer: {use: branch_and_bound}
-  rerankers: [{use: ransac, top: 50, min_inliers: 8}]
+  rerankers: [{use: ransac, top: 50, min_inliers: 8, match_inliers: 25}]

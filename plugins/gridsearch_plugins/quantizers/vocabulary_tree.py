@@ -13,7 +13,7 @@ from .hkm import HierarchicalKMeans
 class VocabularyTree(HierarchicalKMeans):
     """A deep, narrow tree of k-means. Each feature gets a term for its leaf and for the nodes above it."""
 
-    levels: int = Field(2, ge=1, le=24)
+    levels: int = Field(3, ge=1, le=24)
     """How many levels give terms, from the leaves up. 1 is the leaves alone."""
     features_per_word: int = Field(8, ge=1)
     max_branching: int = Field(10, ge=2, le=4096)
