@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 from gridsearch_core import Index, PluginError
 from gridsearch_core.cli import app
+from gridsearch_core.testing import check_reranker
 
 ANGLES = (0, 90, 180, 270)
 RICH = {"mill": 90, "gate": 270, "well": 0}
@@ -135,3 +136,7 @@ def test_the_command_shows_notes_only_where_there_are_some(index, tmp_path):
     assert "turn=90" in search("--config", str(config))
     assert "mill-0" in (plain := search())
     assert "Notes" not in plain
+
+
+def test_it_keeps_the_contract_of_a_reranker():
+    check_reranker(ViewSuggestion, metadata=[{"place": place, "angle": angle} for angle in ANGLES for place in RICH])
