@@ -95,7 +95,13 @@ def _print_hits(hits: Sequence[Hit]) -> None:
     matches, guesses = (
         [
             [str(rank), f"{hit.confidence:.2f}", f"{hit.score:.2f}", box_text(hit.box), short_name(hit.id)]
-            + [", ".join(f"{name}={value}" for name, value in hit.notes.items())] * noted
+            + [
+                ", ".join(
+                    f"{name}={round(value, 3) if isinstance(value, float) else value}"
+                    for name, value in hit.notes.items()
+                )
+            ]
+            * noted
             for rank, hit in enumerate(hits, 1)
             if hit.match == wanted
         ]
