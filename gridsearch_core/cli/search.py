@@ -53,6 +53,8 @@ def search(
     unwanted = _with_boxes(negatives or [], negative_boxes or [], "--negative-box", "--negative pictures")
 
     with spinner("Searching"), Index.open(index_path, plugins=plugins or ()) as index:
+        if not len(index):
+            raise InputError(f"The index {index_path} holds no pictures.")
         if html:
             check_page_path(html, index.path)
         wanted = _conditions(where, index.info().metadata_keys) if where else None

@@ -88,7 +88,11 @@ class _Builder:
             words = kind.replace("_", " ")
             problem = f"'use' must name the {words}" if name is None else f"unknown {words} {name!r}"
             choices = ", ".join(self.registry.names(kind))
-            hint = "" if name is None else "; a plugin's file must be given each time, with --plugin or plugins="
+            hint = "; a plugin's file must be given each time, with --plugin or plugins="
+            if name is None:
+                hint = ", as in {use: NAME, OPTION: VALUE}"
+            elif others := [other.kind for other in self.registry.offers if other.name == name]:
+                hint = f"; '{name}' is among the {others[0].replace('_', ' ')}s"
             self.fail(key, f"{problem}; the known ones are {choices}{self.registry.failures() or hint}")
         return Stage(kind, name, self.section(offer.value, options, key))
 
@@ -104,8 +108,10 @@ class _Builder:
             self.fail(key, f"the index has no {what} '{name}'; it has {', '.join(known) or 'none'}")
 
     def fit(self, stage: Stage[Component], provided: set[str], key: str) -> set[str]:
-        if missing := ", ".join(sorted(stage.words("needs") - provided)):
-            given = ", ".join(sorted(provided)) or "nothing"
+        if lacking := stage.words("needs") - provided:
+            missing, given = ", ".join(sorted(lacking)), ", ".join(sorted(provided)) or "nothing"
+            if providers := self.registry.providers(lacking):
+                given += f", so try {' or '.join(providers)}"
             self.fail(key, f"the {stage} needs {missing}, which no stage before it provides; they provide {given}")
         own = stage.words("provides")
         for word, method in _PROMISES.items() if stage.kind == "quantizer" else ():

@@ -114,9 +114,16 @@ class Contract:
         self.array(scores.picture, "picture", (None,), "integers", len(shapes))
         self.array(scores.cell, "cell", scores.picture.shape, "integers", shapes.prod(axis=1).take(scores.picture))
         self.array(scores.value, "value", scores.picture.shape)
-        for field, table in scores.backgrounds:
+        for pair in scores.backgrounds:
+            is_pair = isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[0], Field)
+            self.expect(is_pair, "'backgrounds' as pairs, such as ((field, table),)", f"a {type(pair).__name__} in it")
+            field, table = pair
             self.array(table, "backgrounds", (None,))
-            self.expect(len(table) and table.max() <= 0, "backgrounds of zero or less", "none or a positive one")
+            self.expect(
+                len(table) and table.max() <= 0,
+                "backgrounds of zero or less",
+                str(table.max()) if len(table) else "none",
+            )
             self.expect(field.cell == scores.field.cell, "backgrounds on its own grid", f"those of '{field.name}'")
         for matches in scores.matches:
             self.instance(matches, Matches)
@@ -144,13 +151,18 @@ class Contract:
             self.expect(collection.allowed[pictures].all(), "only allowed pictures", "one that is removed or filtered")
             self.expect(all(len(candidate.box) == 4 for candidate in candidates), "boxes of four numbers", "another")
             self.array(numbers := np.array([(c.score, *c.box) for c in candidates]), "score and box", (None, 5))
-            self.expect((numbers[:, 1:3] <= numbers[:, 3:]).all(), "boxes as (x0, y0, x1, y1)", "one inside out")
+            for box in numbers[(numbers[:, 1:3] > numbers[:, 3:]).any(axis=1), 1:].tolist():
+                self.expect(False, "boxes as (x0, y0, x1, y1)", f"one inside out, {tuple(box)}")
             self.stacked([c.transform for c in candidates if c.transform is not None], "transform", (3, 3))
             self.stacked([c.pairs for c in candidates if c.pairs is not None], "pairs", (None, 4))
             self.expect(all(0 <= c.confidence <= 1 for c in candidates), "a 'confidence' from 0 to 1", "another")
-            notes = (note for candidate in candidates for note in candidate.notes.items())
-            plain = all(isinstance(name, str) and isinstance(value, str | int | float) for name, value in notes)
-            self.expect(plain, "'notes' of Python strings, numbers or booleans, by name", "another type")
+            for name, value in (note for candidate in candidates for note in candidate.notes.items()):
+                plain = isinstance(name, str) and isinstance(value, str | int | float)
+                self.expect(
+                    plain,
+                    "'notes' of Python strings, numbers or booleans, by name",
+                    f"{name!r}: {type(value).__name__}",
+                )
             self.array(np.array([c.example for c in candidates]), "example", (None,), "integers", len(query.positives))
         return candidates
 

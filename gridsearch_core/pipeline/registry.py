@@ -1,11 +1,13 @@
 """Which components and presets are there? Each index asks afresh: there is no global manager."""
 
+import difflib
 import inspect
 import os
 import re
 import sys
 import traceback
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -13,6 +15,7 @@ from types import ModuleType
 from typing import Any
 
 import pluggy
+import pydantic
 
 from ..arguments import resolved
 from ..errors import PluginError
@@ -30,6 +33,8 @@ KINDS: dict[str, type] = {
     "reranker": Reranker,
     "preset": Path,
 }
+_HOOKS = [f"gridsearch_{kind}s" for kind in KINDS]
+_OPTIONAL_METHODS = ("needs", "provides", "sample_size", "shortlist")
 
 
 @dataclass(frozen=True)
@@ -53,8 +58,15 @@ def fault_of(name: object, value: Any, base: type) -> str | None:
         return "is not named by a string"
     if base is Path:
         return None if isinstance(value, Path) and value.is_file() else "is not the Path of a file"
+    if isinstance(value, base):
+        return "is an instance: give its class"
     if not (inspect.isclass(value) and issubclass(value, base)):
         return f"is not a subclass of {base.__name__}"
+    for method in _OPTIONAL_METHODS:
+        if hasattr(base, method) and getattr(value, method, None) is getattr(base, method):
+            methods = [own for own, member in vars(value).items() if inspect.isfunction(member) and own[0] != "_"]
+            if near := difflib.get_close_matches(method, methods, 1, 0.88):
+                return f"has a method '{near[0]}', which would never be called: did you mean '{method}'?"
     missing = ", ".join(sorted(getattr(value, "__abstractmethods__", ())))
     return f"does not implement {missing}" if missing else None
 
@@ -64,8 +76,12 @@ def _offers_of(plugin: object, origin: str) -> list[Offer]:
     manager = pluggy.PluginManager(PROJECT)
     manager.add_hookspecs(Hooks)
     manager.register(plugin, origin)
-    manager.check_pending()
-    if not manager.get_hookcallers(plugin):
+    marked = [caller.name for caller in manager.get_hookcallers(plugin) or ()]
+    if unknown := [name for name in marked if name not in _HOOKS]:
+        raise TypeError(f"unknown hook '{unknown[0]}'; the hooks are {', '.join(_HOOKS)}")
+    if unmarked := [name for name in _HOOKS if name not in marked and hasattr(plugin, name)]:
+        raise TypeError(f"{unmarked[0]} is not marked with @hookimpl")
+    if not marked:
         raise TypeError("it has no function marked with @hookimpl")
     offers = []
     for kind, base in KINDS.items():
@@ -134,6 +150,14 @@ class Registry:
     def names(self, kind: str) -> list[str]:
         return sorted({offer.name for offer in self.offers if offer.kind == kind})
 
+    def providers(self, words: set[str]) -> list[str]:
+        """The components that provide one of these words with their default options."""
+        names = []
+        for offer in self.in_order():
+            with suppress(Exception):  # presets, and components that cannot say without their options
+                names += [offer.name] if words & offer.value.model_construct().provides() else []
+        return names
+
     def preferred(self, kind: str, name: str) -> list[Offer]:
         """`name` may be written `origin:name`, which is needed only where two other plugins offer one name."""
         offers = [o for o in self.offers if o.kind == kind and o.answers_to(name)]
@@ -157,6 +181,11 @@ def describe(error: BaseException, file: object = None) -> str:
     """On one line, with the last line of `file` that the error passed through."""
     lines = [line for frame, line in traceback.walk_tb(error.__traceback__) if frame.f_code.co_filename == str(file)]
     place = f" ({Path(str(file)).name}, line {lines[-1]})" if lines else ""
+    if isinstance(error, pydantic.PydanticUserError) and error.code == "model-field-missing-annotation":
+        written = re.findall("`(.*?)`", error.message)[0]
+        return (
+            f"'{written}' has no type: write an option as 'name: float = 1', and needs and provides as methods{place}"
+        )
     return " ".join(f"{type(error).__name__}: {error}".split()).rstrip(".") + place
 
 

@@ -72,7 +72,7 @@ class Quantizer(Component):
 
     def sample_size(self, total: int) -> int:
         """How many vectors to learn from, for a collection of `total` features. 0 if it needs no data."""
-        return 0
+        return 0 if type(self).train is Quantizer.train else min(total, 100_000)
 
     def train(self, sample: Array, total: int, parallel: ParallelMap) -> Model:
         """`sample` is (n, d), in random order. It has at least one vector, but may have fewer than were asked for."""

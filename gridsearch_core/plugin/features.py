@@ -40,6 +40,9 @@ class Codes:
     payload: Array | None = None
     """(m, k): stored with each posting. Only the quantizer reads it, and a query's may have another form."""
 
+    def features(self) -> Array:
+        return np.arange(len(self.term)) if self.feature is None else self.feature
+
 
 @dataclass(frozen=True)
 class Rows(Codes):
@@ -52,9 +55,6 @@ class Rows(Codes):
     """(m,): numbered row by row."""
     weight: Array | None = None
     """(m,): the height in the cell's histogram. None means 1."""
-
-    def features(self) -> Array:
-        return np.arange(len(self.term)) if self.feature is None else self.feature
 
     def weights(self) -> Array:
         return np.ones(len(self.term), np.float32) if self.weight is None else self.weight

@@ -70,5 +70,7 @@ def test_the_references_examples_find_a_picture_together(six, follow):
 
 @pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "preset"])
 def test_the_references_examples_keep_their_contracts(six, kind):
-    (component,) = runpy.run_path(str(six))[f"gridsearch_{kind}s"]().values()
-    getattr(testing, f"check_{kind}")(component)
+    components = runpy.run_path(str(six))[f"gridsearch_{kind}s"]().values()
+    assert components
+    for component in components:
+        getattr(testing, f"check_{kind}")(component)

@@ -68,7 +68,7 @@ def test_query_options_go_with_the_component_they_were_written_for():
     base = {"extends": "paper", "search": {"features": {"sift": options}}}
     replaced = check_config({"extends": base, "index": {"features": {"sift": {"quantizer": "hash_bits"}}}})
     assert replaced["search"]["features"]["sift"]["extractor"]["query_features"] == 7
-    assert replaced["search"]["features"]["sift"]["quantizer"] == {}
+    assert replaced["search"]["features"]["sift"]["quantizer"] == {"query_radius": 0}
     dropped = {"extends": base, "index": {"features": {"sift": None}, "fields": {"words": "blues"}}}
     assert check_config(dropped, PLUGINS)["search"]["features"] == {}
 
