@@ -150,7 +150,7 @@ class Registry:
     def names(self, kind: str) -> list[str]:
         return sorted({offer.name for offer in self.offers if offer.kind == kind})
 
-    def providers(self, words: set[str]) -> list[str]:
+    def providers(self, words: frozenset[str]) -> list[str]:
         """The components that provide one of these words with their default options."""
         names = []
         for offer in self.in_order():

@@ -137,6 +137,7 @@ class Scorer(Component):
     """Scores cells against the query."""
 
     field: str
+    """The name of the field of the index that it reads."""
     """The name of the field that it reads."""
 
     @abstractmethod
