@@ -143,3 +143,12 @@ def test_segmentation_agrees_with_the_masks_of_views(data):
         with Image.open(path) as photo, Image.open(data / "views/masks" / f"{path.stem}.png") as mask:
             overlaps.append(iou(Boundary().segment(np.asarray(photo)), np.asarray(mask)))
     assert np.mean(overlaps) >= 0.8
+
+
+def test_a_query_in_clutter_has_no_outline_if_contrast_is_demanded():
+    clutter = np.random.default_rng(0).integers(0, 256, (12, 12, 3), np.uint8).repeat(10, axis=0).repeat(10, axis=1)
+    plain = np.full_like(clutter, 200)
+    clutter[30:90, 40:80] = plain[30:90, 40:80] = (255, 0, 0)
+    extractor = Boundary(query_contrast=8)
+    assert [len(extractor.extract(pixels, None, True)) for pixels in (plain, clutter)] == [1, 0]
+    assert len(extractor.extract(clutter, None, False)) == 1

@@ -41,6 +41,8 @@ class Boundary(Extractor):
     """Magnitudes kept, from the lowest."""
     power: float = Field(0.5, gt=0, le=1)
     """The magnitudes are raised to it, so that the first few do not rule the distance."""
+    query_contrast: float = Field(0.0, ge=0)
+    """A query has no outline unless its object differs from the backdrop by this many times the backdrop's spread."""
 
     @model_validator(mode="after")
     def _enough_samples(self) -> Self:
@@ -51,16 +53,16 @@ class Boundary(Extractor):
     def provides(self) -> set[str]:
         return {"euclidean vectors", "outlines"}
 
-    def segment(self, pixels: Array, mask: Array | None = None) -> Array:
+    def segment(self, pixels: Array, mask: Array | None = None, contrast: float = 0.0) -> Array:
         """The object, on a grid whose longest side is `size`."""
         height, width = pixels.shape[:2]
         shape = [max(1, round(side * self.size / max(width, height))) for side in (width, height)]
         if mask is not None:
             mask = cv2.resize(mask.astype(np.uint8), shape, interpolation=cv2.INTER_NEAREST_EXACT) > 0
-        return salient_object(cv2.resize(pixels, shape, interpolation=cv2.INTER_AREA), mask)
+        return salient_object(cv2.resize(pixels, shape, interpolation=cv2.INTER_AREA), mask, contrast)
 
     def extract(self, pixels: Array, mask: Array | None, is_query: bool) -> Features:
-        outline = outline_of(self.segment(pixels, mask))
+        outline = outline_of(self.segment(pixels, mask, self.query_contrast * is_query))
         if len(outline) < _LEAST_OUTLINE:
             none = np.zeros((0, self.frequencies), np.float32)
             return Features(Points(none[:, :2], none[:, 0], none[:, 0]), none)

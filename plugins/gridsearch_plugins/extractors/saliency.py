@@ -9,8 +9,8 @@ _RIM = 0.03  # of the longest side
 _NOISE = 4.0  # in steps of 8-bit Lab: the least spread that a backdrop has
 
 
-def salient_object(pixels: Array, mask: Array | None = None) -> Array:
-    """(h, w) bool: one region without holes, inside `mask`. It is empty if nothing stands out."""
+def salient_object(pixels: Array, mask: Array | None = None, contrast: float = 0.0) -> Array:
+    """(h, w) bool: one region without holes, inside `mask`. It is empty if nothing stands out by `contrast`."""
     inside = np.ones(pixels.shape[:2], bool) if mask is None else mask
     left, top, width, height = cv2.boundingRect(inside.astype(np.uint8))
     if not width or not inside[top : top + height, left : left + width].all():
@@ -22,11 +22,13 @@ def salient_object(pixels: Array, mask: Array | None = None) -> Array:
     rim = np.ones(lab.shape[:2], bool)
     rim[edge:-edge, edge:-edge] = False
     # Otsu's threshold on the logarithm, so that dull parts of the object go with its vivid parts.
-    saliency = np.log1p(_contrast(lab, rim))
+    saliency = np.log1p(distance := _contrast(lab, rim))
     levels = cv2.normalize(saliency, saliency, 0, 255, cv2.NORM_MINMAX).astype(np.uint8)
     salient = np.zeros_like(inside)
     salient[window] = cv2.threshold(levels, 0, 1, cv2.THRESH_OTSU)[1]
-    return _largest_region(salient & inside)
+    region = _largest_region(salient & inside)
+    stands_out = region.any() and np.median(distance[region[window]]) >= contrast
+    return region if stands_out else np.zeros_like(region)
 
 
 def outline_of(region: Array) -> Array:

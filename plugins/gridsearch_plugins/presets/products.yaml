@@ -6,4 +6,7 @@ index:
   fields:
     outline: {use: visual_words, features: boundary, cell: null}
 search:
+  features:
+    boundary:
+      extractor: {query_contrast: 8}  # an outline cut from clutter only misleads
   rerankers: [{use: verification}, {use: boundary}]
