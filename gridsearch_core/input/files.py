@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from gridsearch_core.arguments import PathSource
 from gridsearch_core.errors import InputError
 from gridsearch_core.results import Skipped
+from gridsearch_core.store.manifest import MANIFEST
 
-FileSource = str | os.PathLike[str]
-
-MANIFEST_NAME = "gridsearch-manifest.json"
+MANIFEST_NAME = MANIFEST  # the front ends take it from here, and stay out of the store
 PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff"}
     | {".jp2", ".j2k", ".pbm", ".pgm", ".ppm", ".pnm"}
@@ -37,7 +37,7 @@ class Found:
         return [*map(str, self.files), *(skipped.path for skipped in self.skipped)]
 
 
-def find_files(sources: FileSource | Iterable[FileSource], *, exclude: Path) -> Found:
+def find_files(sources: PathSource | Iterable[PathSource], *, exclude: Path) -> Found:
     """Search folders recursively, leaving out hidden files, `exclude` and other indexes. Named files always count."""
     if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
         sources = [sources]
