@@ -15,7 +15,20 @@ from .errors import (
     QueryError,
     StoreError,
 )
-from .results import AddReport, Box, ComponentInfo, Hit, IndexInfo, Progress, SearchResult, Skipped
+from .results import (
+    AddReport,
+    Box,
+    ComponentInfo,
+    Hit,
+    IndexInfo,
+    Listing,
+    PictureInfo,
+    Progress,
+    ScoreMap,
+    SearchResult,
+    Skipped,
+    Stored,
+)
 
 if TYPE_CHECKING:
     from .comparing import Comparison, compare
@@ -51,16 +64,20 @@ __all__ = [
     "IndexInfo",
     "IndexLockedError",
     "InputError",
+    "Listing",
     "Picture",
     "PictureError",
+    "PictureInfo",
     "PictureSource",
     "PluginError",
     "Progress",
     "QueryEncoder",
     "QueryError",
+    "ScoreMap",
     "SearchResult",
     "Skipped",
     "StoreError",
+    "Stored",
     "check_config",
     "compare",
     "list_components",

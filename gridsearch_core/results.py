@@ -17,6 +17,23 @@ Metadata = Mapping[str, str | int | float | bool]
 
 
 @dataclass(frozen=True)
+class Stored:
+    """A picture of the index as an example to search for: `(Stored(hit.id), hit.box)`."""
+
+    id: str
+
+
+@dataclass(frozen=True)
+class ScoreMap:
+    """What the scorers made of each cell of a picture's grid. A positive score speaks for the object."""
+
+    values: "Array"
+    """(rows, columns)."""
+    cell: float
+    """The side of a cell in the picture's pixels. The last row and column may be cut short."""
+
+
+@dataclass(frozen=True)
 class Hit:
     """One place in one picture. Coordinates are pixels of the upright, full-size pictures."""
 
@@ -39,6 +56,14 @@ class Hit:
     """(n, 4): the matched points' x and y in the query's picture, then in this one."""
     notes: Metadata = field(default_factory=dict)
     """What the rerankers have to add, such as which way to turn for a better photo."""
+    score_map: ScoreMap | None = field(default=None, repr=False, compare=False)
+    """If the search asked for `score_maps`."""
+    video: str | None = None
+    """For a hit in a video, its path. The hit is then one appearance, and `id` names its best frame."""
+    time: float | None = None
+    """Of the best frame, in seconds."""
+    start: float | None = None
+    end: float | None = None
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -48,6 +73,7 @@ class Hit:
             "match": self.match,
             "confidence": round(self.confidence, 4),
             **({"notes": dict(self.notes)} if self.notes else {}),
+            **({"video": self.video, "time": self.time, "start": self.start, "end": self.end} if self.video else {}),
         }
 
 
@@ -60,6 +86,24 @@ class SearchResult(list[Hit]):
 
     def to_json(self) -> dict[str, Any]:
         return {"hits": [hit.to_json() for hit in self]}
+
+
+@dataclass(frozen=True)
+class PictureInfo:
+    """One picture of an index, or one frame of a video."""
+
+    id: str
+    size: tuple[int, int]
+    metadata: Metadata
+    video: str | None = None
+    time: float | None = None
+
+
+@dataclass(frozen=True)
+class Listing:
+    pictures: list[PictureInfo]
+    total: int
+    """How many there are on all pages together."""
 
 
 @dataclass(frozen=True)
