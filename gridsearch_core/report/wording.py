@@ -35,6 +35,13 @@ def box_text(box: Box) -> str:
     return ",".join(str(round(edge)) for edge in box)
 
 
+def clock(seconds: float) -> str:
+    """As a player shows it, to a tenth of a second: 1:02.5, or 2:01:02.5 with hours."""
+    minutes, tenths = divmod(round(seconds * 10), 600)
+    hours, minutes = divmod(minutes, 60)
+    return f"{f'{hours}:{minutes:02}' if hours else minutes}:{tenths / 10:04.1f}"
+
+
 def verdict(hits: Sequence[Hit]) -> str:
     found = [hit.id for hit in hits if hit.match]
     times = f" {len(found):,} times" if len(found) > len(set(found)) else ""

@@ -1,0 +1,83 @@
+"""Hits as files for other programs: CSV for spreadsheets, and COCO for labelling and training tools."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gridsearch_core import Hit
+
+from .wording import printable
+
+Results = Mapping[str, Sequence[Hit]]
+"""The hits of each query, best first, by the query's name."""
+
+_COLUMNS = "query,rank,id,match,confidence,score,x0,y0,x1,y1,video,time,start,end"
+_COCO_INFO = {"description": "Found by gridsearch"}
+# Without a byte-order mark, Excel reads UTF-8 in the system's code page.
+_MARK = "\ufeff"
+CSV_SIGNATURE = _MARK + _COLUMNS
+COCO_SIGNATURE = json.dumps({"info": _COCO_INFO}).removesuffix("}")
+
+_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+# Where the decimal mark is a comma, spreadsheets also start a cell after a semicolon. The wide signs act as the narrow.
+_FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])')
+
+
+def to_csv(results: Results) -> str:
+    """One row for each hit, guesses included. Write it as UTF-8, and leave its line ends alone."""
+    keys = sorted({key for hits in results.values() for hit in hits for key in hit.metadata})
+    text = io.StringIO()
+    table = csv.writer(text)
+    table.writerow(map(_cell, [*_COLUMNS.split(","), *(f"metadata.{key}" for key in keys)]))
+    for query, hits in results.items():
+        for rank, hit in enumerate(hits, 1):
+            shown = hit.to_json()
+            found = [query, rank, hit.id, hit.match, shown["confidence"], shown["score"], *shown["box"]]
+            table.writerow(map(_cell, [*found, hit.video, hit.time, hit.start, hit.end, *map(hit.metadata.get, keys)]))
+    return _MARK + text.getvalue()
+
+
+def to_coco(results: Results, *, guesses: bool = False) -> dict[str, Any]:
+    """A detection set with one category for each query. Models are trained on these, so guesses are left out."""
+    images: dict[str, dict[str, Any]] = {}
+    annotations: list[dict[str, Any]] = []
+    for category, hits in enumerate(results.values(), 1):
+        for hit in hits:
+            x0, y0, x1, y1 = hit.to_json()["box"]
+            width, height = round(x1 - x0, 1), round(y1 - y0, 1)
+            # Training code stops at a box with no area.
+            if not (hit.match or guesses) or min(width, height) <= 0:
+                continue
+            image = {"id": len(images) + 1, "file_name": hit.id, "width": hit.size[0], "height": hit.size[1]}
+            image |= {"video": hit.video, "time": hit.time} if hit.video else {}
+            annotations.append(
+                {
+                    "id": len(annotations) + 1,
+                    "image_id": images.setdefault(hit.id, image)["id"],
+                    "category_id": category,
+                    "bbox": [x0, y0, width, height],
+                    "area": round(width * height, 2),
+                    "iscrowd": 0,
+                    "segmentation": [],
+                    "score": round(hit.confidence, 4),
+                }
+            )
+    return {
+        "info": dict(_COCO_INFO),
+        "licenses": [],
+        "categories": [{"id": at, "name": name, "supercategory": ""} for at, name in enumerate(results, 1)],
+        "images": list(images.values()),
+        "annotations": annotations,
+    }
+
+
+def _cell(value: object) -> object:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str) or _NUMBER.fullmatch(value):
+        return value
+    return _FORMULA_START.sub("'", printable(value))
