@@ -120,7 +120,7 @@ def extracting_once() -> Iterator[Callable[..., Extracted]]:
             known[key] = extract_example(pipeline, *example, **options)
         return known[key]
 
-    with patch("gridsearch_core.index.extract_example", remembered):
+    with patch("gridsearch_core.pipeline.queries.extract_example", remembered):
         yield remembered
 
 

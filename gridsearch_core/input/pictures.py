@@ -71,7 +71,7 @@ def read_picture(
     with open_picture(source, name) as image:
         orientation = _orientation(image)
         width, height = image.size[::-1] if orientation in _SWAPS_AXES else image.size
-        x0, y0, x1, y1 = (0, 0, width, height) if box is None else _checked_box(box, width, height)
+        x0, y0, x1, y1 = (0, 0, width, height) if box is None else checked_box(box, width, height)
         side = max(x1 - x0, y1 - y0)
         scale = _scale(side, longest)
 
@@ -112,7 +112,7 @@ def _orientation(image: Image.Image) -> int:
         return 1
 
 
-def _checked_box(box: Box, width: int, height: int) -> Box:
+def checked_box(box: Box, width: int, height: int) -> Box:
     picture = f"the picture is {width} x {height} pixels"
     try:
         x0, y0, x1, y1 = edges = tuple(box)

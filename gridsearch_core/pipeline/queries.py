@@ -2,22 +2,23 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import QueryError
-from ..input.pictures import PictureSource, read_picture
+from ..input.pictures import Picture, PictureSource, read_picture
 from ..plugin import Box, Candidate, Features
-from ..results import Hit
+from ..results import Hit, Stored
 from ..store.records import Entry
 from .describing import Models, extract
-from .packets import fingerprint_of, parse_packet
+from .packets import fingerprint_of, packet_bytes, parse_packet
 from .stages import Pipeline
 
-ExampleSource = PictureSource | tuple[PictureSource, Box | None]
+Given = tuple[PictureSource | Stored, Box | None]
+ExampleSource = PictureSource | Stored | Given
 """A picture, a picture and a box in it, or a packet as bytes or a file."""
 
 MAX_EXAMPLES = 100
@@ -41,9 +42,7 @@ class Extracted:
     """The codes of features that came quantized. Their vectors have no columns."""
 
 
-def split_examples(
-    given: ExampleSource | Sequence[ExampleSource], box: Box | None = None
-) -> list[tuple[PictureSource, Box | None]]:
+def split_examples(given: ExampleSource | Sequence[ExampleSource], box: Box | None = None) -> list[Given]:
     def is_pair(value: object) -> bool:
         if not isinstance(value, tuple | list) or len(value) != 2:
             return False
@@ -52,7 +51,7 @@ def split_examples(
         return value[1] is None or (isinstance(value[1], tuple | list) and not is_pair(value[1]))
 
     several = given if isinstance(given, tuple | list) and not is_pair(given) else [given]
-    examples: list[tuple[PictureSource, Box | None]] = [one if is_pair(one) else (one, None) for one in several]  # type: ignore[misc]
+    examples: list[Given] = [one if is_pair(one) else (one, None) for one in several]  # type: ignore[misc]
     if len(examples) > MAX_EXAMPLES:
         raise QueryError(
             f"A search takes at most {MAX_EXAMPLES} positive and as many negative examples, not {len(examples)}."
@@ -62,6 +61,23 @@ def split_examples(
     if len(examples) != 1 or examples[0][1] is not None:
         raise QueryError("'box' goes with a single picture: give several examples as (picture, box) pairs.")
     return [(examples[0][0], box)]
+
+
+def read_examples(
+    pipeline: Pipeline, models: Models, given: Sequence[Given], mirror: bool, read_stored: Callable[..., Picture]
+) -> list[Extracted]:
+    examples = []
+    for number, (source, box) in enumerate(given):
+        flips = (False, True) if mirror else (False,)
+        if isinstance(source, Stored):
+            examples += [extract_example(pipeline, source.id, box, number, flip, read_stored) for flip in flips]
+        elif (packet := packet_bytes(source)) is None:
+            examples += [extract_example(pipeline, source, box, number, flip) for flip in flips]
+        elif box is not None or mirror:
+            raise QueryError("A packet holds no pixels, so it can be neither cut to a box nor mirrored.")
+        else:
+            examples.append(packet_example(pipeline, models, packet, source, number))
+    return examples
 
 
 def _name_of(source: object) -> str:
@@ -92,10 +108,15 @@ def packet_example(pipeline: Pipeline, models: Models, content: bytes, source: o
 
 
 def extract_example(
-    pipeline: Pipeline, source: PictureSource, box: Box | None, number: int = 0, mirrored: bool = False
+    pipeline: Pipeline,
+    source: PictureSource,
+    box: Box | None,
+    number: int = 0,
+    mirrored: bool = False,
+    read: Callable[..., Picture] = read_picture,
 ) -> Extracted:
     name = _name_of(source)
-    picture = read_picture(source, longest=pipeline.query_sizes, box=box, margin=_MARGIN)
+    picture = read(source, longest=pipeline.query_sizes, box=box, margin=_MARGIN)
     scale, (left, top) = picture.scale, picture.origin
     to_working = np.array([[scale, 0, -left * scale], [0, scale, -top * scale], [0, 0, 1]])
     if mirrored:

@@ -5,15 +5,17 @@ import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ..arrays import Array
 from ..errors import QueryError
 from ..plugin import Box, Candidate, Collection, Example, Features, Field, Query, Scores
-from ..results import Hit
+from ..results import Hit, ScoreMap
 from ..store.snapshot import Snapshot
+from .appearances import Span, appearances
+from .catalogue import Catalogue
 from .contracts import Contract
 from .describing import Learned, make_example
 from .learning import models_of
@@ -22,6 +24,7 @@ from .stages import Pipeline
 
 # Rerankers set memory aside for this many in every picture of the shortlist.
 MAX_INSTANCES = 100
+_WIDENING = 4
 
 
 class Timings(defaultdict[str, float]):
@@ -40,6 +43,7 @@ class Searchable:
 
     def __init__(self, pipeline: Pipeline, snapshot: Snapshot) -> None:
         self.snapshot = snapshot
+        self.catalogue = Catalogue(snapshot)
         self.models = models_of(snapshot)
         sizes = np.concatenate([np.zeros((0, 2), np.int32), *(part.working_sizes for part in snapshot.segments)])
         self._fields = {}
@@ -63,7 +67,13 @@ class Search:
     collection: Collection
 
     def hits(
-        self, positives: Sequence[Extracted], negatives: Sequence[Extracted], top: int, instances: int, timings: Timings
+        self,
+        positives: Sequence[Extracted],
+        negatives: Sequence[Extracted],
+        top: int,
+        instances: int,
+        timings: Timings,
+        score_maps: bool = False,
     ) -> list[Hit]:
         with timings.of("quantize"):
             query = Query(tuple(map(self._example, positives)), tuple(map(self._example, negatives)), instances)
@@ -72,27 +82,59 @@ class Search:
                 f"There are no features in {positives[0].name}: it is too plain or too small to search for."
             )
         top = min(top, max(1, len(self.collection)) * instances)  # so that no component is sized for more
-        boxes: Counter[int] = Counter()
-        hits = []
-        for candidate in self.run(query, top, len(self.pipeline.rerankers), timings):
-            boxes[candidate.picture] += 1
-            if boxes[candidate.picture] <= instances:
-                entry = self.searchable.snapshot.entry(int(candidate.picture))
-                hits.append(to_hit(candidate, entry, self.pipeline.size, positives[candidate.example]))
-                if len(hits) == top:
-                    break
-        return hits
-
-    def run(self, query: Query, count: int, rerankers: int, timings: Timings) -> list[Candidate]:
-        """The stages up to this many rerankers."""
-        if not any(example.rows for example in query.positives):
+        if (scores := self.score(query, timings)) is None:
             return []
+        candidates, spans = self._shown(query, scores, top, timings)
+        boxes: Counter[int] = Counter()
+        hits: dict[tuple[int, int], Hit] = {}
+        for candidate in candidates:
+            boxes[picture := int(candidate.picture)] += 1
+            if boxes[picture] <= instances and len(hits) < top:
+                entry = self.searchable.snapshot.entry(picture)
+                hit = to_hit(candidate, entry, self.pipeline.size, positives[candidate.example])
+                if entry.span and (span := spans[picture]):
+                    hit = replace(hit, video=entry.file, time=entry.span[0], start=span[0], end=span[1])
+                hits[picture, boxes[picture]] = hit
+        if not score_maps:
+            return list(hits.values())
+        pictures = np.unique(np.array([picture for picture, _ in hits], np.int64))
+        cells, starts = scores.grids(pictures)
+        grids = dict(zip(pictures.tolist(), np.split(cells, starts[1:]), strict=False))
+        cell, shapes = scores.field.cell / self.pipeline.size, scores.field.grid_shapes
+        return [
+            replace(hit, score_map=ScoreMap(grids[picture].reshape(shapes[picture]), cell * max(hit.size)))
+            for (picture, _), hit in hits.items()
+        ]
+
+    def _shown(
+        self, query: Query, scores: Scores, count: int, timings: Timings
+    ) -> tuple[list[Candidate], dict[int, Span | None]]:
+        """The candidates, with one frame for each appearance in a video."""
+        snapshot = self.searchable.snapshot
+        while True:
+            candidates = self.rank(query, scores, count, len(self.pipeline.rerankers), timings)
+            if not any(segment.frames for segment in snapshot.segments):
+                return candidates, {}
+            spans = appearances(candidates, snapshot.entry)
+            matched = {candidate.picture for candidate in candidates if candidate.match}
+            # A shortlist that is full of matching frames may have cut an appearance short, or left one out.
+            is_full = 2 * len(matched) > len(candidates) and any(snapshot.entry(n).span for n in matched)
+            if count >= len(scores.candidates) or not is_full:
+                return [candidate for candidate in candidates if candidate.picture in spans], spans
+            count = _WIDENING * max(count, len(candidates))
+
+    def score(self, query: Query, timings: Timings) -> Scores | None:
+        if not any(example.rows for example in query.positives):
+            return None
         scores = None
         for stage in self.pipeline.scorers:
             with timings.of(stage.name), stage.running() as scorer:
                 own = Contract(stage).scores(scorer.score(query, self.collection, scores), query, scores)
                 scores = own if scores is None else scores + own
-        assert scores is not None
+        return scores
+
+    def rank(self, query: Query, scores: Scores, count: int, rerankers: int, timings: Timings) -> list[Candidate]:
+        """The localizer, and this many rerankers."""
         for later in self.pipeline.rerankers[:rerankers]:
             with later.running() as reranker:
                 count = max(count, Contract(later).count(reranker.shortlist(self.collection), "shortlist"))
@@ -135,4 +177,6 @@ class _Context:
         return make_example(pipeline, models, outline, features, None)
 
     def search(self, query: Query, count: int = 1) -> list[Candidate]:
-        return self._search.run(query, count, self._rerankers_before, Timings())
+        if (scores := self._search.score(query, Timings())) is None:
+            return []
+        return self._search.rank(query, scores, count, self._rerankers_before, Timings())

@@ -87,6 +87,15 @@ class Segment:
     def numbers(self) -> dict[str, int]:
         return {entry.id: number for number, entry in enumerate(self.entries)}
 
+    @once
+    def frames(self) -> dict[str | None, list[int]]:
+        """By the path of their video."""
+        frames: dict[str | None, list[int]] = {}
+        for number, entry in enumerate(self.entries):
+            if entry.span:
+                frames.setdefault(entry.file, []).append(number)
+        return frames
+
     def lengths(self, column: str) -> Array:
         """How many rows of a column each picture has."""
         return np.diff(self.starts[column]) if column in self.starts else np.zeros(len(self), np.int64)

@@ -76,6 +76,10 @@ class Snapshot:
                 return int(first + number)
         return None
 
+    def frames(self, video: str) -> list[int]:
+        parts = zip(self.firsts.tolist(), self.segments, strict=False)
+        return [first + n for first, part in parts for n in part.frames.get(video, ()) if self.alive[first + n]]
+
     def entries(self) -> Iterator[Entry]:
         for slot, segment in enumerate(self.segments):
             yield from (segment.entries[number] for number in self.alive_in(slot))

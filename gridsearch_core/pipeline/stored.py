@@ -1,0 +1,53 @@
+"""Finding a picture of the index by name, and reading its pixels again."""
+
+import os
+from dataclasses import replace
+from typing import Any
+
+from ..errors import InputError
+from ..input.pictures import Picture, checked_box, read_picture
+from ..input.video import read_frame
+from ..results import Box
+from ..store.snapshot import Snapshot
+from .describing import PREVIEW
+
+
+def _spellings(name: object) -> list[str]:
+    """An id, or else a path to the file."""
+    if not isinstance(name, str | os.PathLike):
+        return []
+    return [os.fspath(name)] + ([] if "\0" in os.fspath(name) else [os.path.realpath(name)])
+
+
+def find(snapshot: Snapshot, name: object) -> list[int]:
+    """One picture, all frames of a video, or none."""
+    if isinstance(name, str) and (picture := snapshot.find(name)) is not None:
+        return [picture]  # without a look at the disk
+    for spelling in _spellings(name):
+        if found := [picture] if (picture := snapshot.find(spelling)) is not None else snapshot.frames(spelling):
+            return found
+    return []
+
+
+def require(snapshot: Snapshot, name: object) -> list[int]:
+    if not (pictures := find(snapshot, name)):
+        raise InputError(f"There is no picture '{name}' in the index {snapshot.folder}.")
+    return pictures
+
+
+def read_stored(snapshot: Snapshot, name: object, *, box: Box | None = None, **options: Any) -> Picture:
+    """As `read_picture`, from the picture's file or else its stored preview."""
+    segment, number = snapshot.locate(require(snapshot, name)[0])
+    entry = segment.entries[number]
+    if entry.file:
+        source = read_frame(entry.file, entry.span[0]) if entry.span else entry.file
+        return read_picture(source, box=box, name=entry.id, **options)
+    preview = read_picture(segment.blob(number, PREVIEW)).pixels
+    zoom = max(preview.shape[:2]) / max(entry.size)
+    if box is not None:
+        x0, y0, x1, y1 = (edge * zoom for edge in checked_box(box, *entry.size))
+        x0, y0 = min(x0, preview.shape[1] - 1), min(y0, preview.shape[0] - 1)
+        box = x0, y0, max(x1, x0 + 1.001), max(y1, y0 + 1.001)
+    picture = read_picture(preview, box=box, name=entry.id, **options)
+    origin = picture.origin[0] / zoom, picture.origin[1] / zoom
+    return replace(picture, size=entry.size, scale=picture.scale * zoom, origin=origin)

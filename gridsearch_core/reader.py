@@ -1,0 +1,169 @@
+"""All that can be asked of an index without changing it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from .arguments import PathSource, at_least_one
+from .encoder import QueryEncoder
+from .errors import ConfigError, InputError, PluginError, StoreError
+from .input.metadata import Where, key_text
+from .input.pictures import Picture
+from .pipeline.builder import build_pipeline
+from .pipeline.catalogue import picture_info
+from .pipeline.config import swap_search
+from .pipeline.filtering import Filter
+from .pipeline.queries import (
+    ExampleSource,
+    compact_features,
+    read_examples,
+    split_examples,
+)
+from .pipeline.registry import Registry
+from .pipeline.searching import MAX_INSTANCES, Search, Searchable, Timings
+from .pipeline.sources import ConfigSource
+from .pipeline.stages import Pipeline
+from .pipeline.stored import find, read_stored, require
+from .pipeline.summary import summary
+from .results import Box, IndexInfo, Listing, Metadata, PictureInfo, SearchResult
+from .store.snapshot import Snapshot
+
+
+class Reader:
+    """Threads can share it. Every call sees the last commit, whichever process made it."""
+
+    def __init__(self, path: Path, registry: Registry) -> None:
+        self.path = path
+        self._registry = registry
+        snapshot = Snapshot.latest(path)
+        self._manifest = manifest = snapshot.manifest
+        self._pipeline = build_pipeline(manifest.config, registry, f"the pipeline of the index {path}")
+        for component, version in self._pipeline.versions().items():
+            if version != (stored := manifest.versions[component]):
+                raise PluginError(
+                    f"The index {path} was built with version {stored} of the {component}, but version {version} is "
+                    "installed: install that one, or index the pictures again."
+                )
+        self._searchable = [Searchable(self._pipeline, snapshot)]  # emptied by `close`
+        self._filter = Filter()
+        self._presets: dict[str, Pipeline] = {}
+
+    def close(self) -> None:
+        """Searches that are running finish. The files are let go when the last one has."""
+        self._searchable = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        return len(self._latest().snapshot)
+
+    def __contains__(self, picture_id: PathSource) -> bool:
+        return bool(find(self._latest().snapshot, picture_id))
+
+    def ids(self) -> list[str]:
+        return sorted(entry.id for entry in self._latest().snapshot.entries())
+
+    def info(self) -> IndexInfo:
+        return summary(self._pipeline, self._latest().snapshot)
+
+    def pictures(
+        self, start: int = 0, count: int = 100, *, containing: str = "", where: Where | None = None
+    ) -> Listing:
+        """One page of the pictures whose id has `containing` in it, in either case. In order of id."""
+        if not isinstance(start, int) or start < 0:
+            raise InputError(f"'start' must be a whole number from 0, not {start!r}.")
+        searchable = self._latest()
+        allowed = self._filter.allowed(searchable.snapshot, where)
+        return searchable.catalogue.listing(allowed, containing, start, at_least_one("count", count))
+
+    def picture(self, picture_id: PathSource) -> PictureInfo:
+        """A video's path stands for its first frame."""
+        snapshot = self._latest().snapshot
+        return picture_info(snapshot.entry(require(snapshot, picture_id)[0]))
+
+    def metadata(self, picture_id: PathSource) -> Metadata:
+        return self.picture(picture_id).metadata
+
+    def metadata_values(self, key: str) -> dict[str, int]:
+        """How many pictures have each value, as text. The most frequent first."""
+        counts = self._latest().catalogue.values.get(key_text(key))
+        return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))) if counts else {}
+
+    def preview(self, picture_id: PathSource, longest: int = 640, box: Box | None = None) -> Picture:
+        """A picture of the index, or a box in it, at most `longest` pixels wide and high."""
+        return read_stored(self._latest().snapshot, picture_id, longest=(1, at_least_one("longest", longest)), box=box)
+
+    def presets(self) -> list[str]:
+        """The presets whose search half can search this index."""
+        for name in self._registry.names("preset"):
+            with suppress(ConfigError, PluginError):
+                self._pipeline_for(name)
+        return sorted(self._presets)
+
+    def query_encoder(self, config: ConfigSource | None = None) -> QueryEncoder:
+        """For clients. Its packets are good until the index relearns. `config` swaps the search half."""
+        pipeline, models = self._pipeline_for(config), self._latest().models
+        if (features := compact_features(pipeline)[0]) not in models:
+            raise StoreError(f"The index {self.path} has learned nothing to encode with: add pictures first.")
+        return QueryEncoder(pipeline, models[features])
+
+    def search(
+        self,
+        query: ExampleSource | Sequence[ExampleSource],
+        box: Box | None = None,
+        *,
+        top: int = 20,
+        negatives: ExampleSource | Sequence[ExampleSource] = (),
+        where: Where | None = None,
+        instances: int = 1,
+        mirror: bool = False,
+        config: ConfigSource | None = None,
+        score_maps: bool = False,
+    ) -> SearchResult:
+        """The best `top` hits for the object in `query`, or in its `box`.
+
+        `query` and `negatives` are each one example or a list of them; an example is a picture or a (picture, box)
+        pair. `where` maps metadata keys to the value, or a list of the values, that a picture must have. A picture
+        gives at most `instances` hits. `mirror` also finds the object's mirror image. `config` swaps the search half
+        of the pipeline. A packet from a `QueryEncoder`, as bytes or a file, can stand in for any picture, and so can
+        `Stored(id)`. `score_maps` gives each hit the scores of its picture's cells.
+        """
+        top, instances = at_least_one("top", top), at_least_one("instances", instances, most=MAX_INSTANCES)
+        examples = split_examples(query, box), split_examples(() if negatives is None else negatives)
+        if not examples[0]:
+            raise InputError("A search needs at least one positive example.")
+        pipeline, searchable, timings = self._pipeline_for(config), self._latest(), Timings()
+        allowed = self._filter.allowed(searchable.snapshot, where)
+        with timings.of("extract"):
+            read = partial(read_stored, searchable.snapshot)
+            positive, negative = (read_examples(pipeline, searchable.models, side, mirror, read) for side in examples)
+        search = Search(pipeline, searchable, searchable.collection(allowed))
+        return SearchResult(search.hits(positive, negative, top, instances, timings, score_maps), timings)
+
+    def _pipeline_for(self, config: ConfigSource | None) -> Pipeline:
+        if config is None:
+            return self._pipeline
+        if not (isinstance(config, str) and self._registry.find("preset", config)):
+            return swap_search(self._manifest.config, config, self._registry)
+        if config not in self._presets:
+            self._presets[config] = swap_search(self._manifest.config, config, self._registry)
+        return self._presets[config]
+
+    def _latest(self, known: Snapshot | None = None) -> Searchable:
+        if not (held := self._searchable):
+            raise StoreError(f"The index {self.path} is closed.")
+        searchable = held[0]
+        snapshot = Snapshot.latest(self.path, searchable.snapshot if known is None else known)
+        if snapshot is not searchable.snapshot:
+            if not snapshot.manifest.has_pipeline_of(self._manifest):
+                raise StoreError(
+                    f"The index {self.path} has been replaced by one with another pipeline: open it again."
+                )
+            searchable = held[0] = Searchable(self._pipeline, snapshot)
+        return searchable
