@@ -1,0 +1,40 @@
+// What the page says. It follows the terminal and the report.
+
+export const GUESSES = "The closest of the rest, with too little evidence to call a match.";
+
+export const number = (count) => count.toLocaleString("en");
+
+export const counted = (count, noun, plural = `${noun}s`) => `${number(count)} ${count === 1 ? noun : plural}`;
+
+export const boxText = (box) => box.map(Math.round).join(",");
+
+/** The last part of a path, for a picture, a frame or a hit. */
+export const nameOf = ({ id, video }) => (video ?? id).split(/[/\\]/).at(-1) || id;
+
+function clock(seconds) {
+  const [hours, minutes, rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
+  const padded = (part) => String(part).padStart(2, "0");
+  return `${hours ? `${hours}:${padded(minutes)}` : minutes}:${padded(rest)}`;
+}
+
+/** "0:12 to 0:19" for an appearance, "0:12" for a frame, and nothing for a picture. */
+export const whenOf = ({ video, time, start = time, end = time }) =>
+  video ? [...new Set([clock(start), clock(end)])].join(" to ") : "";
+
+export const titleOf = (item) => [nameOf(item), whenOf(item)].filter(Boolean).join(", ");
+
+export function verdict(hits) {
+  const found = hits.filter((hit) => hit.match);
+  if (!found.length) return "Not found";
+  const pictures = new Set(found.filter((hit) => !hit.video).map((hit) => hit.id)).size;
+  const videos = new Set(found.filter((hit) => hit.video).map((hit) => hit.video)).size;
+  const times = found.length > pictures + videos ? ` ${number(found.length)} times` : "";
+  const places = [pictures && counted(pictures, "picture"), videos && counted(videos, "video")];
+  return `Found${times} in ${places.filter(Boolean).join(" and ")}`;
+}
+
+export function turnAdvice({ angle, turn }) {
+  const degrees = (value) => `${Math.round(value)}°`.replace("-", "−");
+  const next = degrees((angle + turn + 360) % 360);
+  return `For a more distinctive view, turn by ${turn > 0 ? "+" : ""}${degrees(turn)}: from about ${degrees(angle)} to ${next}.`;
+}
