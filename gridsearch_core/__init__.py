@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from .comparing import Comparison, compare
     from .encoder import QueryEncoder
     from .index import Index
-    from .input.pictures import Picture, PictureSource, read_picture
+    from .input.pictures import Picture, PictureSource, pixel_count, read_picture
     from .pipeline.config import check_config
     from .pipeline.registry import list_components
 
@@ -48,6 +48,7 @@ _LAZY = {
     "check_config": ".pipeline.config",
     "compare": ".comparing",
     "list_components": ".pipeline.registry",
+    "pixel_count": ".input.pictures",
     "read_picture": ".input.pictures",
 }
 
@@ -81,6 +82,7 @@ __all__ = [
     "check_config",
     "compare",
     "list_components",
+    "pixel_count",
     "read_picture",
 ]
 

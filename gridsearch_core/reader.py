@@ -27,7 +27,7 @@ from .pipeline.sources import ConfigSource
 from .pipeline.stages import Pipeline
 from .pipeline.stored import find, read_stored, require
 from .pipeline.summary import summary
-from .results import Box, IndexInfo, Listing, Metadata, PictureInfo, SearchResult
+from .results import Box, IndexInfo, Listing, Metadata, PictureInfo, SearchResult, Stored
 from .store.snapshot import Snapshot
 
 
@@ -82,8 +82,8 @@ class Reader:
         allowed = self._filter.allowed(searchable.snapshot, where)
         return searchable.catalogue.listing(allowed, containing, start, at_least_one("count", count))
 
-    def picture(self, picture_id: PathSource) -> PictureInfo:
-        """A video's path stands for its first frame."""
+    def picture(self, picture_id: PathSource | Stored) -> PictureInfo:
+        """A video's path stands for its first frame. `Stored(id)` is only ever an id, and never taken for a path."""
         snapshot = self._latest().snapshot
         return picture_info(snapshot.entry(require(snapshot, picture_id)[0]))
 

@@ -14,7 +14,7 @@ from gridsearch_core.input.colours import eight_bit_converter, flatten
 from gridsearch_core.input.decoding import PictureSource, open_picture
 from gridsearch_core.results import Box
 
-__all__ = ["Picture", "PictureSource", "is_heavy", "read_picture"]
+__all__ = ["Picture", "PictureSource", "is_heavy", "pixel_count", "read_picture"]
 
 # Annotation tools round outwards, or count pixels from one.
 BOX_OVERSHOOT = 2
@@ -85,6 +85,12 @@ def read_picture(
     pixels, mask = flatten(working.transpose(_TURNS[orientation]) if orientation in _TURNS else working)
     working_box = ((x0 - left) * scale, (y0 - top) * scale, (x1 - left) * scale, (y1 - top) * scale)
     return Picture(pixels, mask, (width, height), scale, (left, top), working_box)
+
+
+def pixel_count(source: PictureSource) -> int:
+    """From its header, without decoding it."""
+    with open_picture(source, None) as image:
+        return image.width * image.height
 
 
 def is_heavy(source: PictureSource) -> bool:

@@ -7,7 +7,7 @@ from typing import Any
 from ..errors import InputError
 from ..input.pictures import Picture, checked_box, read_picture
 from ..input.video import read_frame
-from ..results import Box
+from ..results import Box, Stored
 from ..store.snapshot import Snapshot
 from .describing import PREVIEW
 
@@ -21,6 +21,8 @@ def _spellings(name: object) -> list[str]:
 
 def find(snapshot: Snapshot, name: object) -> list[int]:
     """One picture, all frames of a video, or none."""
+    if isinstance(name, Stored):
+        return [] if (picture := snapshot.find(name.id)) is None else [picture]
     if isinstance(name, str) and (picture := snapshot.find(name)) is not None:
         return [picture]  # without a look at the disk
     for spelling in _spellings(name):
@@ -31,6 +33,7 @@ def find(snapshot: Snapshot, name: object) -> list[int]:
 
 def require(snapshot: Snapshot, name: object) -> list[int]:
     if not (pictures := find(snapshot, name)):
+        name = name.id if isinstance(name, Stored) else name
         raise InputError(f"There is no picture '{name}' in the index {snapshot.folder}.")
     return pictures
 
