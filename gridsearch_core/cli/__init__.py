@@ -9,7 +9,7 @@ import typer
 
 from gridsearch_core import GridSearchError
 
-from . import compare, demo, evaluate, index, info, packets, plugins, remove, search, upkeep
+from . import compare, demo, evaluate, index, info, packets, plugins, remove, search, serve, upkeep
 from .terminal import print_error
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -17,6 +17,7 @@ for command in (
     demo.demo,
     index.index,
     search.search,
+    serve.serve,
     compare.compare,
     info.info,
     remove.remove,

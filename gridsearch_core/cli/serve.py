@@ -1,0 +1,66 @@
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gridsearch_core import GridSearchError, InputError
+from gridsearch_core.report.wording import counted
+
+from .options import IndexOption, PluginOption
+from .terminal import print_line, spinner
+
+_MOST_TOKEN_BYTES = 4096
+
+
+def serve(
+    index_path: IndexOption,
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to listen. Any but loopback needs a token.")
+    ] = "127.0.0.1",
+    writable: Annotated[bool, typer.Option("--writable", help="Let clients add and remove. Needs a token.")] = False,
+    token_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", readable=False, help="Holds the token, in place of GRIDSEARCH_TOKEN."),
+    ] = None,
+    allowed_hosts: Annotated[
+        list[str] | None,
+        typer.Option("--allow-host", metavar="NAME", help="A name that clients use for this server. May be repeated."),
+    ] = None,
+    plugins: PluginOption = None,
+) -> None:
+    """Search an index from a browser, or over HTTP."""
+    from gridsearch_core import Index
+
+    try:
+        import python_multipart  # noqa: F401 (FastAPI would miss it later, and less clearly)
+
+        from gridsearch_core.server import create_app, running
+    except ModuleNotFoundError as error:
+        raise GridSearchError(
+            f"The server needs {error.name}; add it with: pip install 'gridsearch-visual[server]'"
+        ) from None
+
+    token = _token_in(token_file) if token_file else os.environ.get("GRIDSEARCH_TOKEN")
+    if writable and token is None:
+        raise InputError("--writable needs a token: set GRIDSEARCH_TOKEN or --token-file.")
+    with (
+        Index.open(index_path, plugins=plugins or ()) as index,
+        running.listen(host, port, has_token=token is not None) as listener,
+    ):
+        # An address is known from the connection, and a name is not.
+        own_name = [] if ":" in host or host == listener.getsockname()[0] else [host]
+        app = create_app(index, token=token, writable=writable, hosts=[*own_name, *(allowed_hosts or ())])
+        with spinner("Warming up"):
+            running.warm_up(index)
+        terms = ("writable" if writable else "read-only") + (", with a token" if token else "")
+        print_line(
+            f"Serving {counted(len(index), 'picture')} at {running.url_of(listener)} ({terms}). Ctrl+C stops it."
+        )
+        running.run(app, listener)
+
+
+def _token_in(path: Path) -> str:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return file.read(_MOST_TOKEN_BYTES).strip()

@@ -1,0 +1,7 @@
+"""An index over HTTP, with a page to search it from. Needs the `server` extra; docs/http.md has the routes."""
+
+from .app import create_app
+from .limits import Limits
+from .service import ReadableIndex
+
+__all__ = ["Limits", "ReadableIndex", "create_app"]

@@ -1,0 +1,145 @@
+"""What clients send, as values for the public API. Pictures leave here as bytes or as `Stored`, never as text."""
+
+import json
+from contextlib import suppress
+from itertools import zip_longest
+from typing import Annotated, Any, Literal
+from urllib.parse import parse_qsl
+
+from fastapi import Depends, HTTPException, Query, Request, UploadFile
+from pydantic import BaseModel, ConfigDict, Field
+
+from gridsearch_core import Box, InputError, PictureError, Stored, pixel_count
+from gridsearch_core.cli.options import parse_box
+
+from .limits import Limits
+from .service import Service
+
+Example = tuple[bytes | Stored, Box | None]
+
+BOX = "x0,y0,x1,y1 in pixels of the upright, full-size picture."
+WHERE = "A JSON object from metadata keys to the value, or a list of the values, that a picture must have."
+_STORED = '{"id": "...", "box": [x0, y0, x1, y1] or null}'
+_LONGEST_WHERE = 64_000
+
+
+class _Form(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class SessionForm(_Form):
+    token: str
+
+
+class PictureForm(_Form):
+    image: UploadFile
+
+
+class AddForm(PictureForm):
+    metadata: str = Field("", description="A JSON object of strings, numbers and booleans.")
+
+
+class CompareForm(_Form):
+    a: UploadFile = Field(description="A picture of the object.")
+    b: UploadFile = Field(description="The picture to look in.")
+    box: str = Field("", description=f"The object's place in `a`: {BOX}")
+    mirror: bool = False
+
+
+class SearchForm(_Form):
+    image: list[UploadFile] = Field([], description="Pictures or packets of one object.")
+    box: list[str] = Field([], description=f"For each `image` in turn: {BOX} Empty for the whole picture.")
+    negative: list[UploadFile] = Field([], description="What not to find.")
+    negative_box: list[str] = Field([], description="As `box`, for each `negative`.")
+    stored: list[str] = Field([], description=f"Pictures of the index as examples, each as JSON: {_STORED}.")
+    stored_negative: list[str] = Field([], description="As `stored`, for what not to find.")
+    top: int = Field(20, ge=1)
+    where: str = Field("", description=WHERE)
+    instances: int = Field(1, ge=1, description="The most hits in one picture.")
+    mirror: bool = False
+    config: str = Field("", description="One of the presets that /api/info lists.")
+    details: bool = Field(False, description="Adds what explains each hit, and the timings.")
+    format: Literal["json", "csv", "coco"] = "json"
+
+    def examples(self, service: Service) -> tuple[list[Example], list[Example]]:
+        """The positive and the negative ones."""
+        if not (self.image or self.stored):
+            raise InputError("A search needs a picture: upload one as 'image', in a multipart form.")
+        files, count = read_uploads([*self.image, *self.negative], service.limits), len(self.image)
+        return (
+            _with_boxes(files[:count], self.box, "box", "image") + [_stored(text, service) for text in self.stored],
+            _with_boxes(files[count:], self.negative_box, "negative_box", "negative")
+            + [_stored(text, service) for text in self.stored_negative],
+        )
+
+    def preset(self, service: Service) -> str | None:
+        """The engine would take any other name for a file."""
+        if self.config and self.config not in (presets := service.index.presets()):
+            raise InputError(f"'config' must be one of the presets ({', '.join(presets)}), not '{self.config}'.")
+        return self.config or None
+
+
+def _with_boxes(files: list[bytes], boxes: list[str], box_field: str, file_field: str) -> list[Example]:
+    if any(boxes[len(files) :]):
+        raise InputError(f"There are more '{box_field}' fields than '{file_field}' files: give at most one for each.")
+    return list(zip_longest(files, (optional_box(box, box_field) for box in boxes[: len(files)])))
+
+
+def _stored(text: str, service: Service) -> Example:
+    given = json_object(text, "stored") or {}
+    picture_id, box = given.pop("id", None), given.pop("box", None)
+    if given or not isinstance(picture_id, str) or not isinstance(box, list | None):
+        raise InputError(f"A stored example is {_STORED}, not '{text}'.")
+    place = None if box is None else parse_box(",".join(map(repr, box)), "The box of a stored example")
+    return Stored(service.picture(picture_id).id), place
+
+
+def read_uploads(uploads: list[UploadFile], limits: Limits) -> list[bytes]:
+    """Only their headers are decoded here."""
+    files, pixels = [upload.file.read() for upload in uploads], 0
+    for file in files:
+        with suppress(PictureError):  # a packet, or else the engine gives the cause before it decodes anything
+            pixels += pixel_count(file)
+    if pixels > limits.pixels:
+        raise HTTPException(413, f"The upload has {pixels:,} pixels, and the limit is {limits.pixels:,} a request.")
+    return files
+
+
+def optional_box(text: str, field: str = "box") -> Box | None:
+    return parse_box(text, f"'{field}'") if text else None
+
+
+def at_most(field: str, value: int, limit: int) -> int:
+    if value > limit:
+        raise InputError(f"'{field}' may be at most {limit:,}, not {value}.")
+    return value
+
+
+def json_object(text: str, field: str) -> dict[str, Any] | None:
+    if not text:
+        return None
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(text), dict):
+            return value
+    raise InputError(f"'{field}' must be a JSON object, not '{text}'.")
+
+
+def conditions(where: str) -> dict[str, Any] | None:
+    if len(where) > _LONGEST_WHERE:
+        raise InputError(f"'where' may have at most {_LONGEST_WHERE:,} characters.")
+    return json_object(where, "where")
+
+
+def exact_parameter(request: Request, name: str) -> str:
+    """With its lone surrogates, which stand for a file name's bytes and which Starlette would replace."""
+    try:
+        return dict(parse_qsl(request.scope["query_string"].decode(), errors="surrogatepass")).get(name, "")
+    except UnicodeDecodeError:
+        raise InputError("The query string is not percent-encoded UTF-8.") from None
+
+
+async def _picture_id(request: Request, _: Annotated[str, Query(alias="id", min_length=1)]) -> str:
+    return exact_parameter(request, "id")
+
+
+PictureId = Annotated[str, Depends(_picture_id)]

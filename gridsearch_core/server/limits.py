@@ -1,0 +1,28 @@
+"""How much one request, and all of them together, may ask for."""
+
+import os
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Limits:
+    upload_bytes: int = 100_000_000
+    """Of one request's body."""
+    upload_seconds: float = 300
+    """For the body to arrive, since a request holds a place in the queue meanwhile."""
+    files: int = 200
+    fields: int = 500
+    field_bytes: int = 1_000_000
+    pixels: int = 120_000_000
+    """Of all of a request's pictures together."""
+    top: int = 1000
+    listed: int = 1000
+    """Pictures in one page of a listing, and values of one metadata key."""
+    preview_size: int = 4096
+    # With the readers and the writer, they must stay below the 40 threads that AnyIO lends to routes.
+    running: int = min(os.cpu_count() or 1, 16)
+    """Searches and comparisons at once."""
+    waiting: int = 64
+    """Further requests that are not GET."""
+    reading: int = 2000
+    """GET requests, running or waiting."""

@@ -1,0 +1,5 @@
+"""The routes below /api. They are plain functions, which FastAPI runs on threads."""
+
+from . import browsing, entrance, searching, writing
+
+ROUTERS = (entrance.router, browsing.router, searching.router, writing.router)

@@ -1,0 +1,88 @@
+"""What the index holds."""
+
+from dataclasses import asdict
+from itertools import islice
+from pathlib import Path
+from typing import Annotated
+
+import xxhash
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+
+from gridsearch_core import PictureError
+
+from .. import schemas
+from ..forms import BOX, WHERE, PictureId, at_most, conditions, exact_parameter, optional_box
+from ..responses import Json, jpeg, picture_json
+from ..service import Reading
+
+router = APIRouter()
+
+
+@router.get("/info", response_model=schemas.Info)
+def info(service: Reading) -> Json:
+    """The index's name and size, and what this server allows."""
+    about = service.index.info()
+    return Json(
+        {
+            "name": Path(about.path).name,
+            "pictures": about.pictures,
+            "writable": service.writable,
+            "presets": service.index.presets(),
+            "metadata_keys": about.metadata_keys,
+            "limits": asdict(service.limits),
+        }
+    )
+
+
+@router.get("/metadata", response_model=schemas.Values)
+def metadata(key: str, request: Request, service: Reading) -> Json:
+    """The values of one metadata key, most frequent first."""
+    counts = service.index.metadata_values(exact_parameter(request, "key"))
+    values = [{"value": value, "count": count} for value, count in islice(counts.items(), service.limits.listed)]
+    return Json({"values": values, "more": len(counts) > len(values)})
+
+
+@router.get("/pictures", response_model=schemas.Listing)
+def pictures(
+    request: Request,
+    service: Reading,
+    start: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+    count: Annotated[int, Query(ge=1)] = 100,
+    containing: Annotated[str, Query(description="Only ids that contain this text.")] = "",
+    where: Annotated[str, Query(description=WHERE)] = "",
+) -> Json:
+    """One page of the pictures, in order of id."""
+    count, containing = at_most("count", count, service.limits.listed), exact_parameter(request, "containing")
+    listing = service.index.pictures(start, count, containing=containing, where=conditions(where))
+    return Json({"total": listing.total, "pictures": list(map(picture_json, listing.pictures))})
+
+
+@router.get("/picture", response_model=schemas.Picture)
+def picture(picture_id: PictureId, service: Reading) -> Json:
+    """One picture's size and metadata."""
+    return Json(picture_json(service.picture(picture_id)))
+
+
+@router.get(
+    "/preview",
+    response_class=Response,
+    responses=schemas.content("image/jpeg") | {304: {"description": "The client's copy is still good."}},
+)
+def preview(
+    picture_id: PictureId,
+    request: Request,
+    service: Reading,
+    size: Annotated[int, Query(ge=1, description="The most pixels along the longer side.")] = 640,
+    box: Annotated[str, Query(description=f"Only this part: {BOX}")] = "",
+) -> Response:
+    """A picture of the index, upright and scaled down."""
+    size, place = at_most("size", size, service.limits.preview_size), optional_box(box)
+    try:
+        content = jpeg(service.index.preview(service.picture(picture_id).id, size, place))
+    except PictureError as error:
+        raise HTTPException(404, f"There is no preview of '{picture_id}': {error.reason}.") from None
+    # Of the content, because a file can change without the index knowing.
+    tag = f'"{xxhash.xxh3_128_hexdigest(content)}"'
+    if tag in request.headers.get("if-none-match", ""):
+        return Response(status_code=304, headers={"ETag": tag})
+    return Response(content, media_type="image/jpeg", headers={"ETag": tag})

@@ -1,0 +1,109 @@
+"""The answers, as /openapi.json describes them."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from gridsearch_core import Box
+
+from .limits import Limits
+
+Value = str | int | float | bool
+Rows = list[list[float]]
+
+
+class Refusal(TypedDict):
+    error: str
+
+
+class Health(TypedDict):
+    status: Literal["ok"]
+
+
+class Info(TypedDict):
+    name: str
+    pictures: int
+    writable: bool
+    presets: list[str]
+    metadata_keys: list[str]
+    limits: Limits
+
+
+class ValueCount(TypedDict):
+    value: str
+    count: int
+
+
+class Values(TypedDict):
+    values: list[ValueCount]
+    more: bool
+
+
+class Picture(TypedDict):
+    id: str
+    size: tuple[int, int]
+    metadata: dict[str, Value]
+    preview: str
+    video: NotRequired[str]
+    time: NotRequired[float]
+
+
+class Listing(TypedDict):
+    total: int
+    pictures: list[Picture]
+
+
+class ScoreMap(TypedDict):
+    cell: float
+    values: Rows
+
+
+class Hit(TypedDict):
+    """The fields from `size` on come with `details`."""
+
+    id: str
+    score: float
+    box: Box
+    match: bool
+    confidence: float
+    notes: NotRequired[dict[str, Value]]
+    video: NotRequired[str]
+    time: NotRequired[float]
+    start: NotRequired[float]
+    end: NotRequired[float]
+    size: NotRequired[tuple[int, int]]
+    metadata: NotRequired[dict[str, Value]]
+    preview: NotRequired[str]
+    example: NotRequired[int]
+    transform: NotRequired[Rows | None]
+    pairs: NotRequired[Rows | None]
+    score_map: NotRequired[ScoreMap | None]
+
+
+class Hits(TypedDict):
+    hits: list[Hit]
+    timings: NotRequired[dict[str, float]]
+
+
+class Coco(TypedDict):
+    images: list[dict[str, Any]]
+    categories: list[dict[str, Any]]
+    annotations: list[dict[str, Any]]
+
+
+class Comparison(TypedDict):
+    match: bool
+    confidence: float
+    box: Box | None
+    transform: Rows | None
+    mirrored: bool
+    pairs: Rows
+
+
+class Removed(TypedDict):
+    removed: int
+
+
+def content(media_type: str) -> dict[int | str, dict[str, Any]]:
+    """For the `responses` of a route that answers with something other than JSON."""
+    return {200: {"content": {media_type: {"schema": {"type": "string", "contentMediaType": media_type}}}}}
