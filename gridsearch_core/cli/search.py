@@ -1,20 +1,25 @@
 import unicodedata
-from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from gridsearch_core import Box, Hit, InputError
-from gridsearch_core.report.wording import GUESSES, box_text, short_name, verdict
+from gridsearch_core import Box, InputError
 
 from .options import IndexOption, JsonOption, MirrorOption, PluginOption, parse_box
-from .terminal import print_json, print_line, print_table, spinner
+from .outputs import Outputs
+from .tables import print_batch, print_hits, print_skipped
+from .terminal import print_json, print_line, progress_bar, spinner
+
+_TOP = 20
 
 
 def search(
-    pictures: Annotated[list[Path], typer.Argument(readable=False, help="One or more pictures of the same object.")],
+    pictures: Annotated[
+        list[Path],
+        typer.Argument(readable=False, help="One or more pictures of the same object, or a folder of queries."),
+    ],
     index_path: IndexOption,
     boxes: Annotated[
         list[str] | None,
@@ -32,7 +37,12 @@ def search(
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="Only pictures with this metadata. May be repeated."),
     ] = None,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="The most hits to show.")] = 20,
+    top: Annotated[
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="The most hits to show.", show_default=f"{_TOP}; for a folder, every match"
+        ),
+    ] = None,
     instances: Annotated[int, typer.Option(min=1, metavar="N", help="The most hits in one picture.")] = 1,
     mirror: MirrorOption = False,
     config: Annotated[
@@ -42,35 +52,63 @@ def search(
     html: Annotated[
         Path | None, typer.Option(metavar="FILE", readable=False, help="Also write a page with the boxed hits.")
     ] = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", readable=False, help="Also write the hits as a spreadsheet's table.")
+    ] = None,
+    coco: Annotated[
+        Path | None, typer.Option(metavar="FILE", readable=False, help="Also write the matches as COCO annotations.")
+    ] = None,
     plugins: PluginOption = None,
 ) -> None:
-    """Find the indexed pictures that contain an object."""
+    """Find the indexed pictures and videos that contain an object, or each of a folder of objects."""
     from gridsearch_core import Index
-    from gridsearch_core.report.destination import check_page_path
+    from gridsearch_core.batch import search_batch
+    from gridsearch_core.report.batch_page import render_batch
     from gridsearch_core.report.page import render_page
 
+    folder = _query_folder(pictures, {"--box": boxes, "--negative": negatives, "--negative-box": negative_boxes})
     examples = _with_boxes(pictures, boxes or [], "--box", "query pictures")
     unwanted = _with_boxes(negatives or [], negative_boxes or [], "--negative-box", "--negative pictures")
+    outputs = Outputs(html, csv, coco)
 
-    with spinner("Searching"), Index.open(index_path, plugins=plugins or ()) as index:
+    with Index.open(index_path, plugins=plugins or ()) as index:
         if not len(index):
             raise InputError(f"The index {index_path} holds no pictures.")
-        if html:
-            check_page_path(html, index.path)
+        outputs.check(index.path, [*pictures, *(negatives or [])])
         wanted = _conditions(where, index.info().metadata_keys) if where else None
-        hits = index.search(
-            examples, where=wanted, negatives=unwanted, top=top, instances=instances, mirror=mirror, config=config
-        )
-        if html:
-            html.write_text(render_page(index, hits, examples, unwanted), encoding="utf-8")
+        options: dict[str, Any] = {"where": wanted, "instances": instances, "mirror": mirror, "config": config}
+        if folder:
+            with progress_bar() as show:
+                report = search_batch(index, folder, top=top, progress=show, **options)
+            if not report.queries:
+                print_skipped(report.skipped, stderr=True)
+                raise InputError(f"Found no picture to search for in {folder}.")
+            with spinner("Writing"):
+                outputs.write(report.hits, lambda: render_batch(index, report, str(folder)))
+        else:
+            with spinner("Searching"):
+                hits = index.search(examples, negatives=unwanted, top=top or _TOP, **options)
+                outputs.write({pictures[0].stem: hits}, lambda: render_page(index, hits, examples, unwanted))
 
     if as_json:
-        print_json(hits.to_json())
+        print_json((report if folder else hits).to_json())
         return
-    _print_hits(hits)
-    if html:
+    if folder:
+        print_batch(report)
+    else:
+        print_hits(hits, top or _TOP)
+    if outputs.paths:
         print_line()
-        print_line(f"Wrote {html}")
+        print_line(f"Wrote {', '.join(map(str, outputs.paths))}")
+
+
+def _query_folder(pictures: list[Path], single_options: dict[str, Any]) -> Path | None:
+    folder = next(filter(Path.is_dir, pictures), None)
+    if folder and len(pictures) > 1:
+        raise InputError(f"{folder} is a folder of queries, so give it alone: put the other queries inside it.")
+    if folder and (option := next(filter(single_options.get, single_options), None)):
+        raise InputError(f"{option} belongs to one query, so it cannot go with the folder {folder}.")
+    return folder
 
 
 def _conditions(texts: list[str], known: list[str]) -> dict[str, list[str]]:
@@ -90,30 +128,3 @@ def _with_boxes(pictures: list[Path], boxes: list[str], option: str, role: str) 
     if len(boxes) > len(pictures):
         raise InputError(f"There are more {option} options than {role}: give at most one for each.")
     return list(zip_longest(pictures, (parse_box(box, option) for box in boxes)))
-
-
-def _print_hits(hits: Sequence[Hit]) -> None:
-    noted = any(hit.notes for hit in hits)
-    matches, guesses = (
-        [
-            [str(rank), f"{hit.confidence:.2f}", f"{hit.score:.2f}", box_text(hit.box), short_name(hit.id)]
-            + [
-                ", ".join(
-                    f"{name}={round(value, 3) if isinstance(value, float) else value}"
-                    for name, value in hit.notes.items()
-                )
-            ]
-            * noted
-            for rank, hit in enumerate(hits, 1)
-            if hit.match == wanted
-        ]
-        for wanted in (True, False)
-    )
-    header = ["#", "Confidence", "Score", "Box", "Picture"] + ["Notes"] * noted
-    print_line(verdict(hits), style="bold green" if matches else "bold yellow")
-    if matches:
-        print_table(matches, header=header, numbers=3)
-    if guesses:
-        print_line()
-        print_line(f"Guesses: {GUESSES}", style="yellow")
-        print_table(guesses, header=header, numbers=3, style="dim")

@@ -9,7 +9,7 @@ from PIL import Image
 from gridsearch_core import Box, Hit, Index, PictureError, read_picture
 
 from .markup import data_url, document, escaped
-from .wording import GUESSES, box_text, counted, short_name, verdict
+from .wording import GUESSES, box_text, counted, place_name, verdict, when
 
 Examples = Sequence[tuple[Path, Box | None]]
 """Pictures, each with its box or None."""
@@ -23,20 +23,30 @@ _LABEL_SIZE = 0.05
 def render_page(index: Index, hits: Sequence[Hit], examples: Examples, negatives: Examples = ()) -> str:
     queries = [_query_card(path, box, "Query") for path, box in examples]
     queries += [_query_card(path, box, "Negative") for path, box in negatives]
-    pictures: dict[str, dict[int, Hit]] = defaultdict(dict)
-    for rank, hit in enumerate(hits, 1):
-        pictures[hit.id][rank] = hit
+    pictures = by_picture(hits)
     found = {hit.id for hit in hits if hit.match}
-    matches = [_hit_card(index, ranked) for name, ranked in pictures.items() if name in found]
-    guesses = [_hit_card(index, ranked) for name, ranked in pictures.items() if name not in found]
+    matches = [hit_card(index, ranked) for name, ranked in pictures.items() if name in found]
+    guesses = [hit_card(index, ranked) for name, ranked in pictures.items() if name not in found]
     return document(
         title=examples[0][0].name,
         heading=verdict(hits),
-        summary=f"Searched {counted(len(index), 'picture')}.",
+        summary=searched(index, any(hit.video for hit in hits)),
         beside=f'<div class="queries">{"".join(queries)}</div>',
         main=_section("matches", "Matches", "", matches)
         + _section("guesses", "Guesses", GUESSES.capitalize(), guesses),
     )
+
+
+def searched(index: Index, has_videos: bool) -> str:
+    return f"Searched {counted(len(index), 'picture')}{' and frames' if has_videos else ''}."
+
+
+def by_picture(hits: Sequence[Hit]) -> dict[str, dict[int, Hit]]:
+    """The hits of each picture or frame, by rank."""
+    pictures: dict[str, dict[int, Hit]] = defaultdict(dict)
+    for rank, hit in enumerate(hits, 1):
+        pictures[hit.id][rank] = hit
+    return pictures
 
 
 def _section(name: str, heading: str, note: str, cards: list[str]) -> str:
@@ -48,36 +58,39 @@ def _section(name: str, heading: str, note: str, cards: list[str]) -> str:
 </section>"""
 
 
-def _query_card(path: Path, box: Box | None, role: str) -> str:
+def query_view(path: Path, box: Box | None, side: int = _THUMBNAIL_SIDE) -> str:
     try:
-        picture = read_picture(path, longest=(1, _THUMBNAIL_SIDE))
-        drawing = _shade(picture.size, box) + _rectangle(box) if box else ""
-        view = _view(Image.fromarray(picture.pixels), picture.size, drawing, path.name)
+        picture = read_picture(path, longest=(1, side))
     except PictureError as error:
-        view = _placeholder(error)
+        return _placeholder(error)
+    drawing = _shade(picture.size, box) + _rectangle(box) if box else ""
+    return _view(Image.fromarray(picture.pixels), picture.size, drawing, path.name)
+
+
+def _query_card(path: Path, box: Box | None, role: str) -> str:
     return f"""<figure class="{role.lower()}">
-<div class="view">{view}</div>
+<div class="view">{query_view(path, box)}</div>
 <figcaption><b>{role}</b> <bdi>{escaped(path.name)}</bdi></figcaption>
 </figure>"""
 
 
-def _hit_card(index: Index, ranked: dict[int, Hit]) -> str:
+def hit_card(index: Index, ranked: dict[int, Hit], side: int = _THUMBNAIL_SIDE) -> str:
     """All the hits of one picture, by rank."""
     first_rank, first = next(iter(ranked.items()))
-    name, several = short_name(first.id), len(ranked) > 1
+    name, several = place_name(first), len(ranked) > 1
     # Shading around one box would darken the others.
     drawing = "" if several else _shade(first.size, first.box)
     for rank, hit in ranked.items():
         drawing += f'<g class="{_kind(hit)}">{_rectangle(hit.box)}{_label(rank, hit) if several else ""}</g>'
     try:
-        thumbnail = Image.fromarray(index.preview(first.id, longest=_THUMBNAIL_SIDE).pixels)
+        thumbnail = Image.fromarray(index.preview(first.id, longest=side).pixels)
         view = _view(thumbnail, first.size, drawing, name)
     except PictureError as error:
         thumbnail, view = None, _placeholder(error)
     title = f'<bdi title="{escaped(name)}">{escaped(Path(name).name or name)}</bdi>'
     places = "".join(
         f"""<div class="place {_kind(hit)}">{_close_up(thumbnail, hit) if thumbnail else ""}<div>
-{title if rank == first_rank else ""}
+{title if rank == first_rank else ""}{_times(hit)}
 <p>{f"#{rank} {_kind(hit)}, " if several else ""}confidence <b>{hit.confidence:.2f}</b></p>
 <p>box {box_text(hit.box)}</p>
 </div></div>"""
@@ -88,6 +101,11 @@ def _hit_card(index: Index, ranked: dict[int, Hit]) -> str:
 <div class="view">{view}{badge}</div>
 <figcaption>{places}</figcaption>
 </figure>"""
+
+
+def _times(hit: Hit) -> str:
+    appears, best = when(hit)
+    return appears and f'<p><span class="when">{appears}</span>, best at {best}</p>'
 
 
 def _kind(hit: Hit) -> str:

@@ -1,16 +1,20 @@
 """What the page and the terminal both say."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gridsearch_core import Box, Hit
 
+from .appearances import by_video, pictures_matched, seconds_shown, span
+
 if TYPE_CHECKING:
     from gridsearch_core import Comparison
 
 GUESSES = "the closest of the rest, with too little evidence to call a match."
+CUT_SHORT = "There are more matches than --top lets through."
+TOTALS = ("Pictures", "Appearances", "On screen")
 
 # Control characters, line separators, the marks that reorder text, and the stand-ins for bytes that are not UTF-8.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -42,10 +46,33 @@ def clock(seconds: float) -> str:
     return f"{f'{hours}:{minutes:02}' if hours else minutes}:{tenths / 10:04.1f}"
 
 
+def place_name(hit: Hit) -> str:
+    """The file that a hit is in."""
+    return short_name(hit.video or hit.id)
+
+
+def when(hit: Hit) -> tuple[str, str]:
+    """An appearance from start to end, and the time of its best frame. Both are empty for a picture."""
+    return (" to ".join(map(clock, span(hit))), clock(hit.time or 0)) if hit.video else ("", "")
+
+
 def verdict(hits: Sequence[Hit]) -> str:
-    found = [hit.id for hit in hits if hit.match]
-    times = f" {len(found):,} times" if len(found) > len(set(found)) else ""
-    return f"Found{times} in {counted(len(set(found)), 'picture')}." if found else "Nothing matched."
+    found, pictures, videos = sum(hit.match for hit in hits), pictures_matched(hits), len(by_video(hits))
+    times = f" {found:,} times" if found > pictures + videos else ""
+    places = " and ".join(counted(count, noun) for count, noun in ((pictures, "picture"), (videos, "video")) if count)
+    duration = f", on screen for {clock(seconds_shown(hits))}" if videos else ""
+    return f"Found{times} in {places}{duration}." if found else "Nothing matched."
+
+
+def batch_verdict(results: Mapping[str, Sequence[Hit]]) -> str:
+    return f"Found {sum(map(bool, results.values())):,} of {counted(len(results), 'object')}."
+
+
+def totals(matches: Sequence[Hit], complete: bool) -> list[str]:
+    """The figures under `TOTALS`. A plus marks those that may be too low."""
+    appearances = sum(bool(hit.video) for hit in matches)
+    figures = f"{pictures_matched(matches):,}", f"{appearances:,}", clock(seconds_shown(matches))
+    return [figure + ("" if complete else "+") for figure in figures]
 
 
 def comparison_verdict(comparison: "Comparison") -> str:

@@ -95,7 +95,7 @@ def test_the_table_sets_guesses_apart(search, monkeypatch):
 @pytest.mark.parametrize("hits", [[], [GUESS]])
 def test_nothing_matched_is_said_and_is_no_failure(search, monkeypatch, tmp_path, hits):
     answer_with(monkeypatch, *hits)
-    monkeypatch.setattr("gridsearch_core.report.page._hit_card", lambda *_: "card")
+    monkeypatch.setattr("gridsearch_core.report.page.hit_card", lambda *_: "card")
     run = search("--html", "page.html")
     assert (run.code, run.out.splitlines()[0]) == (0, "Nothing matched.")
     assert "<h1>Nothing matched.</h1>" in (tmp_path / "page.html").read_text(encoding="utf-8")

@@ -1,0 +1,78 @@
+"""What `search` prints."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from gridsearch_core import Hit, Skipped
+from gridsearch_core.report.appearances import in_reading_order
+from gridsearch_core.report.wording import (
+    CUT_SHORT,
+    GUESSES,
+    TOTALS,
+    batch_verdict,
+    box_text,
+    place_name,
+    short_name,
+    totals,
+    verdict,
+    when,
+)
+
+from .terminal import print_line, print_table
+
+if TYPE_CHECKING:
+    from gridsearch_core.batch import BatchReport
+
+
+def print_hits(hits: Sequence[Hit], top: int) -> None:
+    matches, guesses = ([hit for hit in hits if hit.match == wanted] for wanted in (True, False))
+    print_line(verdict(hits), style="bold green" if matches else "bold yellow")
+    if matches:
+        _print_rows(matches, hits)
+    if len(matches) == top:
+        print_line("Every hit shown is a match, so a larger --top may find more.", style="yellow")
+    if guesses:
+        print_line()
+        print_line(f"Guesses: {GUESSES}", style="yellow")
+        _print_rows(guesses, hits, "dim")
+
+
+def print_batch(report: "BatchReport") -> None:
+    """The totals come last, where a terminal leaves them in view."""
+    for name, finding in report.queries.items():
+        if finding.hits:
+            print_line(f"{name}: {verdict(finding.hits)}", style="bold green")
+            _print_rows(in_reading_order(finding.hits), finding.hits)
+            if not finding.complete:
+                print_line(CUT_SHORT, style="yellow")
+            print_line()
+    print_line(batch_verdict(report.hits), style="bold")
+    shown = len(TOTALS) if any(hit.video for hits in report.hits.values() for hit in hits) else 1
+    rows = [[*totals(finding.hits, finding.complete)[:shown], name] for name, finding in report.queries.items()]
+    print_table(rows, header=[*TOTALS[:shown], "Query"], numbers=shown)
+    print_skipped(report.skipped)
+
+
+def print_skipped(skipped: Sequence[Skipped], *, stderr: bool = False) -> None:
+    for each in skipped:
+        print_line(f"Skipped {short_name(each.path)}: {each.reason}.", style="yellow", stderr=stderr)
+
+
+def _print_rows(shown: Sequence[Hit], ranked: Sequence[Hit], style: str | None = None) -> None:
+    timed, noted = any(hit.video for hit in ranked), any(hit.notes for hit in ranked)
+    ranks = {id(hit): rank for rank, hit in enumerate(ranked, 1)}
+    rows = [
+        [str(ranks[id(hit)]), f"{hit.confidence:.2f}", f"{hit.score:.2f}", box_text(hit.box)]
+        + list(when(hit)) * timed
+        + [place_name(hit)]
+        + [_notes(hit)] * noted
+        for hit in shown
+    ]
+    place = ["Appears", "Best at", "File"] if timed else ["Picture"]
+    print_table(rows, header=["#", "Confidence", "Score", "Box", *place] + ["Notes"] * noted, numbers=3, style=style)
+
+
+def _notes(hit: Hit) -> str:
+    return ", ".join(
+        f"{name}={round(value, 3) if isinstance(value, float) else value}" for name, value in hit.notes.items()
+    )

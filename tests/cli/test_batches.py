@@ -1,0 +1,181 @@
+import csv
+import json
+import os
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from gridsearch_core import Hit, Index, InputError, SearchResult
+from gridsearch_core.batch import search_batch
+from gridsearch_core.report.appearances import seconds_shown
+
+STILL = Hit("found.jpg", 9.5, (10, 20, 110, 220), True, 0.98, (800, 600))
+
+
+def appearance(start, end, video="a.mp4", **changes):
+    return replace(STILL, id=f"{video}#t={start + 1:.3f}", video=video, time=start + 1, start=start, end=end, **changes)
+
+
+@pytest.fixture
+def search(gridsearch, scenes_index):
+    Path("logos").mkdir()
+    return lambda *options, query="logos": gridsearch("search", query, "--index", scenes_index, *options)
+
+
+@pytest.fixture
+def answer(monkeypatch):
+    """Makes these files in `logos`, has every search find these hits, and returns the list of the searches."""
+
+    def prepare(hits, *files):
+        calls = []
+
+        def fake(_, query, top, **options):
+            calls.append({"top": top, **options})
+            return SearchResult(hits[:top], {})
+
+        for file in files:
+            Path("logos", file).parent.mkdir(exist_ok=True)
+            Path("logos", file).touch()
+        monkeypatch.setattr(Index, "search", fake)
+        return calls
+
+    return prepare
+
+
+def test_a_folder_gives_one_report_and_bad_queries_cost_nothing(search, scenes):
+    Path("logos/fox").mkdir()
+    Path("logos/empty").mkdir()
+    shutil.copy(scenes.logos["volpek"], "logos/fox")
+    shutil.copy(scenes.logos["marelune"], "logos")
+    Image.new("RGBA", (200, 200)).save("logos/fox/clear.png")
+    Image.new("RGB", (200, 200), "grey").save("logos/plain.png")
+    for name in ("broken.jpg", "fox/broken.jpg", "notes.txt", ".hidden.png"):
+        Path("logos", name).write_text("no picture")
+
+    report = json.loads(search("--json", "--html", "a.html", "--csv", "a.csv", "--coco", "a.json").out)
+    truth = {"fox": set(scenes.truth["volpek"]), "marelune": set(scenes.truth["marelune"])}
+    assert {each["name"]: {hit["id"] for hit in each["hits"]} for each in report["queries"]} == truth
+    skipped = {os.path.relpath(each["path"], "logos"): each["reason"] for each in report["skipped"]}
+    assert list(skipped) == ["broken.jpg", "empty", "fox/broken.jpg", "fox/clear.png", "notes.txt", "plain.png"]
+    assert skipped["plain.png"] == "it is too plain or too small to search for"
+
+    pairs = {(name, picture) for name, pictures in truth.items() for picture in pictures}
+    with Path("a.csv").open(encoding="utf-8-sig", newline="") as table:
+        assert {(row["query"], row["id"]) for row in csv.DictReader(table)} == pairs
+    coco = json.loads(Path("a.json").read_bytes())
+    for each in coco["annotations"]:
+        name, picture = coco["categories"][each["category_id"] - 1]["name"], coco["images"][each["image_id"] - 1]
+        x, y, width, height = each["bbox"]
+        true_box = scenes.truth[name.replace("fox", "volpek")][picture["file_name"]]
+        assert (x, y, x + width, y + height) == pytest.approx(true_box, abs=15)
+    page = Path("a.html").read_text(encoding="utf-8")
+    assert len(coco["annotations"]) == page.count("<figure>") == len(pairs)
+    assert "<h1>Found 2 of 2 objects.</h1>" in page
+    assert "logos/plain.png" in page
+
+
+def test_names_stay_distinct(search, answer):
+    answer([], "nike.png", "nike.jpg", "nike.png.jpg", "nike/a.png", "nike/b.png", "v1.2/a.png", "Owl.JPG", "Owl.txt")
+    Path("logos/linked.png").symlink_to("nike.png")
+    Path("logos/above").symlink_to("..")
+    Path("logos/loop.png").symlink_to("loop.png")
+    names = {each["name"]: len(each["examples"]) for each in json.loads(search("--json").out)["queries"]}
+    assert names == {"linked": 1, "nike": 2, "nike.jpg": 1, "nike.png": 1, "nike.png.jpg": 1, "Owl": 1, "v1.2": 1}
+
+
+def test_every_match_is_listed_unless_top_is_given(search, answer, monkeypatch):
+    answer([replace(STILL, id=f"{at}.jpg", match=at < 700) for at in range(5000)], "fox.png")
+    monkeypatch.setattr(Index, "__len__", lambda _: 5000)
+    for options, expected in [((), (700, True)), (("--top", 700), (700, True)), (("--top", 3), (3, False))]:
+        (found,) = json.loads(search("--json", *options).out)["queries"]
+        assert (len(found["hits"]), found["complete"]) == expected
+    lines = search("--top", 3).out.splitlines()
+    assert "There are more matches than --top lets through." in lines
+    assert lines[-1].split() == ["3+", "fox"]
+
+
+def test_overlaps_count_once_and_only_within_a_video():
+    overlapping = [appearance(4, 9), appearance(0, 5), appearance(1, 2), appearance(20, 21.5)]
+    assert seconds_shown([*overlapping, appearance(0, 3, "b.mp4"), appearance(30, 40, match=False), STILL]) == 13.5
+
+
+def test_the_terminal_says_where_and_for_how_long(search, answer):
+    answer([STILL, appearance(60, 62.5), appearance(0, 5), appearance(70, 80, match=False)], "fox.png")
+    verdict = "Found 3 times in 1 picture and 1 video, on screen for 0:07.5."
+    assert [" ".join(line.split()) for line in search().out.splitlines()] == [
+        f"fox: {verdict}",
+        "# Confidence Score Box Appears Best at File",
+        "3 0.98 9.50 10,20,110,220 0:00.0 to 0:05.0 0:01.0 a.mp4",
+        "2 0.98 9.50 10,20,110,220 1:00.0 to 1:02.5 1:01.0 a.mp4",
+        "1 0.98 9.50 10,20,110,220 found.jpg",
+        "",
+        "Found 1 of 1 object.",
+        "Pictures Appearances On screen Query",
+        "1 2 0:07.5 fox",
+    ]
+    single = search(query="logos/fox.png").out.splitlines()
+    assert single[0] == verdict
+    assert single[-1].split()[4:] == ["1:10.0", "to", "1:20.0", "1:11.0", "a.mp4"]
+
+
+def test_the_page_lists_every_match_and_names_stay_text(search, answer, scenes, monkeypatch):
+    name = os.fsdecode(b'=<b id="x">\xe9')
+    answer([replace(STILL, id=f"{name}-{at}.jpg") for at in range(30)], f"{name}.png", f"{name}.txt")
+    monkeypatch.setattr("gridsearch_core.report.batch_page.hit_card", lambda *_: "<figure>")
+    assert search("--html", "a.html", "--csv", "a.csv", "--coco", "a.json").code == 0
+    page = Path("a.html").read_text(encoding="utf-8")
+    assert (page.count("<figure>"), len(re.findall(r"\\udce9-\d+\.jpg", page))) == (24, 6)
+    assert "<b id" not in page
+    assert json.loads(Path("a.json").read_bytes())["categories"][0]["name"] == name
+
+
+def test_options_reach_every_query(search, answer):
+    calls = answer([], "a.png", "b.png")
+    search("--mirror", "--instances", 2, "--config", "fast")
+    assert [(call["mirror"], call["instances"], call["config"]) for call in calls] == [(True, 2, "fast")] * 2
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--box", "1,2,3,4"], "--box belongs to one query"),
+        (["--negative", "a.png"], "--negative belongs to one query"),
+        (["--negative-box", "1,2,3,4"], "--negative-box belongs to one query"),
+        (["other.png"], "give it alone"),
+        ([], "no picture to search for in logos"),
+    ],
+)
+def test_what_cannot_go_with_a_folder(search, options, cause):
+    assert cause in search(*options).refusal
+
+
+@pytest.mark.parametrize("query", ["logos", "logos/fox.png"])
+@pytest.mark.parametrize("option", ["--csv", "--coco", "--html"])
+def test_only_earlier_output_is_replaced(search, answer, scenes, scenes_index, query, option):
+    calls = answer([], "fox.png")
+    shutil.copy(scenes.logos["volpek"], "picture")
+    Path("labels.csv").write_text("image,shop\n")
+    Path("labels.json").write_text('{"info": {}, "annotations": []}')
+    for path in ("picture", "labels.csv", "labels.json"):
+        assert "would overwrite" in search(option, path, query=query).refusal
+    assert "inside the index" in search(option, scenes_index / "new", query=query).refusal
+    assert "of their own" in search("--csv", "same", "--coco", "logos/../same", query=query).refusal
+    assert calls == []
+    for _ in range(2):
+        assert search(option, "report", query=query).out.endswith("Wrote report\n")
+
+
+def test_a_program_names_its_queries_and_follows_the_progress(scenes, scenes_index):
+    steps = []
+    with Index.open(scenes_index) as index:
+        queries = {"fox": [scenes.logos["volpek"]], "gone": ["absent.png"], "none": []}
+        report = search_batch(index, queries, progress=steps.append)
+        with pytest.raises(InputError, match="instances"):
+            search_batch(index, queries, instances=0)
+    assert {name: {hit.id for hit in hits} for name, hits in report.hits.items()} == {"fox": {*scenes.truth["volpek"]}}
+    assert [each.path for each in report.skipped] == ["absent.png", "none"]
+    assert [(step.done, step.total) for step in steps] == [(0, 3), (1, 3), (2, 3), (3, 3)]
