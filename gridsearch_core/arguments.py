@@ -2,11 +2,15 @@
 
 import operator
 import os
+from numbers import Real
 from pathlib import Path
 
 from .errors import InputError
 
 PathSource = str | os.PathLike[str]
+
+FRAME_EVERY = 0.5
+"""Seconds between the frames that are sampled from a video."""
 
 
 def resolved(path: PathSource) -> Path:
@@ -21,6 +25,12 @@ def at_least_one(name: str, value: int, most: int | None = None) -> int:
     if most is not None and value > most:
         raise InputError(f"'{name}' may be at most {most}, not {value}.")
     return operator.index(value)
+
+
+def checked_interval(name: str, seconds: float) -> float:
+    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0.001 <= float(seconds) <= 86_400:
+        raise InputError(f"'{name}' must be a number of seconds from 0.001 to 86400, not {seconds!r}.")
+    return round(float(seconds), 3)
 
 
 def thread_count(threads: int | None) -> int | None:

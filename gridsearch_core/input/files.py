@@ -1,4 +1,4 @@
-"""The picture files in the folders and files that a user names."""
+"""The picture and video files in the folders and files that a user names."""
 
 import os
 from collections.abc import Iterable
@@ -16,6 +16,9 @@ PICTURE_SUFFIXES = frozenset(
     | {".jp2", ".j2k", ".pbm", ".pgm", ".ppm", ".pnm"}
     # Reading these explains what to install or convert.
     | {".heic", ".heif", ".hif", ".svg", ".pdf"}
+)
+VIDEO_SUFFIXES = frozenset(
+    {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts"}
 )
 _SYSTEM_NAMES = frozenset(
     {"thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "system volume information"}
@@ -37,7 +40,7 @@ class Found:
         return [*map(str, self.files), *(skipped.path for skipped in self.skipped)]
 
 
-def find_files(sources: PathSource | Iterable[PathSource], *, exclude: Path) -> Found:
+def find_files(sources: PathSource | Iterable[PathSource], *, exclude: Path, videos: bool = False) -> Found:
     """Search folders recursively, leaving out hidden files, `exclude` and other indexes. Named files always count."""
     if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
         sources = [sources]
@@ -45,6 +48,7 @@ def find_files(sources: PathSource | Iterable[PathSource], *, exclude: Path) -> 
     folders = [path for path in named if path.is_dir()]
     files = set(named) - set(folders)
     skipped: dict[str, str] = {}
+    suffixes = PICTURE_SUFFIXES | VIDEO_SUFFIXES if videos else PICTURE_SUFFIXES
 
     seen = {Path(os.path.realpath(exclude))}
     pending = list(folders)
@@ -67,10 +71,10 @@ def find_files(sources: PathSource | Iterable[PathSource], *, exclude: Path) -> 
                         pending.append(path)
                 elif not entry.is_file():
                     skipped[entry.path] = "it is not a regular file"
-                elif Path(entry.name).suffix.lower() in PICTURE_SUFFIXES:
+                elif Path(entry.name).suffix.lower() in suffixes:
                     files.add(path)
                 elif path not in files:
-                    skipped[entry.path] = "its suffix is not a picture's"
+                    skipped[entry.path] = "its suffix is not a picture's" + " or a video's" * videos
             except OSError as error:
                 skipped[entry.path] = f"the link is broken ({error.strerror})"
     return Found(sorted(files), folders, [Skipped(path, reason) for path, reason in sorted(skipped.items())])

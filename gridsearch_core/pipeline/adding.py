@@ -1,22 +1,24 @@
 """Bringing an index up to date with files: only new content is extracted, and every batch is a commit."""
 
-import hashlib
 import logging
+import math
 import random
-from collections.abc import Mapping, Sequence
-from contextlib import nullcontext, suppress
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..errors import PictureError
+from ..arguments import FRAME_EVERY
+from ..input.containers import is_video
 from ..input.files import Found
-from ..input.pictures import is_heavy, read_picture
+from ..input.sampling import Watcher
 from ..results import AddReport, Metadata, Progress, Skipped
 from ..store.records import Entry, Record
-from .describing import extracted_record
+from .holdings import holdings, is_whole, renamed
 from .learning import Committer, feature_count
 from .moves import has_vanished, origins, prunable
+from .reading import digest_of, read_file, read_video, stamp_of
 from .relabelling import relabel
 
 # An interrupted run loses at most one batch: about a quarter of a minute of one core.
@@ -29,41 +31,30 @@ _Content = tuple[str, tuple[int, ...]]
 log = logging.getLogger("gridsearch")
 
 
-def _stamp(path: Path) -> tuple[int, ...]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
-
-
-def read_file(committer: Committer, path: Path) -> Record | Skipped:
-    try:
-        # Stamped first: a file that changes while it is read is read again by the next run.
-        stamp = _stamp(path)
-        with committer.workers.heavy_decoding if is_heavy(path) else nullcontext():
-            picture = read_picture(path, longest=committer.pipeline.size)
-        digest = _digest(path)
-        if _stamp(path) != stamp:
-            return Skipped(str(path), "it changed while it was being read")
-    except PictureError as error:
-        return Skipped(str(path), error.reason)
-    except OSError as error:
-        return Skipped(str(path), (error.strerror or str(error)).lower())
-    return extracted_record(committer.pipeline, Entry(str(path), picture.size, digest, stamp), picture)
+def _size(path: Path) -> int:
+    with suppress(OSError):  # reading it will report the cause
+        return max(1, path.stat().st_size)
+    return 1
 
 
 class Sync:
-    """`labels` is the metadata given with this run, by id."""
+    """`labels` is the metadata given with this run. Here a video goes by its path, like a picture."""
 
-    def __init__(self, committer: Committer, labels: Mapping[str, Metadata]) -> None:
+    def __init__(self, committer: Committer, labels: Mapping[str, Metadata], frame_every: float = FRAME_EVERY) -> None:
         self.committer = committer
         self.labels = labels
-        self.stored = {entry.id: entry for entry in committer.writer.snapshot.entries()}
-        self.files = {name: (entry.digest, entry.stamp) for name, entry in self.stored.items() if entry.digest}
+        self.frame_every = frame_every
+        self.stored = holdings(committer.writer.snapshot.entries())
+        self.files = {
+            name: (held[0].digest, held[0].stamp)
+            for name, held in self.stored.items()
+            if held[0].digest and is_whole(held)
+        }
         self.report = AddReport()
+        # What the next commit adds and removes.
+        self._batch: list[Record] = []
+        self._features = 0
+        self._stale: list[str] = []
 
     def run(self, found: Found, prune: bool) -> AddReport:
         report = self.report
@@ -75,13 +66,20 @@ class Sync:
             else:
                 touched.append(path)
         reused = self._reuse(self._contents(touched))
-        last_batch = self._extract([path for path in touched if str(path) not in reused])
+        fresh = [path for path in touched if str(path) not in reused]
+        # Shuffled, so that the first batches, from which the vocabulary is learned, are a fair sample.
+        random.Random(0).shuffle(fresh)
+        videos = {path: _size(path) for path in fresh if is_video(path)}
+        self._extract_pictures([path for path in fresh if path not in videos], len(videos))
+        self._extract_videos(videos)
         if prune:
             read = {*report.unchanged, *report.added, *report.replaced, *reused}
-            report.pruned, spared = prunable(self.files.keys() - report.moved.keys(), read, found.folders)
+            files = {name for name, held in self.stored.items() if held[0].digest}
+            report.pruned, spared = prunable(files - report.moved.keys(), read, found.folders)
             report.skipped += spared
+            self._stale += self._ids(report.pruned)
         # Even with an empty batch, because the end of a run may relearn the vocabulary.
-        self.committer.commit(last_batch, report.pruned)
+        self._commit(to_come=0)
         for names in (report.added, report.replaced, report.unchanged, report.pruned):
             names.sort()
         report.skipped.sort(key=lambda skipped: skipped.path)
@@ -89,19 +87,22 @@ class Sync:
 
     def _is_untouched(self, path: Path) -> bool:
         with suppress(KeyError, OSError):
-            return self.files[str(path)][1] == _stamp(path)
+            return self.files[str(path)][1] == stamp_of(path)
         return False
 
-    def _metadata(self, name: str, earlier: Entry | None) -> Metadata:
-        return self.labels.get(name, earlier.metadata if earlier else {})
+    def _metadata(self, name: str, earlier: str) -> Metadata:
+        return self.labels.get(name, self.stored[earlier][0].metadata if earlier in self.stored else {})
+
+    def _ids(self, names: Iterable[str]) -> list[str]:
+        return [entry.id for name in names for entry in self.stored.get(name, ())]
 
     def _contents(self, paths: Sequence[Path]) -> dict[str, _Content]:
         sizes = {stamp[0] for _, stamp in self.files.values() if stamp}
 
         def content(path: Path) -> dict[str, _Content]:
             with suppress(OSError):  # reading it as a picture will report the cause
-                stamp = _stamp(path)
-                return {str(path): (_digest(path) if stamp[0] in sizes else "", stamp)}
+                stamp = stamp_of(path)
+                return {str(path): (digest_of(path) if stamp[0] in sizes else "", stamp)}
             return {}
 
         contents: dict[str, _Content] = {}
@@ -118,9 +119,7 @@ class Sync:
         stored, report = self.stored, self.report
         twins = {digest: name for name, (digest, _) in self.files.items()}
         known = {name: digest for name, (digest, _) in contents.items() if digest in twins}
-        arrived = {
-            name: digest for name, digest in known.items() if name not in stored or stored[name].digest != digest
-        }
+        arrived = {name: digest for name, digest in known.items() if self.files.get(name, [None])[0] != digest}
         wanted = set(arrived.values())
         left = {
             name: digest
@@ -137,33 +136,87 @@ class Sync:
             else:
                 (report.replaced if name in stored else report.added).append(name)
             source = stored[origin.get(name, twins[digest]) if name in arrived else name]
-            metadata = self._metadata(name, stored.get(origin.get(name, name)))
-            changes[name] = source.id, replace(source, id=name, stamp=contents[name][1], metadata=metadata)
+            metadata = self._metadata(name, origin.get(name, name))
+            changes[name] = renamed(source, name, stamp=contents[name][1], metadata=metadata)
         vacated = report.moved.keys() - contents.keys()
         for name in (self.labels.keys() & stored.keys()) - changes.keys() - vacated:
-            if self.labels[name] != stored[name].metadata:
-                changes[name] = name, replace(stored[name], metadata=self.labels[name])
-        relabel(self.committer, [changes[name] for name in sorted(changes)], vacated)
+            if any(entry.metadata != self.labels[name] for entry in stored[name]):
+                changes[name] = renamed(stored[name], name, metadata=self.labels[name])
+        in_order = [change for name in sorted(changes) for change in changes[name]]
+        relabel(self.committer, in_order, self._ids([*vacated, *changes]))
         return set(known)
 
-    def _extract(self, paths: list[Path]) -> list[Record]:
-        """Commit every batch but the last, which is returned."""
-        committer, report = self.committer, self.report
-        # Shuffled, so that the first batches, from which the vocabulary is learned, are a fair sample.
-        random.Random(0).shuffle(paths)
-        batch: list[Record] = []
-        features = 0
-        for done, outcome in enumerate(committer.workers.map(partial(read_file, committer), paths), 1):
+    def _extract_pictures(self, paths: Sequence[Path], videos: int) -> None:
+        committer = self.committer
+        read = partial(read_file, committer.pipeline, committer.workers)
+        for done, outcome in enumerate(committer.workers.map(read, paths), 1):
             if isinstance(outcome, Skipped):
-                log.info("Skipped %s: %s", outcome.path, outcome.reason)
-                report.skipped.append(outcome)
+                self._skip(outcome)
             else:
-                name, earlier = outcome.entry.id, self.stored.get(outcome.entry.id)
-                (report.replaced if earlier else report.added).append(name)
-                batch.append(replace(outcome, entry=replace(outcome.entry, metadata=self._metadata(name, earlier))))
-                features += feature_count(outcome)
+                self._finish(outcome.entry.id, outcome, {outcome.entry.id})
             committer.progress(Progress("indexing", done, len(paths)))
-            if done < len(paths) and (len(batch) == BATCH_PICTURES or features >= _BATCH_FEATURES):
-                committer.commit(batch, to_come=len(paths) - done)
-                batch, features = [], 0
-        return batch
+            self._commit_if_full(to_come=len(paths) - done + videos)
+
+    def _extract_videos(self, sizes: Mapping[Path, int]) -> None:
+        """The frames to come, for which the vocabulary is sized, are estimated from the bytes to come."""
+        committer, total = self.committer, sum(sizes.values())
+        frames = bytes_done = 0
+        share = 1.0
+
+        def watch(stage: str, time: float, duration: float) -> None:
+            nonlocal share
+            share = time / duration if time else 1.0
+            committer.progress(Progress(stage, int(time), math.ceil(duration)))
+
+        for number, (path, size) in enumerate(sizes.items(), 1):
+            watcher = partial(watch, f"indexing video {number} of {len(sizes)}, by the second")
+            for _ in self._extract_video(path, watcher):
+                frames += 1
+                self._commit_if_full(to_come=1 + round(frames * (total / (bytes_done + share * size) - 1)))
+            bytes_done += size
+
+    def _extract_video(self, path: Path, watch: Watcher) -> Iterator[None]:
+        """Yields after each frame. The opening one is held back, so that only the last commit makes the video whole."""
+        committer, name = self.committer, str(path)
+        # What an interrupted run has committed need not be extracted again.
+        known = {(e.digest, e.stamp, e.span) for e in self.stored.get(name, ()) if e.span and e.span[0]}
+        opening, ids = None, set()
+        for outcome in read_video(committer.pipeline, committer.workers, path, self.frame_every, watch, known):
+            if isinstance(outcome, Skipped):
+                self._skip(outcome)
+                self._batch = [record for record in self._batch if record.entry.file != name]
+                # An earlier state of the file stays, as a picture's does, unless frames of this one have joined it.
+                held = [committer.writer.snapshot.entry(frame) for frame in committer.writer.snapshot.frames(name)]
+                self._stale += [entry.id for entry in held] if held and not is_whole(held) else []
+                return
+            ids.add(outcome.id if isinstance(outcome, Entry) else outcome.entry.id)
+            if isinstance(outcome, Record) and opening:
+                self._add(name, outcome)
+            elif isinstance(outcome, Record):
+                opening = outcome
+            yield
+        assert opening
+        self._finish(name, opening, ids)
+        yield
+
+    def _skip(self, skipped: Skipped) -> None:
+        log.info("Skipped %s: %s", skipped.path, skipped.reason)
+        self.report.skipped.append(skipped)
+
+    def _add(self, name: str, record: Record) -> None:
+        self._batch.append(replace(record, entry=replace(record.entry, metadata=self._metadata(name, name))))
+        self._features += feature_count(record)
+
+    def _finish(self, name: str, last: Record, ids: Collection[str]) -> None:
+        """`ids` are all that the file has now."""
+        self._add(name, last)
+        self._stale += [stored for stored in self._ids([name]) if stored not in ids]
+        (self.report.replaced if name in self.stored else self.report.added).append(name)
+
+    def _commit_if_full(self, to_come: int) -> None:
+        if to_come and (len(self._batch) >= BATCH_PICTURES or self._features >= _BATCH_FEATURES):
+            self._commit(to_come)
+
+    def _commit(self, to_come: int) -> None:
+        self.committer.commit(self._batch, self._stale, to_come)
+        self._batch, self._features, self._stale = [], 0, []

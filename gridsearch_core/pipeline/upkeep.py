@@ -2,21 +2,25 @@
 
 import os
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 
 from ..arguments import PathSource, resolved
-from ..errors import InputError, StoreError
+from ..errors import InputError, PictureError, StoreError
+from ..input.pictures import Picture
 from ..results import Metadata, Skipped
-from ..store.records import Record
-from .adding import read_file
-from .describing import has_descriptors
+from ..store.records import Entry, Record
+from .describing import extracted_record, has_descriptors
+from .holdings import holdings, renamed
 from .learning import Committer, feature_counts
+from .reading import frames_again, read_file
 from .relabelling import relabel
 
 _NAMES_SHOWN = 20
+# About as many frames as a vocabulary is learned from.
+_FIRST_PASS = 1000
 
 
 def compact(committer: Committer) -> None:
@@ -32,25 +36,42 @@ def retrain(committer: Committer) -> None:
     snapshot, pipeline = committer.writer.snapshot, committer.pipeline
     pictures = {snapshot.entry(picture).id: picture for picture in snapshot.alive.nonzero()[0].tolist()}
 
-    def is_lost(picture: int) -> bool:
+    def needs_file(picture: int) -> bool:
         segment, number = snapshot.locate(picture)
-        entry = segment.entries[number]
-        return not has_descriptors(segment.blob_names(number)) and not (entry.digest and os.access(entry.id, os.R_OK))
+        return bool(pipeline.features) and not has_descriptors(segment.blob_names(number))
 
-    if pipeline.features and (lost := sorted(name for name, picture in pictures.items() if is_lost(picture))):
+    unkept = {name: snapshot.entry(picture) for name, picture in pictures.items() if needs_file(picture)}
+    if lost := sorted({e.file or e.id for e in unkept.values() if not (e.file and os.access(e.file, os.R_OK))}):
         raise _cannot_retrain(lost, "have neither a file that can be read nor kept descriptors")
 
-    def described(name: str) -> Record:
-        stored = snapshot.record(pictures[name])
-        if has_descriptors(stored.blobs) or not pipeline.features:
-            return stored
-        if isinstance(fresh := read_file(committer, Path(name)), Skipped):
-            raise _cannot_retrain([name], f"cannot be read, as {fresh.reason}")
-        return replace(fresh, entry=replace(fresh.entry, metadata=stored.entry.metadata))
+    def sources(names: Iterable[str]) -> Iterator[str | tuple[Entry, Picture]]:
+        """Frames come last, with their pixels, for a video is decoded from start to end."""
+        frames = []
+        for name in names:
+            if name in unkept and unkept[name].span:
+                frames.append(unkept[name])
+            else:
+                yield name
+        for video, own in groupby(sorted(frames, key=lambda e: (e.file, e.span)), lambda e: str(e.file)):
+            try:
+                yield from frames_again(pipeline, Path(video), own)
+            except PictureError as error:
+                raise _cannot_retrain([video], f"cannot be read, as {error.reason}") from error
+
+    def described(source: str | tuple[Entry, Picture]) -> Record:
+        if not isinstance(source, str):
+            return extracted_record(pipeline, *source)
+        if source not in unkept:
+            return snapshot.record(pictures[source])
+        if isinstance(fresh := read_file(pipeline, committer.workers, Path(source)), Skipped):
+            raise _cannot_retrain([source], f"cannot be read, as {fresh.reason}")
+        return replace(fresh, entry=replace(fresh.entry, metadata=unkept[source].metadata))
 
     names = sorted(pictures)
     random.Random(0).shuffle(names)
-    stream = committer.reported("retraining", committer.workers.map(described, names))
+    # Two passes over the videos, so that the sample is drawn from the whole of each.
+    in_passes = chain(sources(names[:_FIRST_PASS]), sources(names[_FIRST_PASS:]))
+    stream = committer.reported("retraining", committer.workers.map(described, in_passes))
     # Only the sample is held in memory. The rest streams past the new vocabulary.
     sample: list[Record] = []
     counts = dict.fromkeys(pipeline.features, 0)
@@ -72,25 +93,31 @@ def _cannot_retrain(names: Sequence[str], cause: str) -> StoreError:
 
 def relocate(committer: Committer, old: PathSource, new: PathSource) -> int:
     snapshot, target = committer.writer.snapshot, resolved(new)
-    files = [entry for entry in snapshot.entries() if entry.digest]
+    files = holdings(entry for entry in snapshot.entries() if entry.digest)
     # A link to the new place is often left in the old one, and resolving it would lose what the ids start with.
     for source in (resolved(old), resolved(Path(old).parent) / Path(old).name):
-        below = (entry for entry in files if Path(entry.id).is_relative_to(source))
-        renamed = {e.id: replace(e, id=str(target / Path(e.id).relative_to(source))) for e in below}
-        if renamed and source != target:
+        below = (name for name in files if Path(name).is_relative_to(source))
+        moved = {name: str(target / Path(name).relative_to(source)) for name in below}
+        if moved and source != target:
             break
-    if not renamed:
+    if not moved:
         raise InputError(f"The index has no file below {source}.")
-    names = [entry.id for entry in renamed.values()]
+    names = list(moved.values())
     if not any(map(os.path.isfile, names)):
         raise InputError(f"None of the pictures is below {target}: there is no {names[0]}, for one.")
-    if taken := [name for name in names if name not in renamed and snapshot.find(name) is not None]:
+    if taken := [name for name in names if name not in moved and (name in files or snapshot.find(name) is not None)]:
         raise InputError(f"The index already has {taken[0]}: remove one of the two first.")
-    relabel(committer, list(renamed.items()), removed=renamed)
-    return len(renamed)
+    changes = [change for name in moved for change in renamed(files[name], moved[name])]
+    relabel(committer, changes, removed=[source for source, _ in changes])
+    return len(moved)
 
 
 def set_metadata(committer: Committer, metadata: Mapping[str, Metadata]) -> None:
-    entries = committer.writer.snapshot.entries()
-    changed = (entry for entry in entries if metadata.get(entry.id, entry.metadata) != entry.metadata)
-    relabel(committer, [(entry.id, replace(entry, metadata=metadata[entry.id])) for entry in changed])
+    held = holdings(committer.writer.snapshot.entries())
+    changes = [
+        (entry.id, replace(entry, metadata=metadata[name]))
+        for name, entries in held.items()
+        for entry in entries
+        if metadata.get(name, entry.metadata) != entry.metadata
+    ]
+    relabel(committer, changes)

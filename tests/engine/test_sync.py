@@ -10,7 +10,7 @@ from engine.toys import PIPELINE, PLUGINS, Dots, with_words, write_files
 
 from gridsearch_core import Index, InputError
 from gridsearch_core.input import pictures
-from gridsearch_core.pipeline import adding, moves, relabelling
+from gridsearch_core.pipeline import adding, moves, reading, relabelling
 
 WORDS = {"a.png": 1, "b.png": 2, "sub/c.png": 3, "sub/d.png": 4}
 
@@ -185,7 +185,8 @@ def test_prune_spares_what_may_be_unmounted(index, folder, left):
 
 
 def test_new_metadata_needs_no_reading(index, monkeypatch):
-    monkeypatch.delattr(adding, "_digest")
+    monkeypatch.delattr(adding, "digest_of")
+    monkeypatch.delattr(reading, "digest_of")
     index.add_image("sku", with_words(5))
     index.add("photos", metadata={"a.png": {"word": 8}, "sku": {"word": 9}})
     index.set_metadata({Path("photos/b.png"): {}})
@@ -226,6 +227,6 @@ def test_at_most_two_heavy_pictures_are_decoded_at_once(tmp_path, monkeypatch):
             inside.pop()
         return pictures.read_picture(*arguments, **options)
 
-    monkeypatch.setattr(adding, "read_picture", read_picture)
+    monkeypatch.setattr(reading, "read_picture", read_picture)
     assert Index.create(tmp_path / "index", PIPELINE, plugins=PLUGINS, threads=6).add(ids).added == ids
     assert max(counts) <= 2
