@@ -132,8 +132,9 @@ def conditions(where: str) -> dict[str, Any] | None:
 
 def exact_parameter(request: Request, name: str) -> str:
     """With its lone surrogates, which stand for a file name's bytes and which Starlette would replace."""
+    query: bytes = request.scope["query_string"]
     try:
-        return dict(parse_qsl(request.scope["query_string"].decode(), errors="surrogatepass")).get(name, "")
+        return dict(parse_qsl(query.decode(), errors="surrogatepass")).get(name, "")
     except UnicodeDecodeError:
         raise InputError("The query string is not percent-encoded UTF-8.") from None
 

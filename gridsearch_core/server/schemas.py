@@ -1,15 +1,17 @@
 """The answers, as /openapi.json describes them."""
 
-from typing import Any, Literal, NotRequired
+from typing import Annotated, Any, Literal, NotRequired
 
+from pydantic import Field
 from typing_extensions import TypedDict
-
-from gridsearch_core import Box
 
 from .limits import Limits
 
 Value = str | int | float | bool
 Rows = list[list[float]]
+# A tuple would become `prefixItems`, which not all OpenAPI tools can read.
+Size = Annotated[list[int], Field(min_length=2, max_length=2, description="Width and height.")]
+Box = Annotated[list[float], Field(min_length=4, max_length=4, description="x0, y0, x1, y1.")]
 
 
 class Refusal(TypedDict):
@@ -41,7 +43,7 @@ class Values(TypedDict):
 
 class Picture(TypedDict):
     id: str
-    size: tuple[int, int]
+    size: Size
     metadata: dict[str, Value]
     preview: str
     video: NotRequired[str]
@@ -71,7 +73,7 @@ class Hit(TypedDict):
     time: NotRequired[float]
     start: NotRequired[float]
     end: NotRequired[float]
-    size: NotRequired[tuple[int, int]]
+    size: NotRequired[Size]
     metadata: NotRequired[dict[str, Value]]
     preview: NotRequired[str]
     example: NotRequired[int]
