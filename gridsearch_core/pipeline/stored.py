@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 from typing import Any
 
-from ..errors import InputError
+from ..errors import InputError, PictureError
 from ..input.pictures import Picture, checked_box, read_picture
 from ..input.video import read_frame
 from ..results import Box, Stored
@@ -45,6 +45,8 @@ def read_stored(snapshot: Snapshot, name: object, *, box: Box | None = None, **o
     if entry.file:
         source = read_frame(entry.file, entry.span[0]) if entry.span else entry.file
         return read_picture(source, box=box, name=entry.id, **options)
+    if PREVIEW not in segment.blob_names(number):
+        raise PictureError(entry.id, "the index holds no copy of it")
     preview = read_picture(segment.blob(number, PREVIEW)).pixels
     zoom = max(preview.shape[:2]) / max(entry.size)
     if box is not None:
