@@ -54,24 +54,24 @@ export function matchedPoints(hit, { picture, box }, zoomed) {
 
 export function scoreMap(hit, zoomed) {
   const { cell, values } = hit.score_map ?? { values: [] }, region = regionOf(hit, zoomed);
-  const peak = values.flat().reduce((most, value) => Math.max(most, Math.abs(value)), 0);
+  const [lowest, highest] = [Math.min, Math.max].map((pick) => values.flat().reduce((a, b) => pick(a, b), 0));
   const labelled = Math.max(extentOf(region).width, extentOf(region).height) / cell <= MOST_LABELLED_COLUMNS;
-  const short = (value) => value.toFixed(peak < 1 ? 2 : Math.abs(value) < 10 ? 1 : 0);
+  const short = (value) => value.toFixed(highest - lowest < 1 ? 2 : Math.abs(value) < 10 ? 1 : 0).replace("-", "−");
   const cells = values.flatMap((line, row) => line.flatMap((value, column) => {
     if (!value) return [];
     const place = extentOf(clipped([column, row, column + 1, row + 1].map((edge) => edge * cell), hit));
-    // The square root keeps weak cells visible beside the peak.
-    const strength = 0.9 * Math.sqrt(Math.abs(value) / peak);
+    // Each sign has its own scale, as the scores against are far smaller. The square root keeps weak cells visible.
+    const strength = value > 0 ? 0.9 * Math.sqrt(value / highest) : 0.6 * Math.sqrt(value / lowest);
     const middle = { x: place.x + place.width / 2, y: place.y + place.height / 2, "font-size": 0.3 * Math.min(cell, ...hit.size) };
     return [
       svg("rect", { class: `cell ${value > 0 ? "for" : "against"}`, ...place, "fill-opacity": strength },
         svg("title", {}, value.toPrecision(3))),
-      labelled && Number(short(value)) !== 0 && svg("text", { class: "value", ...middle }, short(value)),
+      labelled && svg("text", { class: "value", ...middle }, short(value)),
     ];
   }));
   const caption = hit.score_map
-    ? [html("span", { class: "legend" }, "Against", html("i"), "For"),
-       `Each cell of the grid speaks for or against the object. The strongest scores ${short(peak)}.`]
+    ? [html("span", { class: "legend" }, `Against ${short(lowest)}`, html("i"), `${short(highest)} For`),
+       "Each cell of the grid speaks for or against the object."]
     : "This search has no score map for the picture.";
   const [width, height] = isNarrow() ? [500, 500] : [1100, 520];
   const { element } = panel(hit, hit.box, region, [16, 16, width - 16, height - 16], cells);

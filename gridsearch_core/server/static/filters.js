@@ -4,7 +4,7 @@ import { Latest, get } from "./api.js";
 import { byId, fill, html, icon } from "./dom.js";
 import { number } from "./wording.js";
 
-const [keys, values, typed, problem] = ["filter-key", "filter-value", "filter-text", "filter-error"].map(byId);
+const [keys, choice, values, typed, problem] = ["key", "choice", "value", "text", "error"].map((id) => byId(`filter-${id}`));
 const loading = new Latest();
 /** Each is {key, value}. */
 let chosen = [];
@@ -41,15 +41,14 @@ function add(value) {
 
 function offerValues() {
   loading.cancel();
-  values.hidden = typed.hidden = true;
+  choice.hidden = true;
   problem.textContent = typed.value = "";
   if (!keys.value) return;
   loading.run(
     (signal) => get("metadata", { key: keys.value }, signal),
     (answer) => {
-      fill(values, new Option("Choose…"), answer.values.map(({ value, count }) => new Option(`${value} (${number(count)})`)));
-      values.onchange = () => add(answer.values[values.selectedIndex - 1].value);
-      values.hidden = false;
+      fill(values, answer.values.map(({ value, count }) => new Option(`${value} (${number(count)})`, value)));
+      choice.hidden = false;
       typed.hidden = !answer.more;
     },
     (error) => (problem.textContent = error.message));
@@ -60,7 +59,8 @@ export function startFilters(metadataKeys, changed) {
   byId("filters").hidden = !metadataKeys.length;
   keys.append(...metadataKeys.map((key) => new Option(key, key)));
   keys.onchange = offerValues;
-  typed.onkeydown = (event) => {
-    if (event.key === "Enter" && typed.value) add(typed.value);
+  choice.onsubmit = (event) => {
+    event.preventDefault();
+    add(typed.value || values.value);
   };
 }

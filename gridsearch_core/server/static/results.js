@@ -58,6 +58,6 @@ export function showHits({ hits, timings, missing }, { examples, filtered, searc
       : blank("Nothing matched", html("p", {},
           `Try a tighter box, a sharper picture or another preset${filtered ? ", or remove a filter" : ""}.`)),
     guesses.length && html("section", { id: "guesses" }, html("h3", {}, "Guesses"), html("p", { class: "soft" }, GUESSES), cards(guesses)),
-    showMore && html("button", { id: "more", onclick: showMore }, guesses.length ? "Show more" : "There may be more matches. Show more"));
+    showMore && !guesses.length && html("button", { id: "more", onclick: showMore }, "Look for more matches"));
   byId("exports").hidden = !hits.length;
 }

@@ -21,7 +21,7 @@ function showView(name) {
   }
 }
 
-function run() {
+function run(whenShown = () => {}) {
   if (!form.checkValidity()) {
     byId("options").open = true;
     return form.reportValidity();
@@ -33,7 +33,10 @@ function run() {
   showSearching();
   searching.run(
     async (signal) => (await post("search", [...fields, ["details", true]], signal)).json(),
-    (answer) => showHits(answer, { ...context, showMore: answer.hits.length >= wanted && wanted < top.max && showMore }),
+    (answer) => {
+      showHits(answer, { ...context, showMore: answer.hits.length >= wanted && wanted < top.max && showMore });
+      whenShown();
+    },
     (error) => showSearchError(error, search));
   return true;
 }
@@ -67,8 +70,9 @@ function searchOnward(hit) {
 }
 
 function showMore() {
-  top.value = Math.min(2 * top.valueAsNumber, top.max);
-  search();
+  const seen = top.valueAsNumber;
+  top.value = Math.min(2 * seen, top.max);
+  run(() => (byId("hits").querySelectorAll(".view")[seen] ?? byId("verdict")).focus());
 }
 
 async function save(format) {

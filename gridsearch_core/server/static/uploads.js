@@ -16,7 +16,7 @@ function report(message, failed = false) {
 /** The server turns it upright, so the box is drawn on the pixels that are searched, whatever the browser can decode. */
 async function upright(chosen, mostBytes, signal) {
   if (chosen.size > mostBytes) {
-    throw new Error(`${chosen.name} is larger than the ${Math.round(mostBytes / 2 ** 20)} MB that this server takes.`);
+    throw new Error(`${chosen.name} is larger than the ${mostBytes / 1e6} MB that this server takes.`);
   }
   // A copy, since a browser refuses to send a file that has changed on disk since it was chosen.
   const file = new File([await chosen.arrayBuffer()], chosen.name);
@@ -55,7 +55,7 @@ export function startUploads(mostBytes, pick) {
     event.preventDefault();
     cover.hidden = false;
   });
-  cover.ondragleave = () => (cover.hidden = true);
+  addEventListener("dragleave", (event) => (cover.hidden ||= !event.relatedTarget));
   addEventListener("drop", (event) => {
     cover.hidden = true;
     if (event.dataTransfer.types.includes("Files")) event.preventDefault();
