@@ -11,6 +11,7 @@ from gridsearch_core.report.wording import (
     TOTALS,
     batch_verdict,
     box_text,
+    clock,
     place_name,
     short_name,
     totals,
@@ -62,14 +63,17 @@ def _print_rows(shown: Sequence[Hit], ranked: Sequence[Hit], style: str | None =
     timed, noted = any(hit.video for hit in ranked), any(hit.notes for hit in ranked)
     ranks = {id(hit): rank for rank, hit in enumerate(ranked, 1)}
     rows = [
-        [str(ranks[id(hit)]), f"{hit.confidence:.2f}", f"{hit.score:.2f}", box_text(hit.box)]
-        + list(when(hit)) * timed
-        + [place_name(hit)]
+        [str(ranks[id(hit)]), f"{hit.confidence:.2f}", f"{hit.score:.2f}", box_text(hit.box), _place(hit)]
         + [_notes(hit)] * noted
         for hit in shown
     ]
-    place = ["Appears", "Best at", "File"] if timed else ["Picture"]
-    print_table(rows, header=["#", "Confidence", "Score", "Box", *place] + ["Notes"] * noted, numbers=3, style=style)
+    header = ["#", "Confidence", "Score", "Box", "Where" if timed else "Picture"] + ["Notes"] * noted
+    print_table(rows, header=header, numbers=3, style=style)
+
+
+def _place(hit: Hit) -> str:
+    """Times in columns of their own would leave a narrow terminal no room for names."""
+    return ("" if hit.time is None else f"{when(hit)} (best {clock(hit.time)}) in ") + place_name(hit)
 
 
 def _notes(hit: Hit) -> str:

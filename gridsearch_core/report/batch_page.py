@@ -72,7 +72,7 @@ def _timeline(index: Index, video: str, lanes: dict[str, list[Hit]], anchors: di
     rows = ""
     for name, hits in lanes.items():
         bars = "".join(
-            f'<i style="left:{start / length:.3%};width:{(end - start) / length:.3%}" title="{when(hit)[0]}"></i>'
+            f'<i style="left:{start / length:.3%};width:{(end - start) / length:.3%}" title="{when(hit)}"></i>'
             for hit, (start, end) in zip(hits, map(span, hits), strict=True)
         )
         link = f'<a href="#{anchors[name]}">{_text(name)}</a>'
@@ -90,7 +90,7 @@ def _matches(index: Index, name: str, finding: Finding, anchor: str, icon: str) 
     shown = dict.fromkeys(hit.id for hit in ordered if hit.id in best)
     cards = "".join(hit_card(index, pictures[each], _CARD_SIDE) for each in shown)
     rest = [
-        [_text(place_name(hit)), when(hit)[0], f"{hit.confidence:.2f}", box_text(hit.box)]
+        [_text(place_name(hit)), when(hit), f"{hit.confidence:.2f}", box_text(hit.box)]
         for hit in ordered
         if hit.id not in best
     ]

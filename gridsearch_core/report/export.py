@@ -21,7 +21,7 @@ _MARK = "\ufeff"
 CSV_SIGNATURE = _MARK + _COLUMNS
 COCO_SIGNATURE = json.dumps({"info": _COCO_INFO}).removesuffix("}")
 
-_NUMBER = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?", re.ASCII)
 # Where the decimal mark is a comma, spreadsheets also start a cell after a semicolon. The wide signs act as the narrow.
 _FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])')
 

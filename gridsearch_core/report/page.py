@@ -9,7 +9,7 @@ from PIL import Image
 from gridsearch_core import Box, Hit, Index, PictureError, read_picture
 
 from .markup import data_url, document, escaped
-from .wording import GUESSES, box_text, counted, place_name, verdict, when
+from .wording import GUESSES, box_text, clock, counted, place_name, verdict, when
 
 Examples = Sequence[tuple[Path, Box | None]]
 """Pictures, each with its box or None."""
@@ -88,9 +88,12 @@ def hit_card(index: Index, ranked: dict[int, Hit], side: int = _THUMBNAIL_SIDE) 
     except PictureError as error:
         thumbnail, view = None, _placeholder(error)
     title = f'<bdi title="{escaped(name)}">{escaped(Path(name).name or name)}</bdi>'
+    if first.time is not None:
+        title += f'<p class="when">{when(first)}</p>'
+        view += f'<span class="time">best frame {clock(first.time)}</span>'
     places = "".join(
         f"""<div class="place {_kind(hit)}">{_close_up(thumbnail, hit) if thumbnail else ""}<div>
-{title if rank == first_rank else ""}{_times(hit)}
+{title if rank == first_rank else ""}
 <p>{f"#{rank} {_kind(hit)}, " if several else ""}confidence <b>{hit.confidence:.2f}</b></p>
 <p>box {box_text(hit.box)}</p>
 </div></div>"""
@@ -101,11 +104,6 @@ def hit_card(index: Index, ranked: dict[int, Hit], side: int = _THUMBNAIL_SIDE) 
 <div class="view">{view}{badge}</div>
 <figcaption>{places}</figcaption>
 </figure>"""
-
-
-def _times(hit: Hit) -> str:
-    appears, best = when(hit)
-    return appears and f'<p><span class="when">{appears}</span>, best at {best}</p>'
 
 
 def _kind(hit: Hit) -> str:

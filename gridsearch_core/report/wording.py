@@ -51,9 +51,9 @@ def place_name(hit: Hit) -> str:
     return short_name(hit.video or hit.id)
 
 
-def when(hit: Hit) -> tuple[str, str]:
-    """An appearance from start to end, and the time of its best frame. Both are empty for a picture."""
-    return (" to ".join(map(clock, span(hit))), clock(hit.time or 0)) if hit.video else ("", "")
+def when(hit: Hit) -> str:
+    """An appearance from start to end. Empty for a picture."""
+    return " to ".join(map(clock, span(hit))) if hit.video else ""
 
 
 def verdict(hits: Sequence[Hit]) -> str:

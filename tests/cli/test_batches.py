@@ -6,6 +6,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import pytest
 from PIL import Image
 
@@ -108,9 +109,9 @@ def test_the_terminal_says_where_and_for_how_long(search, answer):
     verdict = "Found 3 times in 1 picture and 1 video, on screen for 0:07.5."
     assert [" ".join(line.split()) for line in search().out.splitlines()] == [
         f"fox: {verdict}",
-        "# Confidence Score Box Appears Best at File",
-        "3 0.98 9.50 10,20,110,220 0:00.0 to 0:05.0 0:01.0 a.mp4",
-        "2 0.98 9.50 10,20,110,220 1:00.0 to 1:02.5 1:01.0 a.mp4",
+        "# Confidence Score Box Where",
+        "3 0.98 9.50 10,20,110,220 0:00.0 to 0:05.0 (best 0:01.0) in a.mp4",
+        "2 0.98 9.50 10,20,110,220 1:00.0 to 1:02.5 (best 1:01.0) in a.mp4",
         "1 0.98 9.50 10,20,110,220 found.jpg",
         "",
         "Found 1 of 1 object.",
@@ -119,7 +120,8 @@ def test_the_terminal_says_where_and_for_how_long(search, answer):
     ]
     single = search(query="logos/fox.png").out.splitlines()
     assert single[0] == verdict
-    assert single[-1].split()[4:] == ["1:10.0", "to", "1:20.0", "1:11.0", "a.mp4"]
+    assert single[-1].endswith("1:10.0 to 1:20.0 (best 1:11.0) in a.mp4")
+    assert "a larger --top may find more" in search("--top", 2, query="logos/fox.png").out
 
 
 def test_the_page_lists_every_match_and_names_stay_text(search, answer, scenes, monkeypatch):
@@ -179,3 +181,29 @@ def test_a_program_names_its_queries_and_follows_the_progress(scenes, scenes_ind
     assert {name: {hit.id for hit in hits} for name, hits in report.hits.items()} == {"fox": {*scenes.truth["volpek"]}}
     assert [each.path for each in report.skipped] == ["absent.png", "none"]
     assert [(step.done, step.total) for step in steps] == [(0, 3), (1, 3), (2, 3), (3, 3)]
+
+
+def test_a_video_from_index_to_report(gridsearch, scenes):
+    film = cv2.VideoWriter("film.mp4", cv2.VideoWriter.fourcc(*"mp4v"), 5, (800, 600))
+    for scene, seconds in [(4, 2), (1, 3), (6, 3), (5, 2)]:  # nothing, volpek, nothing, volpek and marelune
+        for frame in [cv2.imread(str(scenes.photos / f"scene-0{scene}.jpg"))] * 5 * seconds:
+            film.write(frame)
+    film.release()
+    gridsearch("index", "film.mp4", scenes.photos / "scene-02.jpg", "--index", "a.idx")
+
+    run = gridsearch("search", scenes.logos["volpek"].parent, "--index", "a.idx", "--json", "--html", "a.html")
+    marelune, orbido, volpek = json.loads(run.out)["queries"]
+    assert [(each["pictures"], each["seconds"]) for each in (marelune, orbido, volpek)] == [(1, 2), (0, 0), (0, 5)]
+    assert volpek["videos"] == [{"video": os.path.realpath("film.mp4"), "appearances": 2, "seconds": 5}]
+    first, second = sorted(volpek["hits"], key=lambda hit: hit["start"])
+    assert [(hit["start"], hit["end"]) for hit in (first, second)] == [(2, 5), (8, 10)]
+    assert first["box"] == pytest.approx(scenes.truth["volpek"][str(scenes.photos / "scene-01.jpg")], abs=15)
+    page = Path("a.html").read_text(encoding="utf-8")
+    assert re.findall(r'style="left:(\d+)\.\d+%;width:(\d+)', page) == [("80", "20"), ("20", "30"), ("80", "20")]
+
+    gridsearch("search", scenes.logos["volpek"], "--index", "a.idx", "--html", "b.html")
+    for text in (page, Path("b.html").read_text(encoding="utf-8")):
+        assert ">film.mp4</bdi>" in text
+        assert "0:02.0 to 0:05.0</p>" in text
+        assert f'<rect x="{first["box"][0]}"' in text
+        assert "Cannot show" not in text

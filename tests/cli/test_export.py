@@ -42,7 +42,15 @@ def test_no_cell_is_a_formula(text, delimiter):
 
 @pytest.mark.parametrize(
     ("value", "cell"),
-    [(-3, "-3"), ("-3.5", "-3.5"), ("-1e-3", "-1e-3"), ("a-b", "a-b"), ("=A1", "'=A1"), ("caf\udce9", r"caf\udce9")],
+    [
+        (-3, "-3"),
+        ("-3.5", "-3.5"),
+        ("-3,5", "-3,5"),
+        ("-1e-3", "-1e-3"),
+        ("a-b", "a-b"),
+        ("=A1", "'=A1"),
+        ("caf\udce9", r"caf\udce9"),
+    ],
 )
 def test_numbers_stay_numbers_and_text_stays_readable(value, cell):
     assert read({"fox": [replace(MATCH, metadata={"key": value})]})[1][-1] == cell
