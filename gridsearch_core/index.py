@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from .arguments import PathSource, resolved, thread_count
+from .arguments import FRAME_EVERY, PathSource, checked_interval, resolved, thread_count
 from .errors import ConfigError, InputError, StoreError
 from .input.files import find_files
 from .input.metadata import MetadataSource, metadata_by_id, plain_metadata
@@ -15,6 +15,7 @@ from .pipeline import upkeep
 from .pipeline.adding import Sync
 from .pipeline.config import differences, load_pipeline
 from .pipeline.describing import extracted_record
+from .pipeline.holdings import holdings
 from .pipeline.learning import Committer
 from .pipeline.pairs import PairsSource, read_pairs
 from .pipeline.registry import Registry
@@ -91,19 +92,21 @@ class Index(Reader):
         *,
         metadata: MetadataSource | None = None,
         prune: bool = False,
+        frame_every: float = FRAME_EVERY,
         progress: ProgressCallback | None = None,
     ) -> AddReport:
         """Bring the index up to date with a folder, a file, or several. A file's id is its resolved absolute path.
 
         Unchanged files are passed over, changed ones replaced, moved ones renamed, and unreadable ones listed in the
         report. `prune` also drops the files that have vanished from these folders. `metadata` is a CSV file, or a
-        mapping from the files' paths.
+        mapping from the files' paths. A new or changed video is sampled every `frame_every` seconds.
         """
-        found = find_files(sources, exclude=self.path)
+        frame_every = checked_interval("frame_every", frame_every)
+        found = find_files(sources, exclude=self.path, videos=True)
         with self._committing(progress) as committer:
-            stored = (entry.id for entry in committer.writer.snapshot.entries())
+            stored = holdings(committer.writer.snapshot.entries())
             labels = {} if metadata is None else metadata_by_id(metadata, [*found.names, *stored], found.folders)
-            return Sync(committer, labels).run(found, prune)
+            return Sync(committer, labels, frame_every).run(found, prune)
 
     def add_image(self, picture_id: str, image: PictureSource, metadata: Metadata | None = None) -> None:
         """Add one picture under your own id, or replace the one that has it. The index keeps a small preview."""
@@ -130,7 +133,7 @@ class Index(Reader):
     def set_metadata(self, metadata: MetadataSource) -> None:
         """Replace the metadata of the pictures in a CSV file, or in a mapping from ids or paths."""
         with self._committing() as committer:
-            ids = (entry.id for entry in committer.writer.snapshot.entries())
+            ids = holdings(committer.writer.snapshot.entries())
             upkeep.set_metadata(committer, metadata_by_id(metadata, ids))
 
     def relocate(self, old: PathSource, new: PathSource, *, progress: ProgressCallback | None = None) -> int:

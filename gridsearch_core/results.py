@@ -114,7 +114,7 @@ class Skipped:
 
 @dataclass
 class AddReport:
-    """What `Index.add` did, by id."""
+    """What `Index.add` did, by id. A video is listed once, by its path."""
 
     added: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
@@ -142,6 +142,9 @@ class IndexInfo:
     path: str
     format_version: int
     pictures: int
+    """The frames of videos included."""
+    videos: int
+    frames: int
     features: int
     segments: int
     index_bytes: int

@@ -4,14 +4,15 @@ from typing import Annotated
 import typer
 
 from gridsearch_core import InputError
-from gridsearch_core.report.wording import counted, short_name
+from gridsearch_core.arguments import FRAME_EVERY, checked_interval
+from gridsearch_core.report.wording import contents, counted, short_name
 
 from .options import IndexOption, PluginOption
 from .terminal import print_line, progress_bar
 
 
 def index(
-    sources: Annotated[list[Path], typer.Argument(readable=False, help="Pictures, or folders of pictures.")],
+    sources: Annotated[list[Path], typer.Argument(readable=False, help="Pictures, videos, or folders of them.")],
     index_path: IndexOption,
     config: Annotated[
         str | None, typer.Option(metavar="PRESET_OR_YAML", help="The pipeline of a new index.", show_default="default")
@@ -20,35 +21,39 @@ def index(
         Path | None, typer.Option(metavar="CSV", readable=False, help="A column 'image', and one for each key.")
     ] = None,
     prune: Annotated[bool, typer.Option("--prune", help="Drop files that have vanished from these folders.")] = False,
+    frame_every: Annotated[
+        float, typer.Option(metavar="SECONDS", help="How often to sample a frame of a new or changed video.")
+    ] = FRAME_EVERY,
     plugins: PluginOption = None,
 ) -> None:
-    """Bring an index up to date with pictures, creating it if need be."""
+    """Bring an index up to date with pictures and videos, creating it if need be."""
     from gridsearch_core import Index
     from gridsearch_core.input.files import MANIFEST_NAME, find_files
     from gridsearch_core.input.metadata import MetadataSource, metadata_by_id
 
     # Checked first, so that a typing mistake leaves no empty index behind.
+    checked_interval("--frame-every", frame_every)
     for source in filter(None, [*sources, metadata]):
         if not source.exists():
             raise InputError(f"There is no file or folder {source}.")
     labels: MetadataSource | None = metadata
     if metadata and not (index_path / MANIFEST_NAME).exists():
-        found = find_files(sources, exclude=index_path)
+        found = find_files(sources, exclude=index_path, videos=True)
         labels = metadata_by_id(metadata, found.names, found.folders)
 
     with Index.open_or_create(index_path, config=config, plugins=plugins or ()) as opened, progress_bar() as show:
-        report = opened.add(sources, metadata=labels, prune=prune, progress=show)
+        report = opened.add(sources, metadata=labels, prune=prune, frame_every=frame_every, progress=show)
         facts = opened.info()
 
     for skipped in report.skipped:
         print_line(f"Skipped {short_name(skipped.path)}: {skipped.reason}.", style="yellow")
     if not (report.added or report.replaced or report.unchanged or report.moved):
         others = f" or the {counted(len(sources) - 1, 'other source')}" if len(sources) > 1 else ""
-        raise InputError(f"Found no readable picture in {sources[0]}{others}.")
+        raise InputError(f"Found no readable picture or video in {sources[0]}{others}.")
     counts = {"added": report.added, "replaced": report.replaced, "unchanged": report.unchanged}
     rarer = {"moved": list(report.moved), "pruned": report.pruned}
     parts = [f"{len(ids):,} {word}" for word, ids in (counts | rarer).items() if ids or word in counts]
     parts.append(f"{len(report.skipped):,} skipped")
-    print_line(f"{', '.join(parts)}. {index_path} holds {counted(facts.pictures, 'picture')}.")
+    print_line(f"{', '.join(parts)}. {index_path} holds {contents(facts)}.")
     if facts.outgrown:
         print_line("The collection has outgrown its vocabulary: 'gridsearch retrain' would make searches faster.")

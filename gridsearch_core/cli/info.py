@@ -23,7 +23,8 @@ def info(index_path: IndexOption, as_json: JsonOption = False, plugins: PluginOp
         [
             ["Index", facts.path],
             ["Format version", str(facts.format_version)],
-            ["Pictures", f"{facts.pictures:,}"],
+            ["Pictures", f"{facts.pictures - facts.frames:,}"],
+            *([["Videos", f"{facts.videos:,}"], ["Video frames", f"{facts.frames:,}"]] if facts.videos else []),
             ["Features", f"{facts.features:,}"],
             ["Segments", f"{facts.segments:,}"],
             ["Postings and points", decimal(facts.index_bytes)],

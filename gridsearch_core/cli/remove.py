@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from gridsearch_core.report.wording import counted
+from gridsearch_core.report.wording import contents, counted
 
 from .options import IndexOption, PluginOption
 from .terminal import print_line
@@ -18,4 +18,4 @@ def remove(
 
     with Index.open(index_path, plugins=plugins or ()) as index:
         removed = index.remove(ids)
-        print_line(f"Removed {counted(removed, 'picture')}. {index_path} holds {counted(len(index), 'picture')}.")
+        print_line(f"Removed {counted(removed, 'picture')}. {index_path} holds {contents(index.info())}.")

@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ..arguments import FRAME_EVERY
 from ..input.containers import is_video
 from ..input.files import Found
 from ..input.sampling import Watcher
@@ -40,7 +39,7 @@ def _size(path: Path) -> int:
 class Sync:
     """`labels` is the metadata given with this run. Here a video goes by its path, like a picture."""
 
-    def __init__(self, committer: Committer, labels: Mapping[str, Metadata], frame_every: float = FRAME_EVERY) -> None:
+    def __init__(self, committer: Committer, labels: Mapping[str, Metadata], frame_every: float) -> None:
         self.committer = committer
         self.labels = labels
         self.frame_every = frame_every

@@ -13,10 +13,13 @@ _OUTGROWN = 6
 def summary(pipeline: Pipeline, snapshot: Snapshot) -> IndexInfo:
     manifest = snapshot.manifest
     features = sum(int(snapshot.lengths(f"points/{name}").sum(where=snapshot.alive)) for name in pipeline.features)
+    videos = [entry.file for entry in snapshot.entries() if entry.span]
     return IndexInfo(
         path=str(snapshot.folder),
         format_version=manifest.format,
         pictures=len(snapshot),
+        videos=len(set(videos)),
+        frames=len(videos),
         features=features,
         segments=len(manifest.segments),
         index_bytes=len(snapshot.text) + sum(files.arrays.size for files in manifest.segments),

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gridsearch_core import Box, Hit
+from gridsearch_core import Box, Hit, IndexInfo
 
 from .appearances import by_video, pictures_matched, seconds_shown, span
 
@@ -32,6 +32,12 @@ def short_name(picture_id: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def contents(facts: IndexInfo) -> str:
+    pictures = counted(facts.pictures - facts.frames, "picture")
+    videos = f"{counted(facts.frames, 'frame')} of {counted(facts.videos, 'video')}"
+    return f"{pictures} and {videos}" if facts.videos else pictures
 
 
 def box_text(box: Box) -> str:

@@ -38,7 +38,7 @@ def test_a_typing_mistake_leaves_no_index(gridsearch, photos, tmp_path, argument
 
 def test_index_fails_when_it_reads_no_picture(gridsearch, tmp_path):
     (tmp_path / "bare").mkdir()
-    assert gridsearch("index", "bare", "--index", "a.idx").refusal == "Found no readable picture in bare."
+    assert gridsearch("index", "bare", "--index", "a.idx").refusal == "Found no readable picture or video in bare."
 
 
 def test_index_leaves_a_folder_that_is_not_an_index(gridsearch, photos):
