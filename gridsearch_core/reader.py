@@ -13,7 +13,7 @@ from .input.metadata import Where, key_text
 from .input.pictures import Picture
 from .pipeline.builder import build_pipeline
 from .pipeline.catalogue import picture_info
-from .pipeline.config import swap_search
+from .pipeline.config import load_pipeline, swap_search
 from .pipeline.filtering import Filter
 from .pipeline.queries import (
     ExampleSource,
@@ -100,11 +100,14 @@ class Reader:
         return read_stored(self._latest().snapshot, picture_id, longest=(1, at_least_one("longest", longest)), box=box)
 
     def presets(self) -> list[str]:
-        """The presets whose search half can search this index."""
+        """The presets that are made for an index like this one: it has all their stored components."""
+        fitting = []
         for name in self._registry.names("preset"):
             with suppress(ConfigError, PluginError):
-                self._pipeline_for(name)
-        return sorted(self._presets)
+                if load_pipeline(name, self._registry).versions().keys() <= self._manifest.versions.keys():
+                    self._pipeline_for(name)
+                    fitting.append(name)
+        return fitting
 
     def query_encoder(self, config: ConfigSource | None = None) -> QueryEncoder:
         """For clients. Its packets are good until the index relearns. `config` swaps the search half."""
