@@ -1,7 +1,7 @@
 // Drawing, moving and resizing the query's box, by pointer, by keys or as text. Boxes are in the picture's pixels.
 
 import { byId, fill } from "./dom.js";
-import { LARGE, clipped, image, sourceOf } from "./pictures.js";
+import { LARGE, clipped, image, sourceOf, wholeOf } from "./pictures.js";
 import { query } from "./query.js";
 import { boxText } from "./wording.js";
 
@@ -17,9 +17,8 @@ function draw(box) {
   frame.hidden = byId("clear-box").disabled = !box;
   text.value = box ? boxText(box) : "";
   text.setCustomValidity("");
-  if (!box) return;
-  const [left, top, right, bottom] = box.map((edge, n) => (100 * edge) / query.picture.size[n % 2]);
-  frame.style.inset = `${top}% ${100 - right}% ${100 - bottom}% ${left}%`;
+  const [left, top, right, bottom] = (box ?? wholeOf(query.picture)).map((edge, n) => (100 * edge) / query.picture.size[n % 2]);
+  canvas.style.setProperty("--inset", `${top}% ${100 - right}% ${100 - bottom}% ${left}%`);
 }
 
 const hasArea = ([x0, y0, x1, y1]) => x1 > x0 && y1 > y0;
@@ -93,6 +92,8 @@ export function startBoxEditor(search) {
   const large = byId("large");
   query.watch(render);
   canvas.onpointerdown = drag;
+  // Despite touch-action, Chromium takes a quick drag for a fling, and swallows the next tap to stop it.
+  canvas.addEventListener("touchmove", (event) => event.preventDefault(), { passive: false });
   canvas.onkeydown = (event) => {
     if (event.altKey || event.ctrlKey || event.metaKey) return;
     if (event.key in ARROWS) nudge(ARROWS[event.key], event.shiftKey);

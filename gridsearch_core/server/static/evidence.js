@@ -61,12 +61,12 @@ export function scoreMap(hit, zoomed) {
     if (!value) return [];
     const place = extentOf(clipped([column, row, column + 1, row + 1].map((edge) => edge * cell), hit));
     // Each sign has its own scale, as the scores against are far smaller. The square root keeps weak cells visible.
-    const strength = value > 0 ? 0.9 * Math.sqrt(value / highest) : 0.6 * Math.sqrt(value / lowest);
+    const strength = value > 0 ? 0.9 * Math.sqrt(value / highest) : 0.4 * Math.sqrt(value / lowest);
     const middle = { x: place.x + place.width / 2, y: place.y + place.height / 2, "font-size": 0.3 * Math.min(cell, ...hit.size) };
     return [
       svg("rect", { class: `cell ${value > 0 ? "for" : "against"}`, ...place, "fill-opacity": strength },
         svg("title", {}, value.toPrecision(3))),
-      labelled && svg("text", { class: "value", ...middle }, short(value)),
+      labelled && /[1-9]/.test(short(value)) && svg("text", { class: "value", ...middle }, short(value)),
     ];
   }));
   const caption = hit.score_map
