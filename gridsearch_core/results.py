@@ -97,6 +97,8 @@ class PictureInfo:
     metadata: Metadata
     video: str | None = None
     time: float | None = None
+    until: float | None = None
+    """A frame stands for its video from `time` until then: the next frame that was kept, or the video's end."""
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,18 @@ def remove(
     index_path: IndexOption,
     plugins: PluginOption = None,
 ) -> None:
-    """Take pictures out of an index. Their files stay."""
+    """Take pictures and videos out of an index. Their files stay."""
     from gridsearch_core import Index
 
     with Index.open(index_path, plugins=plugins or ()) as index:
+        before = index.info()
         removed = index.remove(ids)
-        print_line(f"Removed {counted(removed, 'picture')}. {index_path} holds {contents(index.info())}.")
+        after = index.info()
+        gone = _described(removed, before.frames - after.frames, before.videos - after.videos)
+        print_line(f"Removed {gone}. {index_path} holds {contents(after)}.")
+
+
+def _described(removed: int, frames: int, videos: int) -> str:
+    counts = {"picture": removed - frames, "video": videos, "frame": frames}
+    *others, last = [counted(count, noun) for noun, count in counts.items() if count > 0]
+    return f"{', '.join(others)} and {last}" if others else last

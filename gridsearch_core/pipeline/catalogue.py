@@ -14,7 +14,7 @@ from ..store.snapshot import Snapshot
 
 
 def picture_info(entry: Entry) -> PictureInfo:
-    frame = (entry.file, entry.span[0]) if entry.span else ()
+    frame = (entry.file, *entry.span) if entry.span else ()
     return PictureInfo(entry.id, entry.size, dict(entry.metadata), *frame)
 
 

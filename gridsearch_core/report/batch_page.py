@@ -67,8 +67,8 @@ def _totals(report: BatchReport, anchors: dict[str, str], icons: dict[str, str],
 
 def _timeline(index: Index, video: str, lanes: dict[str, list[Hit]], anchors: dict[str, str]) -> str:
     frames = index.pictures(0, sys.maxsize, containing=video).pictures
-    times = [frame.time or 0 for frame in frames if frame.video == video]
-    length = max(0.1, *times, *(span(hit)[1] for hits in lanes.values() for hit in hits))
+    ends = [frame.until or 0 for frame in frames if frame.video == video]
+    length = max(0.1, *ends, *(span(hit)[1] for hits in lanes.values() for hit in hits))
     rows = ""
     for name, hits in lanes.items():
         bars = "".join(

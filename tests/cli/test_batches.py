@@ -207,3 +207,30 @@ def test_a_video_from_index_to_report(gridsearch, scenes):
         assert "0:02.0 to 0:05.0</p>" in text
         assert f'<rect x="{first["box"][0]}"' in text
         assert "Cannot show" not in text
+
+
+@pytest.fixture
+def film_index(gridsearch, scenes):
+    """Two seconds of volpek, then still shots without it to the tenth second; and one picture."""
+    film = cv2.VideoWriter("film.mp4", cv2.VideoWriter.fourcc(*"mp4v"), 2, (800, 600))
+    for scene, seconds in [(1, 2), (4, 2), (6, 6)]:
+        for frame in [cv2.imread(str(scenes.photos / f"scene-0{scene}.jpg"))] * 2 * seconds:
+            film.write(frame)
+    film.release()
+    gridsearch("index", "film.mp4", scenes.photos / "scene-02.jpg", "--index", "a.idx")
+    return "--index", "a.idx"
+
+
+def test_a_timeline_runs_to_the_end_of_a_last_still_shot(gridsearch, scenes, film_index):
+    gridsearch("search", scenes.logos["volpek"].parent, *film_index, "--html", "a.html")
+    page = Path("a.html").read_text(encoding="utf-8")
+    assert "<span>0:05.0</span><span>0:10.0</span>" in page
+    assert 'style="left:0.000%;width:20.000%"' in page
+
+
+def test_remove_counts_videos_and_frames_apart_from_pictures(gridsearch, scenes, film_index):
+    assert gridsearch("remove", f"{os.path.realpath('film.mp4')}#t=0.000", *film_index).out.startswith(
+        "Removed 1 frame. "
+    )
+    run = gridsearch("remove", "film.mp4", scenes.photos / "scene-02.jpg", *film_index)
+    assert run.out == "Removed 1 picture, 1 video and 2 frames. a.idx holds 0 pictures.\n"
