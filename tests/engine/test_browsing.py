@@ -45,7 +45,7 @@ def test_a_score_map_has_each_vote_in_its_cell(toy_index):
 
 
 def test_only_presets_that_fit_are_offered(tmp_path):
-    assert Index.create(tmp_path / "index").presets() == ["default", "fast"]
+    assert Index.create(tmp_path / "index").presets() == ["default", "fast", "views"]
 
 
 def test_a_stored_picture_is_an_example_in_its_full_size_pixels(tmp_path):

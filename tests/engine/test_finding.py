@@ -6,7 +6,7 @@ from engine.test_presets import overlap
 from PIL import Image, ImageDraw, ImageOps
 
 from gridsearch_core import Index
-from gridsearch_core.demo import LOGO_NAMES, draw_logo, draw_scene
+from gridsearch_core.demo import LOGO_NAMES, draw_logo, draw_scene, write_collection
 from gridsearch_core.evaluation import evaluate
 
 LOGO = draw_logo(LOGO_NAMES[0]).convert("RGB")
@@ -115,6 +115,16 @@ def test_expansion_reaches_what_only_a_hit_shows(tmp_path):
     assert [hit.id for hit in direct if hit.match] == ["whole"]
     assert [hit.id for hit in expanded if hit.match] == ["whole", "other half"]
     assert overlap(expanded[1].box, boxes[0]) > 0.7
+
+
+def test_expansion_is_no_surer_than_the_hit_that_led_there(tmp_path):
+    sample = write_collection(tmp_path / "sample", 8)
+    with Index.create(tmp_path / "index") as index:
+        index.add(sample.photos)
+        # The lettering in this box resembles another logo's in scene 2, and scene 7 shows that other logo too.
+        hits = index.search(sample.photos / "scene-05.jpg", (88, 294, 312, 522))
+    sure = {hit.id[-6:-4]: hit.confidence for hit in hits}
+    assert sure["07"] <= sure["02"] < 0.9 < sure["08"]
 
 
 def test_the_same_surroundings_without_the_object_are_no_match(tmp_path):

@@ -115,9 +115,8 @@ def test_places_vote_for_the_turn_to_their_best_other_view():
     assert turn_votes(distinctiveness, np.eye(4)[[0, 2, 0, 0]]).tolist() == [0, 2, 1, 0]
 
 
-def test_missing_or_wrong_metadata_is_named(index):
-    with pytest.raises(PluginError, match="metadata 'site' and 'angle'"):
-        index.search(view("mill", 0), config=suggesting(place_key="site"))
+def test_missing_metadata_gives_no_notes_and_wrong_metadata_is_named(index):
+    assert index.search(view("mill", 0), config=suggesting(place_key="site"))[0].notes == {}
     index.add_image("odd", view("mill", 0), {"place": "mill", "angle": "north"})
     with pytest.raises(PluginError, match="'angle' of odd must be a number of degrees, not 'north'"):
         index.search(view("mill", 0), config=suggesting())

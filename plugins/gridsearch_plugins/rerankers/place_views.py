@@ -65,6 +65,4 @@ def _labels(collection: Collection, alive: Array, place_key: str, angle_key: str
                 f"The '{angle_key}' of {collection.id(picture)} must be a number of degrees, not {angle!r}."
             ) from None
         labels[:, picture] = numbers.setdefault(str(place), len(numbers)), direction
-    if not numbers:
-        raise PluginError(f"Suggesting a view needs pictures with the metadata '{place_key}' and '{angle_key}'.")
     return labels

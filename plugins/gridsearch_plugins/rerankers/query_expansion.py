@@ -46,11 +46,11 @@ class QueryExpansion(Reranker):
             return list(candidates)
         count = min(-(-self.features // len(sources)), _MAX_PER_REGION)
         regions = defaultdict(list)
-        doubtful: set[float] = set()
+        trust: dict[float, float] = {}  # by the x of a feature, which tells an inlier's source
         for source in sources.values():
             region = self._region(field, source, query.positives[source.example].outline, count)
             regions[source.example].append(region)
-            doubtful.update(() if source.match else region.points.xy[:, 0].astype(np.float32).tolist())
+            trust |= dict.fromkeys(region.points.xy[:, 0].astype(np.float32).tolist(), source.confidence)
         examples = tuple(
             context.example(query.positives[number].outline, {field.features: Features.concatenate(parts)})
             for number, parts in regions.items()
@@ -61,12 +61,12 @@ class QueryExpansion(Reranker):
             if found.picture in sources:  # a source would only find itself
                 continue
             confidence = found.confidence
-            if confidence > least and doubtful and found.pairs is not None:
-                # Inliers that come from a guess, known by their place, make a hit no surer than that guess.
-                places = found.pairs[:, 0].tolist()
-                proof = found.score * sum(x not in doubtful for x in places) / len(places)
-                proven = confidence_of(np.array(proof), len(context.collection.allowed), len(examples))
-                confidence = max(least, min(confidence, float(proven)))
+            if confidence > least and found.pairs is not None:
+                # The first k inliers prove a share of the evidence, and no more surely than the kth one's source.
+                sure = np.sort([trust.get(x, least) for x in found.pairs[:, 0].tolist()])[::-1]
+                proof = found.score * np.arange(1, len(sure) + 1) / len(sure)
+                proven = confidence_of(proof, len(context.collection.allowed), len(examples))
+                confidence = min(confidence, float(np.minimum(sure, proven).max(initial=least)))
             again.append(
                 replace(found, confidence=confidence, match=confidence >= MATCH, example=numbers[found.example])
             )

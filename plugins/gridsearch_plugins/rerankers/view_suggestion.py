@@ -32,7 +32,10 @@ class ViewSuggestion(Reranker):
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
         collection, example = context.collection, query.positives[0]
-        if not candidates or self.field not in example.rows:
+        labels = (collection.metadata(candidate.picture) for candidate in candidates)
+        if self.field not in example.rows or all(
+            "" in (m.get(self.place_key, ""), m.get(self.angle_key, "")) for m in labels
+        ):
             return list(candidates)
         field, keys = collection.fields[self.field], (self.place_key, self.angle_key, self.directions)
         views = field.remember((PlaceViews, keys), lambda: learn_views(collection, field, *keys))
