@@ -58,7 +58,8 @@ class Index(Reader):
         """
         registry, folder, threads = Registry(plugins), resolved(path), thread_count(threads)
         pipeline = load_pipeline("default" if config is None else config, registry)
-        writer.create(folder, Manifest(config=pipeline.settings(), versions=pipeline.versions()), lock_timeout)
+        manifest = Manifest(config=pipeline.settings(), versions=pipeline.versions(), identities=pipeline.identities())
+        writer.create(folder, manifest, lock_timeout)
         return cls(folder, registry, threads, lock_timeout)
 
     @classmethod
@@ -102,6 +103,7 @@ class Index(Reader):
         mapping from the files' paths. A new or changed video is sampled every `frame_every` seconds.
         """
         frame_every = checked_interval("frame_every", frame_every)
+        self._check_identities(self._pipeline)
         found = find_files(sources, exclude=self.path, videos=True)
         with self._committing(progress) as committer:
             stored = holdings(committer.writer.snapshot.entries())
@@ -113,6 +115,7 @@ class Index(Reader):
         if not isinstance(picture_id, str) or not picture_id:
             raise InputError(f"An id must be a string that is not empty, not {picture_id!r}.")
         metadata = plain_metadata({} if metadata is None else metadata)
+        self._check_identities(self._pipeline)
         picture = read_picture(image, longest=self._pipeline.size, name=picture_id)
         record = extracted_record(self._pipeline, Entry(picture_id, picture.size, metadata=metadata), picture)
         with self._committing() as committer:
@@ -152,6 +155,7 @@ class Index(Reader):
         `pairs`, for a quantizer that learns from them, are the arrays `first`, `second` and `same` in a mapping or an
         .npz file. The index keeps a copy, in place of any earlier one.
         """
+        self._check_identities(self._pipeline)
         with self._committing(progress) as committer:
             if pairs is not None:
                 committer.pairs = read_pairs(pairs, self._pipeline, committer.writer.snapshot)

@@ -144,10 +144,19 @@ class Reader:
         pipeline, searchable, timings = self._pipeline_for(config), self._latest(), Timings()
         allowed = self._filter.allowed(searchable.snapshot, where)
         with timings.of("extract"):
+            self._check_identities(asking := pipeline.for_queries())
             read = partial(read_stored, searchable.snapshot)
-            positive, negative = (read_examples(pipeline, searchable.models, side, mirror, read) for side in examples)
+            positive, negative = (read_examples(asking, searchable.models, side, mirror, read) for side in examples)
         search = Search(pipeline, searchable, searchable.collection(allowed))
         return SearchResult(search.hits(positive, negative, top, instances, timings, score_maps), timings)
+
+    def _check_identities(self, pipeline: Pipeline) -> None:
+        for features, identity in pipeline.identities().items():
+            if identity != (stored := self._manifest.identities.get(features)):
+                raise PluginError(
+                    f"The index {self.path} was built with {stored}, but the {pipeline.features[features].extractor} "
+                    f"now has {identity}: restore the first, or index the pictures again."
+                )
 
     def _pipeline_for(self, config: ConfigSource | None) -> Pipeline:
         if config is None:

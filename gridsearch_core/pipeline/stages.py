@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, TypeVar
 
 from ..errors import GridSearchError, PluginError
@@ -101,6 +101,20 @@ class Pipeline:
     def versions(self) -> dict[str, int]:
         stages = [*(stage for chain in self.features.values() for stage in chain.stages()), *self.fields.values()]
         return {str(stage): stage.component.version for stage in stages}
+
+    def identities(self) -> dict[str, str]:
+        found = {}
+        for name, chain in self.features.items():
+            with chain.extractor.running() as extractor:
+                if (identity := extractor.identity()) is not None:
+                    found[name] = str(identity)
+        return found
+
+    def for_queries(self) -> "Pipeline":
+        """Without the features that no searching stage names by its `field`, which need not be extracted."""
+        named = {getattr(stage.component, "field", None) for stage in (*self.scorers, self.localizer, *self.rerankers)}
+        read = {stage.component.features for name, stage in self.fields.items() if name in named}
+        return replace(self, features={name: chain for name, chain in self.features.items() if name in read})
 
 
 def is_for_query(option: object) -> bool:

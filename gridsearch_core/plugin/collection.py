@@ -142,6 +142,19 @@ class Field:
 
         return Codes(term, payload=self._gather(name, picture, read))
 
+    def payloads(self, pictures: Array) -> Array:
+        """Those of every row of these pictures, laid end to end. Fastest in a field that has only one term."""
+        name = f"payload/{self.name}"
+        parts: list[Any] = []
+        for picture in pictures[self.row_counts[pictures] > 0].tolist():
+            segment, number = self._snapshot.locate(picture)
+            start, stop = segment.starts[name][number : number + 2]
+            if len(segment.lists[self.name].terms) == 1:  # then the postings are in order of picture and row
+                parts.append(segment.columns[name][start:stop])
+            else:
+                parts.append(self.codes(np.full(stop - start, picture), np.arange(stop - start)).payload)
+        return np.concatenate(parts) if parts else np.zeros((0, 0), np.uint8)
+
     def masses(self, picture: Array, cell: Array) -> Array:
         """The total weight of the rows in each cell, rounded."""
         return self._column(f"mass/{self.name}", picture, cell)

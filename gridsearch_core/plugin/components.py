@@ -60,6 +60,13 @@ class Component(Options):
 class Extractor(Component):
     """Finds and describes local features."""
 
+    def identity(self) -> str | None:
+        """Load what it needs from outside, such as a model, and name it exactly. Called before any work.
+
+        The index records the answer, and refuses to go on with another.
+        """
+        return None
+
     @abstractmethod
     def extract(self, pixels: Array, mask: Array | None, is_query: bool) -> Features:
         """`pixels` is (h, w, 3) uint8 RGB. `mask`, if given, is (h, w) bool and True on the object."""
@@ -138,7 +145,6 @@ class Scorer(Component):
 
     field: str
     """The name of the field of the index that it reads."""
-    """The name of the field that it reads."""
 
     @abstractmethod
     def score(self, query: Query, collection: Collection, so_far: Scores | None) -> Scores:

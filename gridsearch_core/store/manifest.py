@@ -36,6 +36,8 @@ class Manifest(BaseModel, frozen=True):
     config: dict[str, Any]
     versions: dict[str, int]
     """The `version` of each component that shaped the stored data."""
+    identities: dict[str, str] = {}
+    """What the extractors loaded from outside, by the name of their features."""
     vocabulary: Vocabulary = Vocabulary()
     segments: tuple[SegmentFiles, ...] = ()
 
@@ -44,7 +46,7 @@ class Manifest(BaseModel, frozen=True):
         return [file for file in (self.vocabulary.file, *of_segments) if file]
 
     def has_pipeline_of(self, other: "Manifest") -> bool:
-        return (self.config, self.versions) == (other.config, other.versions)
+        return (self.config, self.versions, self.identities) == (other.config, other.versions, other.identities)
 
     def to_bytes(self) -> bytes:
         return _with_checksum(self.model_dump(mode="json"))

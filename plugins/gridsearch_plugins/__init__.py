@@ -7,6 +7,7 @@ from gridsearch_core.plugin import Extractor, Localizer, Quantizer, RegionalFeat
 from .extractors.boundary import Boundary
 from .extractors.hessian_affine import HessianAffine
 from .extractors.hessian_sift import HessianSift
+from .extractors.learned_patches import LearnedPatches
 from .extractors.orb import Orb
 from .extractors.sift import RootSift, Sift
 from .localizers.branch_and_bound import BranchAndBound
@@ -16,16 +17,19 @@ from .quantizers.hash_bits import HashBits
 from .quantizers.hkm import HierarchicalKMeans
 from .quantizers.k_majority import KMajority
 from .quantizers.kd_forest import KdForest
+from .quantizers.patch_codes import PatchCodes
 from .quantizers.raw_descriptors import RawDescriptors
 from .quantizers.semi_supervised import SemiSupervisedHash, SequentialHash
 from .quantizers.spica import Spica
 from .quantizers.verbatim import Verbatim
 from .quantizers.vocabulary_tree import VocabularyTree
 from .regional.colour_histogram import ColourHistogram
+from .regional.split_codes import BareWords, Payloads
 from .regional.visual_words import VisualWords
 from .rerankers.boundary import BoundaryReranker
 from .rerankers.consistency import ScaleConsistency, ShiftConsistency
 from .rerankers.homography import Homography
+from .rerankers.patch_fusion import PatchFusion
 from .rerankers.query_expansion import QueryExpansion
 from .rerankers.ransac import Ransac
 from .rerankers.verification import Verification
@@ -36,6 +40,7 @@ from .scorers.match_information import MatchInformation
 from .scorers.mutual_information import MutualInformation
 from .scorers.neighbour_information import NeighbourInformation
 from .scorers.neighbour_votes import NeighbourVotes
+from .scorers.patch_similarity import PatchSimilarity
 from .scorers.tf_idf import TfIdf
 
 
@@ -48,6 +53,7 @@ def gridsearch_extractors() -> dict[str, type[Extractor]]:
         "hessian_affine": HessianAffine,
         "orb": Orb,
         "boundary": Boundary,
+        "learned_patches": LearnedPatches,
     }
 
 
@@ -66,12 +72,18 @@ def gridsearch_quantizers() -> dict[str, type[Quantizer]]:
         "semi_supervised_hash": SemiSupervisedHash,
         "sequential_hash": SequentialHash,
         "verbatim": Verbatim,
+        "patch_codes": PatchCodes,
     }
 
 
 @hookimpl
 def gridsearch_regional_features() -> dict[str, type[RegionalFeature]]:
-    return {"visual_words": VisualWords, "colour_histogram": ColourHistogram}
+    return {
+        "visual_words": VisualWords,
+        "colour_histogram": ColourHistogram,
+        "bare_words": BareWords,
+        "payloads": Payloads,
+    }
 
 
 @hookimpl
@@ -84,6 +96,7 @@ def gridsearch_scorers() -> dict[str, type[Scorer]]:
         "neighbour_information": NeighbourInformation,
         "colour_information": ColourInformation,
         "boundary_similarity": BoundarySimilarity,
+        "patch_similarity": PatchSimilarity,
     }
 
 
@@ -103,6 +116,7 @@ def gridsearch_rerankers() -> dict[str, type[Reranker]]:
         "homography": Homography,
         "boundary": BoundaryReranker,
         "view_suggestion": ViewSuggestion,
+        "patch_fusion": PatchFusion,
     }
 
 

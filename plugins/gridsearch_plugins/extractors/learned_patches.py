@@ -1,0 +1,71 @@
+"""The patches of a vision transformer as local features."""
+
+from pathlib import Path
+from typing import Annotated
+
+import cv2
+import numpy as np
+from pydantic import Field, field_validator
+
+from gridsearch_core.plugin import Array, Extractor, Features, Points
+
+from .transformer import transformer
+
+_FLAT = 2  # grey levels. The model would describe a flat query too, and find every flat wall.
+_MOST_A_SIDE = 64
+
+
+class LearnedPatches(Extractor):
+    """One vector for each patch of a regular grid, from a pretrained vision transformer such as DINOv2."""
+
+    model: str = Field("facebook/dinov2-small", min_length=1)
+    """A name on Hugging Face, or a folder."""
+    patches: int = Field(32, ge=2, le=_MOST_A_SIDE)
+    """Along a stored picture's longer side."""
+    query_patches: tuple[Annotated[int, Field(ge=2, le=_MOST_A_SIDE)], ...] = Field(
+        (6, 10, 16), min_length=1, max_length=8
+    )
+    """The query is described once for each of these numbers of patches along the object's longer side."""
+
+    @field_validator("model")
+    @classmethod
+    def _absolute(cls, model: str) -> str:
+        """The index is opened from other folders too."""
+        return str(folder.resolve()) if (folder := Path(model).expanduser()).is_dir() else model
+
+    def provides(self) -> set[str]:
+        return {"patch grid"}
+
+    def identity(self) -> str:
+        return transformer(self.model).identity
+
+    def extract(self, pixels: Array, mask: Array | None, is_query: bool) -> Features:
+        if not is_query:
+            return self._grids(pixels, [max(pixels.shape[:2]) / self.patches])
+        mask = np.ones(pixels.shape[:2], bool) if mask is None else mask
+        _, _, width, height = cv2.boundingRect(mask.astype(np.uint8))
+        found = self._grids(pixels, [max(1, width, height) / count for count in self.query_patches])
+        # A patch belongs to the object if any of it does: the strokes of a logo may be thinner than a patch.
+        distance = cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 3)
+        x, y = found.points.xy.astype(int).T
+        return found[(distance[y, x] <= found.points.scale) & (np.ptp(pixels, axis=(0, 1)).max() > _FLAT)]
+
+    def _grids(self, pixels: Array, sides: list[float]) -> Features:
+        """For patches of about each of these sides, row by row. The grid is stretched to fit the picture."""
+        model, size = transformer(self.model), np.array(pixels.shape[1::-1])
+        running = []
+        for side in sides:
+            side = max(side, size.max() / _MOST_A_SIDE)
+            shape = np.maximum(1, np.rint(size / side)).astype(int) * model.patch
+            how = cv2.INTER_AREA if side > model.patch else cv2.INTER_CUBIC
+            running.append(model.patches(cv2.resize(pixels, shape.tolist(), interpolation=how)))
+        return Features.concatenate([grid_features(future.result(), size) for future in running])
+
+
+def grid_features(tokens: Array, size: Array) -> Features:
+    """Only a vector's direction counts, so each is scaled to fill a byte."""
+    rows, columns, length = tokens.shape
+    side, vectors = size / (columns, rows), tokens.reshape(-1, length)
+    xy = (np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), axis=-1).reshape(-1, 2) + 0.5) * side
+    points = Points(xy.astype(np.float32), np.full(len(xy), side.max() / 2, np.float32), np.zeros(len(xy), np.float32))
+    return Features(points, np.rint(127 * vectors / abs(vectors).max(axis=1, keepdims=True)).astype(np.int8))
