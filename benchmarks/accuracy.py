@@ -68,7 +68,7 @@ def measure_set(args: argparse.Namespace, name: str) -> None:
             return score(dataset, run_queries(index, dataset, json.loads(config)).answers)
 
     rows: list[Row] = []
-    for preset in args.presets or ["default", "fast", *["paper"] * (name == "logos")]:
+    for preset in args.presets or ["learned", "default", "fast", *["paper"] * (name == "logos")]:
         rows += rows_of(reranker_steps(preset), partial(figures, preset), preset)
     report(args.work, f"accuracy-{name}", rows)
     if args.stages and name == args.sets[0]:
@@ -78,7 +78,7 @@ def measure_set(args: argparse.Namespace, name: str) -> None:
 def main() -> None:
     parser = parser_for(__doc__, one_set=False)
     parser.add_argument("--sets", nargs="+", default=["logos", "landmarks", "objects", "covers"])
-    parser.add_argument("--presets", nargs="+", help="by default: default and fast, and on logos paper too")
+    parser.add_argument("--presets", nargs="+", help="by default: learned, default and fast, and on logos paper too")
     parser.add_argument("--stages", action="store_true", help="also what each stage adds, on the first set")
     args = parser.parse_args()
     for name in args.sets:

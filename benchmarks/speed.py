@@ -19,6 +19,7 @@ from time import perf_counter
 import cv2
 import numba
 import numpy as np
+import one_vector
 from common import (
     FIELD,
     Row,
@@ -158,12 +159,12 @@ def plot(rows: list[Row], name: str, path: Path) -> None:
     axes = figure.subplots()
     for row in rows:
         point = row["median ms"], row["map"]
-        axes.plot(*point, "o", color="grey" if row["engine"] == "COLMAP" else "tab:blue")
+        axes.plot(*point, "o", color="grey" if row["engine"] in ("COLMAP", one_vector.NAME) else "tab:blue")
         axes.annotate(row["engine"], point, (0, 7), textcoords="offset points", ha="center")
     times = [row["median ms"] for row in rows]
     axes.set(xscale="log", xlim=(min(times) / 2, max(times) * 2), ylim=(0, 1.2 * max(row["map"] for row in rows)))
     axes.set(xlabel="Median search time on one core, ms", ylabel=f"map on {name}")
-    axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter=NullFormatter())
+    axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_formatter=NullFormatter())
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.3)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -172,7 +173,10 @@ def plot(rows: list[Row], name: str, path: Path) -> None:
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--presets", nargs="+", default=["default", "fast", "paper"])
+    parser.add_argument("--presets", nargs="+", default=["learned", "default", "fast", "paper"])
+    parser.add_argument(
+        "--no-baseline", action="store_true", help="leave out one vector a picture, which needs PyTorch"
+    )
     parser.add_argument("--peer", type=Path, help="the script that runs COLMAP; without it, COLMAP is left out")
     parser.add_argument("--colmap", default="colmap", help="the program")
     parser.add_argument("--colmap-work", type=Path, help="keeps COLMAP's features and vocabulary")
@@ -189,7 +193,7 @@ def main() -> None:
     report(args.work, f"speed-crowded-{args.set}", list(chain(*crowded)))
     if any(scans):
         report(args.work, f"speed-scan-{args.set}", list(chain(*scans)))
-    rows = list(summaries)
+    rows = [*summaries, *([] if args.no_baseline else [in_child(1, one_vector.measure, args)[0]])]
     if args.peer:
         peer = run_peer(args)
         rows = [row | {"x COLMAP": row["median ms"] / peer["median ms"]} for row in (*rows, peer)]

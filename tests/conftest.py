@@ -1,4 +1,5 @@
 import os
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 
@@ -16,6 +17,11 @@ def data():
     if not os.environ.get("GRIDSEARCH_DATA"):
         pytest.skip("GRIDSEARCH_DATA is not set")
     return Path(os.environ["GRIDSEARCH_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def torch():
+    return import_module("torch") if os.environ.get("GRIDSEARCH_REQUIRE_ALL") else pytest.importorskip("torch")
 
 
 @pytest.fixture

@@ -146,13 +146,15 @@ class Field:
         """Those of every row of these pictures, laid end to end. Fastest in a field that has only one term."""
         name = f"payload/{self.name}"
         parts: list[Any] = []
-        for picture in pictures[self.row_counts[pictures] > 0].tolist():
-            segment, number = self._snapshot.locate(picture)
-            start, stop = segment.starts[name][number : number + 2]
+        pictures = pictures[self.row_counts[pictures] > 0]
+        slots, firsts = self._slots[pictures].tolist(), self._snapshot.firsts.tolist()
+        for slot, picture, count in zip(slots, pictures.tolist(), self.row_counts[pictures].tolist(), strict=True):
+            segment = self._snapshot.segments[slot]
+            start = segment.starts[name].item(picture - firsts[slot])
             if len(segment.lists[self.name].terms) == 1:  # then the postings are in order of picture and row
-                parts.append(segment.columns[name][start:stop])
+                parts.append(segment.columns[name][start : start + count])
             else:
-                parts.append(self.codes(np.full(stop - start, picture), np.arange(stop - start)).payload)
+                parts.append(self.codes(np.full(count, picture), np.arange(count)).payload)
         return np.concatenate(parts) if parts else np.zeros((0, 0), np.uint8)
 
     def masses(self, picture: Array, cell: Array) -> Array:

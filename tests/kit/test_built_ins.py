@@ -8,7 +8,9 @@ METADATA = [{"place": place, "angle": angle} for place in ("pier", "mill") for a
 
 
 @pytest.mark.parametrize("offer", BUILT_IN, ids=lambda offer: f"{offer.kind}-{offer.name}")
-def test_every_built_in_keeps_its_contract(offer):
+def test_every_built_in_keeps_its_contract(offer, request):
+    if offer.name in ("learned_patches", "patch_similarity", "patch_fusion"):
+        request.getfixturevalue("torch")
     getattr(testing, f"check_{offer.kind}")(offer.value, metadata=METADATA)
 
 

@@ -12,6 +12,7 @@ import xxhash
 from gridsearch_core.plugin import Array, PluginError
 
 _MOST_IN_A_BATCH = 32
+_FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
 
 
 class Transformer:
@@ -38,17 +39,25 @@ class Transformer:
 
     def _load(self) -> None:
         try:
+            import huggingface_hub
             import torch
             import transformers
         except ImportError as error:
             raise PluginError(
                 f'Learned features need {error.name}: install them with pip install "gridsearch-visual[learned]".'
             ) from None
+        bars = transformers.logging.set_tqdm_hook(
+            lambda bar, given, options: bar(*given, **options | {"disable": True})
+        )
         try:
-            model = transformers.AutoModel.from_pretrained(
-                self._name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
+            # A copy in the cache is never updated: the indexes that were built with it would refuse the new one.
+            cached = os.path.isabs(self._name) or all(  # noqa: PTH117
+                isinstance(huggingface_hub.try_to_load_from_cache(self._name, file), str) for file in _FILES
             )
-            colours = transformers.ImageProcessingMixin.get_image_processor_dict(self._name)[0]
+            model = transformers.AutoModel.from_pretrained(
+                self._name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32, local_files_only=cached
+            )
+            colours = transformers.ImageProcessingMixin.get_image_processor_dict(self._name, local_files_only=cached)[0]
             self._mean, self._spread = (255 * np.float32(colours[key]) for key in ("image_mean", "image_std"))
             self.patch = int(model.config.patch_size)
             digest = xxhash.xxh3_64()
@@ -67,6 +76,8 @@ class Transformer:
                 f"Cannot use the model '{self._name}', which must be a vision transformer for pictures of any size, "
                 f"with safetensors weights, on Hugging Face or in a folder: {cause}."
             ) from error
+        finally:
+            transformers.logging.set_tqdm_hook(bars)
 
     def _run_a_batch(self) -> None:
         with self._lock:

@@ -1,4 +1,4 @@
-# The paper's pipeline with every stage strengthened. The most accurate preset.
+# The paper's pipeline with every stage strengthened. The most accurate preset that needs no model.
 index:
   size: 800
   features:

@@ -6,21 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Candidate, Context, Example, Field, Query, Reranker
+from gridsearch_core.plugin import Array, Candidate, Context, Example, Field, PluginError, Query, Reranker
 
-from ..quantizers.patch_codes import unit
 from ..scorers.patch_similarity import similar_patches
 from .confidence import MATCH, chance_evidence, confidence_of, evidence_behind
-from .patch_template import Layout, Shortlist
+from .patch_grids import patch_boxes, similarities, whole_of
+from .patch_template import Layout
+from .patch_verdict import FLOOR, patch_strength, reconciled
 
-# Strengths are in units of the evidence that one picture a search reaches by accident.
-_SOURCE = 1.2  # hits this strong lend their patches to the query
-_MOST_SOURCES = 40
-# A similarity is evidence as far as it is above all three of: a floor, the shortlist's middle with a margin, and what
-# the verified matches reach less a margin. The last keeps out look-alikes. docs/confidence.md has the method.
-_FLOOR, _ABOVE_MIDDLE, _BELOW_MATCHES = 0.33, 0.1, 0.2
-_STRENGTH_PER_SIMILARITY = 7.5
-_CALIBRATED_PICTURES = 1766
+_LENDER = 0.02  # hits this sure lend their patches to the query
+_MOST_LENDERS = 40
+_KEPT = 0.25  # of the shortlist, unless more candidates came in
 
 
 class PatchFusion(Reranker):
@@ -30,7 +26,7 @@ class PatchFusion(Reranker):
     """Holds the codes."""
     words: str = "patch_words"
     """The field that holds the words of the same patches."""
-    top: int = pydantic.Field(600, ge=1, le=100_000)
+    top: int = pydantic.Field(500, ge=1, le=100_000)
     """Pictures whose codes are read."""
     share: float = pydantic.Field(0.02, gt=0, le=1)
     """Of the vocabulary, that is read to choose them."""
@@ -42,94 +38,84 @@ class PatchFusion(Reranker):
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
         field, count = context.collection.fields[self.field], len(context.collection.allowed)
-        positives, negatives = (
-            [example for example in side if example.features.get(field.features)]
-            for side in (query.positives, query.negatives)
-        )
-        if not positives or not len(context.collection):
+        if not (len(context.collection) and _with_patches(field, query.positives)):
             return list(candidates)
-        best = {candidate.picture: candidate for candidate in reversed(candidates)}
-        known, strength, rank = list(best), np.zeros(count), np.zeros(count)
-        strength[known] = evidence_behind(np.array([c.confidence for c in best.values()]))
-        # The score also knows of agreement between searches, and the confidence of what makes a fit doubtful.
-        scores = np.array([max(0, c.score) for c in best.values()]) / chance_evidence(count)
-        rank[known] = (np.log1p(strength[known] ** 2) + np.log1p(scores**2)) / 2
+        best: dict[int, Candidate] = {}
+        for candidate in candidates:
+            best.setdefault(candidate.picture, candidate)
+        strength, rank = _keypoint_evidence(list(best.values()), count)
+        template, sure_template = _templates(field, query, list(best.values()))
 
-        layout = Layout.over(positives[0].outline)
-        template = sure = np.sum([layout.of_example(field, example) for example in positives], axis=0)
-        sources = [c for c in candidates if strength[c.picture] >= _SOURCE and best[c.picture] is c][:_MOST_SOURCES]
-        if sources:
-            lent = layout.of_hits(field, sources, query.positives)
-            template, sure = template + lent.sum(axis=0), sure + lent[[c.match for c in sources]].sum(axis=0)
-
-        pictures = self._shortlist(context.collection.fields[self.words], template, rank, known)
-        shortlist = Shortlist(field, pictures)
-        similarity, cells = shortlist.similarities(template)
-        against = self._against(shortlist, field, negatives)
-        fused = rank[pictures] + self.weight * np.minimum(similarity, 2 * similarity - against)
-        kept = np.argsort(-fused, kind="stable")
-        kept = kept[(np.arange(len(kept)) < max(len(best), self.top // 4)) | (strength[pictures[kept]] >= 1)]
-        pictures, own = pictures[kept], [best.get(picture) for picture in pictures[kept].tolist()]
-        boxes, agree = _fused_boxes(shortlist.boxes(cells, kept), own, strength[pictures], field.sizes[pictures])
+        pictures = self._shortlist(context, template, list(best))
+        similarity, cells = similarities(field, pictures, template)
+        against = np.zeros(len(pictures))
+        for negative in _with_patches(field, query.negatives):
+            unwanted = Layout.over(negative.outline).of_example(field, negative)
+            against = np.maximum(against, similarities(field, pictures, unwanted)[0])
+        score = rank[pictures] + self.weight * (similarity - np.maximum(against - similarity, 0))
+        kept = np.argsort(-score, kind="stable")
+        kept = kept[(np.arange(len(kept)) < max(len(best), _KEPT * self.top)) | (strength[pictures[kept]] >= 1)]
+        boxes, pictures = patch_boxes(field, pictures, cells, kept), pictures[kept]
+        fits = [best.get(picture) for picture in pictures.tolist()]
 
         # A guess that lent its patches would vouch for itself, so the verdict rests on the query and the matches.
-        seen = Shortlist(field, pictures).similarities(sure)[0]
-        matched = seen[[bool(c and c.match) for c in own]]
-        middle = np.sort(similarity)[len(similarity) // 2]
-        base = max(_FLOOR, middle + _ABOVE_MIDDLE, np.median(matched) - _BELOW_MATCHES if len(matched) else 0)
-        gain = _STRENGTH_PER_SIMILARITY * np.maximum(seen - np.maximum(base, against[kept]), 0)
-        gain *= min(1, chance_evidence(_CALIBRATED_PICTURES) / chance_evidence(count))
-        total = np.where(agree, strength[pictures] + gain, np.maximum(strength[pictures], gain))
+        seen, promising = np.zeros(len(kept)), similarity[kept] > FLOOR
+        seen[promising] = similarities(field, pictures[promising], sure_template)[0]
+        matched, middle = np.array([bool(fit and fit.match) for fit in fits]), np.sort(similarity)[len(similarity) // 2]
+        gain = patch_strength(seen, matched, middle, against[kept], count)
+        boxes, total, stays = reconciled(fits, strength[pictures], boxes, gain, field.sizes[pictures])
         confidence = confidence_of(total * chance_evidence(count), count, 1)
 
-        hits = []
-        columns = pictures.tolist(), fused[kept].tolist(), map(tuple, boxes.tolist()), confidence.tolist(), agree
-        for earlier, picture, score, box, sureness, agrees in zip(own, *columns, strict=True):
-            if earlier and (agrees or strength[picture] >= _TRUSTED):
-                sureness = max(sureness, earlier.confidence) if agrees else earlier.confidence
-                match = earlier.match or sureness >= MATCH
-                hits.append(replace(earlier, score=score, box=box, confidence=sureness, match=match))
-            else:
-                hits.append(Candidate(picture, score, box, sureness, sureness >= MATCH))
-        first = {hit.picture: hit.score for hit in hits}
-        further = (c for c in candidates if c is not best[c.picture] and c.picture in first)
-        hits += [replace(c, score=first[c.picture]) for c in further]
-        # Matches go first, and scores must not rise down the list.
-        lift = max((hit.score for hit in hits if not hit.match), default=0.0)
-        hits = [replace(hit, score=hit.score + lift) if hit.match else hit for hit in hits]
-        return sorted(hits, key=lambda hit: (not hit.match, -hit.score))
+        hits = {}
+        columns = (column.tolist() for column in (stays, pictures, score[kept], boxes, confidence))
+        for fit, with_fit, picture, own, box, sure in zip(fits, *columns, strict=True):
+            hit = fit if fit and with_fit else Candidate(picture, 0, box)
+            sure = max(sure, hit.confidence)
+            hits[picture] = replace(hit, score=own, box=tuple(box), confidence=sure, match=hit.match or sure >= MATCH)
+        further = [c for c in candidates if c is not best[c.picture] and c.picture in hits]
+        return _matches_first([*hits.values(), *(replace(c, score=hits[c.picture].score) for c in further)])
 
-    def _shortlist(self, words: Field, template: Array, rank: Array, known: list[int]) -> Array:
-        picture, _, similarity = similar_patches(words, unit(unit(template).sum(axis=0)), self.share)
-        promise = np.bincount(picture, similarity**4, len(rank)) ** 0.25
+    def _shortlist(self, context: Context, template: Array, known: list[int]) -> Array:
+        """The candidates, then the pictures whose words are most like the template."""
+        if (
+            not (words := context.collection.fields.get(self.words))
+            or words.model is not context.collection.fields[self.field].model
+        ):
+            raise PluginError(f"The field '{self.words}' must hold the words of the patches in '{self.field}'.")
+        picture, _, similarity = similar_patches(words, whole_of(template), self.share)
+        promise = np.bincount(picture, similarity**4, len(words.allowed)).astype(float)
         promise[known] = np.inf
-        readable = np.flatnonzero(words.allowed)
-        return np.asarray(readable[np.argsort(-promise[readable], kind="stable")[: max(self.top, 2 * len(known))]])
-
-    def _against(self, shortlist: Shortlist, field: Field, negatives: Sequence[Example]) -> Array:
-        """How much each picture resembles the nearest negative example."""
-        templates = (Layout.over(example.outline).of_example(field, example) for example in negatives)
-        return np.asarray(np.max([np.zeros(len(shortlist)), *(shortlist.similarities(t)[0] for t in templates)], 0))
+        allowed = np.flatnonzero(words.allowed)
+        return np.asarray(allowed[np.argsort(-promise[allowed], kind="stable")[: max(self.top, 2 * len(known))]])
 
 
-_TRUSTED = 1.5  # a fit this strong keeps its box, whatever the patches say
-_SAME_PLACE, _SAME_BOX = 0.05, 0.25  # intersection over union
-_PULL, _EXACT = 0.4, 10.0  # the patches' share in a box, and the strength at which it has fallen to half
+def _with_patches(field: Field, examples: Sequence[Example]) -> list[Example]:
+    return [example for example in examples if example.features.get(field.features)]
 
 
-def _fused_boxes(
-    boxes: Array, earlier: Sequence[Candidate | None], strength: Array, sizes: Array
-) -> tuple[Array, Array]:
-    """A fit to few keypoints has the right place and a doubtful extent, and patches are coarse: so take a mean.
+def _keypoint_evidence(hits: Sequence[Candidate], pictures: int) -> tuple[Array, Array]:
+    """By picture: its strength, and its share of the fused score."""
+    strength, score, known = np.zeros(pictures), np.zeros(pictures), [hit.picture for hit in hits]
+    strength[known] = evidence_behind(np.array([hit.confidence for hit in hits]))
+    score[known] = [hit.score / chance_evidence(pictures) * (hit.transform is not None) for hit in hits]
+    # The score also knows of agreement between searches, and the confidence of what makes a fit doubtful.
+    return strength, (np.log1p(strength**2) + np.log1p(score**2)) / 2
 
-    Also returns where the two agree.
-    """
-    fitted = np.array([c.box if c and c.transform is not None else (0, 0, 0, 0) for c in earlier], float)
-    fitted = fitted.clip(0, np.tile(sizes, 2))
-    shared = (np.minimum(boxes[:, 2:], fitted[:, 2:]) - np.maximum(boxes[:, :2], fitted[:, :2])).clip(0).prod(axis=1)
-    areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1) + (fitted[:, 2:] - fitted[:, :2]).prod(axis=1)
-    overlap = shared / (areas - shared)
-    agree = (overlap > _SAME_PLACE) & (strength > 0.3)
-    pull = np.where(overlap > _SAME_BOX, _PULL / (1 + (strength / _EXACT) ** 2), 0)
-    pull = np.where(agree | ((strength >= _TRUSTED) & fitted.any(axis=1)), pull, 1)
-    return fitted + pull[:, None] * (boxes - fitted), agree
+
+def _templates(field: Field, query: Query, hits: Sequence[Candidate]) -> tuple[Array, Array]:
+    """The query expanded by the patches of its likely hits, and by those of its matches alone."""
+    examples = _with_patches(field, query.positives)
+    layout = Layout.over(examples[0].outline)
+    own = np.sum([layout.of_example(field, example) for example in examples], axis=0)
+    if not (lenders := [hit for hit in hits if hit.confidence >= _LENDER][:_MOST_LENDERS]):
+        return own, own
+    lent = layout.of_hits(field, lenders, query.positives)
+    return own + lent.sum(axis=0), own + lent[[hit.match for hit in lenders]].sum(axis=0)
+
+
+def _matches_first(hits: Sequence[Candidate]) -> list[Candidate]:
+    """Scores must not rise down the list, so those of the matches are lifted."""
+    lift = max((hit.score for hit in hits if not hit.match), default=0.0)
+    lift -= min((hit.score for hit in hits if hit.match), default=0.0)
+    lifted = (replace(hit, score=hit.score + lift) if hit.match and lift > 0 else hit for hit in hits)
+    return sorted(lifted, key=lambda hit: (not hit.match, -hit.score))

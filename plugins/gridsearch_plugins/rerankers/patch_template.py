@@ -1,4 +1,4 @@
-"""An object as a small grid of mean patches, and how well stored pictures hold it."""
+"""An object as a small grid of mean patches."""
 
 import math
 from collections.abc import Sequence
@@ -6,18 +6,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gridsearch_core.plugin import Array, Box, Candidate, Example, Field, ranges, starts_of
+from gridsearch_core.plugin import Array, Box, Candidate, Example, Field, starts_of
 
-from ..localizers.branch_and_bound import best_boxes
-from ..quantizers.patch_codes import code_similarities, decoded, unit, whitened
+from ..quantizers.patch_codes import decoded, whitened
 from ..quantizers.projections import product
+from .patch_grids import grid_shapes
 
 _PARTS = 25
 _REACH = 0.35  # of a part's side: the standard deviation of the weights of a query's patches
 _CORNERS = np.array([[-1, -1], [1, -1], [-1, 1], [1, 1]]) / 4  # of a part's side: where a stored picture is sampled
-_LEAST = 0.12  # patches less similar to the whole object are not compared with its parts
-_POWER = 3  # a few parts that fit well say more than many that fit a little
-_INSIDE = 0.5  # a patch adds to the box if it has this share of its picture's best similarity
 
 
 @dataclass(frozen=True)
@@ -60,36 +57,3 @@ class Layout:
         patches = decoded(field.payloads(pictures)[starts[:-1, None] + y * shapes[:, 1:] + x])
         patches *= (abs(shares - 0.5) <= 0.5).all(axis=2, keepdims=True)
         return np.asarray(patches.reshape(len(hits), len(self.centres), len(_CORNERS), -1).mean(axis=2))
-
-
-def grid_shapes(field: Field, pictures: Array) -> Array:
-    """(n, 2): the rows and columns of patches. The first patch's centre is half a patch from the corner."""
-    columns = np.rint(field.sizes[pictures, 0] / (2 * field.points(pictures, np.zeros_like(pictures)).xy[:, 0]))
-    return np.column_stack([field.row_counts[pictures] / columns, columns]).astype(np.int64)
-
-
-class Shortlist:
-    """The stored patches of some pictures."""
-
-    def __init__(self, field: Field, pictures: Array) -> None:
-        self._codes, self._starts = field.payloads(pictures), starts_of(field.row_counts[pictures])
-        self._shapes, self._sizes = grid_shapes(field, pictures), field.sizes[pictures]
-
-    def __len__(self) -> int:
-        return len(self._shapes)
-
-    def similarities(self, template: Array) -> tuple[Array, Array]:
-        """For each picture, a mean of each part's best similarity. For each patch, its similarity to the whole."""
-        parts = unit(template)
-        vectors = np.concatenate([unit(parts.sum(axis=0, keepdims=True)), parts])
-        cells, best = code_similarities(vectors, self._codes, self._starts, _LEAST)
-        return (best**_POWER).mean(axis=1) ** (1 / _POWER), cells
-
-    def boxes(self, cells: Array, chosen: Array) -> Array:
-        """(n, 4): the best rectangle of patches in each of the chosen pictures, by the paper's search."""
-        shapes, cells = self._shapes[chosen], cells[ranges(self._starts[chosen], self._starts[chosen + 1])]
-        starts = starts_of(shapes.prod(axis=1))
-        scores = cells - np.repeat(_INSIDE * np.maximum.reduceat(cells, starts[:-1]), np.diff(starts))
-        bounds = np.add.reduceat(np.maximum(scores, 0), starts[:-1]).astype(float)
-        which, _, edges = best_boxes(scores, starts, shapes, bounds, len(chosen), -np.inf, True)
-        return np.asarray(edges[np.argsort(which)] * np.tile(self._sizes[chosen] / shapes[:, ::-1], 2))
