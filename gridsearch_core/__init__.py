@@ -13,6 +13,7 @@ from .errors import (
     PictureError,
     PluginError,
     QueryError,
+    ShardError,
     StoreError,
 )
 from .results import (
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from .input.pictures import Picture, PictureSource, pixel_count, read_picture
     from .pipeline.config import check_config
     from .pipeline.registry import list_components
+    from .shards.searching import Shards
 
 # Imported on first use, so that `gridsearch --help` loads no numerical library.
 _LAZY = {
@@ -45,6 +47,7 @@ _LAZY = {
     "Picture": ".input.pictures",
     "PictureSource": ".input.pictures",
     "QueryEncoder": ".encoder",
+    "Shards": ".shards.searching",
     "check_config": ".pipeline.config",
     "compare": ".comparing",
     "list_components": ".pipeline.registry",
@@ -76,6 +79,8 @@ __all__ = [
     "QueryError",
     "ScoreMap",
     "SearchResult",
+    "ShardError",
+    "Shards",
     "Skipped",
     "StoreError",
     "Stored",

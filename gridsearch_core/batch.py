@@ -10,7 +10,7 @@ from typing import Any
 
 import cv2
 
-from gridsearch_core import Hit, Index, InputError, PictureError, Progress, QueryError, Skipped
+from gridsearch_core import Hit, Index, InputError, PictureError, Progress, QueryError, Shards, Skipped
 
 from .arguments import PathSource, at_least_one, thread_count
 from .input.files import find_files
@@ -70,7 +70,7 @@ class BatchReport:
 
 
 def search_batch(
-    index: Index,
+    index: Index | Shards,
     queries: PathSource | Mapping[str, Sequence[PathSource]],
     *,
     top: int | None = None,
@@ -84,7 +84,7 @@ def search_batch(
     each subfolder holds the examples of one. `options` go to `Index.search`.
     """
     top = None if top is None else at_least_one("top", top)
-    named, skipped = (queries, []) if isinstance(queries, Mapping) else _read_folder(Path(queries), index.path)
+    named, skipped = (queries, []) if isinstance(queries, Mapping) else _read_folder(Path(queries))
     tell = progress or (lambda _: None)
     findings = {}
     pool = ThreadPoolExecutor(thread_count(threads) or cv2.getNumberOfCPUs())
@@ -102,8 +102,8 @@ def search_batch(
     return BatchReport(findings, sorted(skipped, key=lambda each: each.path))
 
 
-def _read_folder(folder: Path, index_path: Path) -> tuple[dict[str, list[Path]], list[Skipped]]:
-    found = find_files(folder, exclude=index_path)
+def _read_folder(folder: Path) -> tuple[dict[str, list[Path]], list[Skipped]]:
+    found = find_files(folder)
     if not found.folders:
         raise InputError(f"{folder} is not a folder of queries.")
     pictures, skipped = set(found.files), list(found.skipped)
@@ -113,7 +113,7 @@ def _read_folder(folder: Path, index_path: Path) -> tuple[dict[str, list[Path]],
         if not entry.is_dir():
             examples[entry] = [entry] if Path(os.path.realpath(entry)) in pictures else []
         elif not found.folders[0].is_relative_to(entry.resolve()):
-            inside = find_files(entry, exclude=index_path)
+            inside = find_files(entry)
             examples[entry] = [path for path in inside.files if path in pictures]
             if not inside.skipped and not any(entry.iterdir()):
                 skipped.append(Skipped(str(entry), "the folder is empty"))
@@ -123,7 +123,7 @@ def _read_folder(folder: Path, index_path: Path) -> tuple[dict[str, list[Path]],
 
 
 def _find(
-    index: Index, name: str, files: Sequence[PathSource], top: int | None, options: Mapping[str, Any]
+    index: Index | Shards, name: str, files: Sequence[PathSource], top: int | None, options: Mapping[str, Any]
 ) -> tuple[Finding | None, list[Skipped]]:
     examples = [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
     if not examples:
@@ -143,7 +143,7 @@ def _find(
     return finding, skipped + more
 
 
-def _matches(index: Index, examples: list[Path], top: int | None, options: Mapping[str, Any]) -> list[Hit]:
+def _matches(index: Index | Shards, examples: list[Path], top: int | None, options: Mapping[str, Any]) -> list[Hit]:
     """All of them, or up to one more than `top`, which tells whether `top` leaves some out."""
     count = top + 1 if top else _FIRST_TOP
     while True:

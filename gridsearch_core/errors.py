@@ -43,3 +43,15 @@ class DamagedIndexError(StoreError):
 
 class IndexLockedError(StoreError):
     """Another writer holds the index."""
+
+
+class ShardError(StoreError):
+    """A shard is down or late, or does not fit the others. `shard` is its folder or URL."""
+
+    def __init__(self, shard: str, problem: str) -> None:
+        super().__init__(shard, problem)
+        self.shard = shard
+        self.problem = problem
+
+    def __str__(self) -> str:
+        return f"The shard {self.shard} {self.problem}."

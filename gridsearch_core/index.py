@@ -24,12 +24,14 @@ from .pipeline.stored import require
 from .pipeline.workers import Workers
 from .reader import Reader
 from .results import AddReport, Metadata, ProgressCallback
+from .shards.answering import Answerer
 from .store import copying, writer
 from .store.manifest import MANIFEST, Manifest
 from .store.records import Entry
+from .store.snapshot import Snapshot
 
 
-class Index(Reader):
+class Index(Reader[Snapshot]):
     """A searchable collection of pictures in one folder. Threads can share it.
 
     Every call sees the last commit, whichever process made it, and every change is on disk when its call returns.
@@ -39,7 +41,13 @@ class Index(Reader):
         """Use `create` or `open`."""
         self._threads = thread_count(threads)
         self._lock_timeout = lock_timeout
-        super().__init__(path, registry)
+        self._answerer = Answerer()
+        self.path = path
+        super().__init__(Snapshot.latest(path), registry)
+
+    @property
+    def folders(self) -> list[Path]:
+        return [self.path]
 
     @classmethod
     def create(
@@ -169,6 +177,13 @@ class Index(Reader):
     def backup(self, target: PathSource) -> None:
         """Copy the last commit to a new or empty folder. Writers go on meanwhile."""
         copying.backup(self._latest().snapshot, resolved(target))
+
+    def answer_as_shard(self, request: bytes) -> bytes:
+        """What a server calls for `Shards`, whose requests and answers are opaque to it. It changes nothing."""
+        return self._answerer.answer(request, self._pipeline, self._latest())
+
+    def _refreshed(self, earlier: Snapshot) -> Snapshot:
+        return Snapshot.latest(self.path, earlier)
 
     @contextmanager
     def _committing(self, progress: ProgressCallback | None = None) -> Iterator[Committer]:

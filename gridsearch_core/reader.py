@@ -1,14 +1,14 @@
 """All that can be asked of an index without changing it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Any, Generic, Self, TypeVar
 
 from .arguments import PathSource, at_least_one
 from .encoder import QueryEncoder
-from .errors import ConfigError, InputError, PluginError, StoreError
+from .errors import ConfigError, InputError, PluginError, ShardError, StoreError
 from .input.metadata import Where, key_text
 from .input.pictures import Picture
 from .pipeline.builder import build_pipeline
@@ -28,16 +28,19 @@ from .pipeline.stages import Pipeline
 from .pipeline.stored import find, read_stored, require
 from .pipeline.summary import summary
 from .results import Box, IndexInfo, Listing, Metadata, PictureInfo, SearchResult, Stored
-from .store.snapshot import Snapshot
+from .store.part import Part
+from .store.segment import Segment
+from .store.view import View
+
+Viewed = TypeVar("Viewed", bound=View[Part])
 
 
-class Reader:
-    """Threads can share it. Every call sees the last commit, whichever process made it."""
+class Reader(ABC, Generic[Viewed]):
+    """What `Index` and `Shards` share. Threads can share it. Every call sees the last commit, whoever made it."""
 
-    def __init__(self, path: Path, registry: Registry) -> None:
-        self.path = path
+    def __init__(self, snapshot: Viewed, registry: Registry) -> None:
+        self._name = path = snapshot.name
         self._registry = registry
-        snapshot = Snapshot.latest(path)
         self._manifest = manifest = snapshot.manifest
         self._pipeline = build_pipeline(manifest.config, registry, f"the pipeline of the index {path}")
         for component, version in self._pipeline.versions().items():
@@ -49,6 +52,11 @@ class Reader:
         self._searchable = [Searchable(self._pipeline, snapshot)]  # emptied by `close`
         self._filter = Filter()
         self._presets: dict[str, Pipeline] = {}
+
+    @property
+    @abstractmethod
+    def folders(self) -> list[Path]:
+        """Where its own files are on this machine."""
 
     def close(self) -> None:
         """Searches that are running finish. The files are let go when the last one has."""
@@ -84,8 +92,8 @@ class Reader:
 
     def picture(self, picture_id: PathSource | Stored) -> PictureInfo:
         """A video's path stands for its first frame. `Stored(id)` is only ever an id, and never taken for a path."""
-        snapshot = self._latest().snapshot
-        return picture_info(snapshot.entry(require(snapshot, picture_id)[0]))
+        segment, number = self._locate(picture_id)
+        return picture_info(segment.entries[number])
 
     def metadata(self, picture_id: PathSource) -> Metadata:
         return self.picture(picture_id).metadata
@@ -97,7 +105,7 @@ class Reader:
 
     def preview(self, picture_id: PathSource, longest: int = 640, box: Box | None = None) -> Picture:
         """A picture of the index, or a box in it, at most `longest` pixels wide and high."""
-        return read_stored(self._latest().snapshot, picture_id, longest=(1, at_least_one("longest", longest)), box=box)
+        return self._read_stored(picture_id, longest=(1, at_least_one("longest", longest)), box=box)
 
     def presets(self) -> list[str]:
         """The presets that are made for an index like this one: it has all their stored components."""
@@ -113,7 +121,7 @@ class Reader:
         """For clients. Its packets are good until the index relearns. `config` swaps the search half."""
         pipeline, models = self._pipeline_for(config), self._latest().models
         if (features := compact_features(pipeline)[0]) not in models:
-            raise StoreError(f"The index {self.path} has learned nothing to encode with: add pictures first.")
+            raise StoreError(f"The index {self._name} has learned nothing to encode with: add pictures first.")
         return QueryEncoder(pipeline, models[features])
 
     def search(
@@ -142,19 +150,44 @@ class Reader:
         if not examples[0]:
             raise InputError("A search needs at least one positive example.")
         pipeline, searchable, timings = self._pipeline_for(config), self._latest(), Timings()
-        allowed = self._filter.allowed(searchable.snapshot, where)
         with timings.of("extract"):
             self._check_identities(asking := pipeline.for_queries())
-            read = partial(read_stored, searchable.snapshot)
-            positive, negative = (read_examples(asking, searchable.models, side, mirror, read) for side in examples)
-        search = Search(pipeline, searchable, searchable.collection(allowed))
-        return SearchResult(search.hits(positive, negative, top, instances, timings, score_maps), timings)
+            sides = [read_examples(asking, searchable.models, side, mirror, self._read_stored) for side in examples]
+        while True:
+            search = Search(
+                pipeline, searchable, searchable.collection(self._filter.allowed(searchable.snapshot, where))
+            )
+            try:
+                hits = search.hits(sides[0], sides[1], top, instances, timings, score_maps)
+                return SearchResult(hits, timings, searchable.snapshot.missing)
+            except ShardError as error:
+                searchable = Searchable(self._pipeline, self._without(searchable.snapshot, error))
+
+    @abstractmethod
+    def _refreshed(self, earlier: Viewed) -> Viewed:
+        """`earlier` itself if nothing has changed."""
+
+    def _without(self, snapshot: Viewed, error: ShardError) -> Viewed:
+        """What to search once a shard has failed."""
+        raise error
+
+    def _locate(self, name: object) -> tuple[Part, int]:
+        snapshot = self._latest().snapshot
+        return snapshot.locate(require(snapshot, name)[0])
+
+    def _read_stored(self, name: object, **options: Any) -> Picture:
+        segment, number = self._locate(name)
+        return self._pixels(segment, number, **options)
+
+    def _pixels(self, segment: Part, number: int, **options: Any) -> Picture:
+        assert isinstance(segment, Segment)
+        return read_stored(segment, number, **options)
 
     def _check_identities(self, pipeline: Pipeline) -> None:
         for features, identity in pipeline.identities().items():
             if identity != (stored := self._manifest.identities.get(features)):
                 raise PluginError(
-                    f"The index {self.path} was built with {stored}, but the {pipeline.features[features].extractor} "
+                    f"The index {self._name} was built with {stored}, but the {pipeline.features[features].extractor} "
                     f"now has {identity}: restore the first, or index the pictures again."
                 )
 
@@ -167,15 +200,15 @@ class Reader:
             self._presets[config] = swap_search(self._manifest.config, config, self._registry)
         return self._presets[config]
 
-    def _latest(self, known: Snapshot | None = None) -> Searchable:
+    def _latest(self, known: Viewed | None = None) -> Searchable[Viewed]:
         if not (held := self._searchable):
-            raise StoreError(f"The index {self.path} is closed.")
+            raise StoreError(f"The index {self._name} is closed.")
         searchable = held[0]
-        snapshot = Snapshot.latest(self.path, searchable.snapshot if known is None else known)
+        snapshot = self._refreshed(searchable.snapshot if known is None else known)
         if snapshot is not searchable.snapshot:
             if not snapshot.manifest.has_pipeline_of(self._manifest):
                 raise StoreError(
-                    f"The index {self.path} has been replaced by one with another pipeline: open it again."
+                    f"The index {self._name} has been replaced by one with another pipeline: open it again."
                 )
             searchable = held[0] = Searchable(self._pipeline, snapshot)
         return searchable

@@ -80,12 +80,14 @@ class Hit:
 class SearchResult(list[Hit]):
     """The hits, best first. `timings` holds seconds by stage; `extract` is decoding and feature extraction."""
 
-    def __init__(self, hits: Iterable[Hit], timings: Mapping[str, float]) -> None:
+    def __init__(self, hits: Iterable[Hit], timings: Mapping[str, float], missing: Iterable[str] = ()) -> None:
         super().__init__(hits)
         self.timings = dict(timings)
+        self.missing = list(missing)
+        """The shards that were left out, if partial results were asked for."""
 
     def to_json(self) -> dict[str, Any]:
-        return {"hits": [hit.to_json() for hit in self]}
+        return {"hits": [hit.to_json() for hit in self]} | ({"missing": self.missing} if self.missing else {})
 
 
 @dataclass(frozen=True)

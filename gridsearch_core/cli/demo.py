@@ -38,7 +38,7 @@ def demo(
     _echo("index", collection.photos, "--index", index_path)
     index([collection.photos], index_path)
     _echo("search", logo, "--index", index_path, "--top", 12, "--html", page)
-    search([logo], index_path, top=12, html=page)
+    search([logo], [str(index_path)], top=12, html=page)
     print_line(f"Open it in a browser: {page.resolve().as_uri()}")
     print_line()
     print_line(f"Next, try: {_command('search', other_logo, '--index', index_path)}")

@@ -3,15 +3,15 @@ from dataclasses import asdict
 import yaml
 from rich.filesize import decimal
 
-from .options import IndexOption, JsonOption, PluginOption
+from .opening import IndexesOption, open_for_reading
+from .options import JsonOption, PluginOption
 from .terminal import print_json, print_line, print_table
 
 
-def info(index_path: IndexOption, as_json: JsonOption = False, plugins: PluginOption = None) -> None:
+def info(indexes: IndexesOption, as_json: JsonOption = False, plugins: PluginOption = None) -> None:
     """Show an index's size and pipeline."""
-    from gridsearch_core import Index
 
-    with Index.open(index_path, plugins=plugins or ()) as index:
+    with open_for_reading(indexes, plugins) as index:
         facts = index.info()
     if as_json:
         print_json(asdict(facts))

@@ -20,7 +20,7 @@ class Outputs:
     def paths(self) -> list[Path]:
         return [path for path in (self.html, self.csv, self.coco) if path]
 
-    def check(self, index_path: Path, inputs: Iterable[Path]) -> None:
+    def check(self, index_path: Path | None, inputs: Iterable[Path]) -> None:
         from gridsearch_core.report.destination import check_output_path, check_page_path
 
         if len(set(map(os.path.realpath, self.paths))) < len(self.paths):

@@ -7,7 +7,8 @@ import typer
 
 from gridsearch_core import Box, InputError
 
-from .options import IndexOption, JsonOption, MirrorOption, PluginOption, parse_box
+from .opening import TIMEOUT, IndexesOption, PartialOption, TimeoutOption, open_for_reading
+from .options import JsonOption, MirrorOption, PluginOption, parse_box
 from .outputs import Outputs
 from .tables import print_batch, print_hits, print_skipped
 from .terminal import print_json, print_line, progress_bar, spinner
@@ -20,7 +21,7 @@ def search(
         list[Path],
         typer.Argument(readable=False, help="One or more pictures of the same object, or a folder of queries."),
     ],
-    index_path: IndexOption,
+    indexes: IndexesOption,
     boxes: Annotated[
         list[str] | None,
         typer.Option("--box", metavar="X0,Y0,X1,Y1", help="The object's place, in pixels. Repeat for each picture."),
@@ -58,10 +59,11 @@ def search(
     coco: Annotated[
         Path | None, typer.Option(metavar="FILE", readable=False, help="Also write the matches as COCO annotations.")
     ] = None,
+    partial: PartialOption = False,
+    timeout: TimeoutOption = TIMEOUT,
     plugins: PluginOption = None,
 ) -> None:
     """Find the indexed pictures and videos that contain an object, or each of a folder of objects."""
-    from gridsearch_core import Index
     from gridsearch_core.batch import search_batch
     from gridsearch_core.report.batch_page import render_batch
     from gridsearch_core.report.page import render_page
@@ -70,11 +72,14 @@ def search(
     examples = _with_boxes(pictures, boxes or [], "--box", "query pictures")
     unwanted = _with_boxes(negatives or [], negative_boxes or [], "--negative-box", "--negative pictures")
     outputs = Outputs(html, csv, coco)
+    if partial and (folder or outputs.paths):
+        raise InputError("--partial goes with one query and no file to write, for a report could pass as complete.")
 
-    with Index.open(index_path, plugins=plugins or ()) as index:
+    with open_for_reading(indexes, plugins, partial, timeout) as index:
         if not len(index):
-            raise InputError(f"The index {index_path} holds no pictures.")
-        outputs.check(index.path, [*pictures, *(negatives or [])])
+            raise InputError(f"The index {', '.join(indexes)} holds no pictures.")
+        for own in (None, *index.folders):
+            outputs.check(own, [*pictures, *(negatives or [])])
         wanted = _conditions(where, index.info().metadata_keys) if where else None
         options: dict[str, Any] = {"where": wanted, "instances": instances, "mirror": mirror, "config": config}
         if folder:
@@ -97,6 +102,8 @@ def search(
         print_batch(report)
     else:
         print_hits(hits, top or _TOP)
+        if hits.missing:
+            print_line(f"These results are partial: {', '.join(hits.missing)} did not answer.", style="bold yellow")
     if outputs.paths:
         print_line()
         print_line(f"Wrote {', '.join(map(str, outputs.paths))}")

@@ -7,14 +7,15 @@ import typer
 from gridsearch_core import GridSearchError, InputError
 from gridsearch_core.report.wording import counted
 
-from .options import IndexOption, PluginOption
+from .opening import TIMEOUT, TOKEN_VARIABLE, IndexesOption, PartialOption, TimeoutOption, open_for_reading
+from .options import PluginOption
 from .terminal import print_line, spinner
 
 _MOST_TOKEN_BYTES = 4096
 
 
 def serve(
-    index_path: IndexOption,
+    indexes: IndexesOption,
     port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes any free port.")] = 8000,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Where to listen. Any but loopback needs a token.")
@@ -28,10 +29,11 @@ def serve(
         list[str] | None,
         typer.Option("--allow-host", metavar="NAME", help="A name that clients use for this server. May be repeated."),
     ] = None,
+    partial: PartialOption = False,
+    timeout: TimeoutOption = TIMEOUT,
     plugins: PluginOption = None,
 ) -> None:
     """Search an index from a browser, or over HTTP."""
-    from gridsearch_core import Index
 
     try:
         import python_multipart  # noqa: F401 (FastAPI would miss it later, and less clearly)
@@ -42,11 +44,11 @@ def serve(
             f"The server needs {error.name}; add it with: pip install 'gridsearch-visual[server]'"
         ) from None
 
-    token = _token_in(token_file) if token_file else os.environ.get("GRIDSEARCH_TOKEN")
+    token = _token_in(token_file) if token_file else os.environ.get(TOKEN_VARIABLE)
     if writable and token is None:
         raise InputError("--writable needs a token: set GRIDSEARCH_TOKEN or --token-file.")
     with (
-        Index.open(index_path, plugins=plugins or ()) as index,
+        open_for_reading(indexes, plugins, partial, timeout, token) as index,
         running.listen(host, port, has_token=token is not None) as listener,
     ):
         # An address is known from the connection, and a name is not.

@@ -40,7 +40,7 @@ class Found:
         return [*map(str, self.files), *(skipped.path for skipped in self.skipped)]
 
 
-def find_files(sources: PathSource | Iterable[PathSource], *, exclude: Path, videos: bool = False) -> Found:
+def find_files(sources: PathSource | Iterable[PathSource], *, exclude: Path | None = None, videos: bool = False) -> Found:
     """Search folders recursively, leaving out hidden files, `exclude` and other indexes. Named files always count."""
     if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
         sources = [sources]

@@ -9,8 +9,9 @@ from ..arrays import Array
 from ..caching import once
 from ..input.metadata import key_text, value_text
 from ..results import Listing, PictureInfo
+from ..store.part import Part
 from ..store.records import Entry
-from ..store.snapshot import Snapshot
+from ..store.view import View
 
 
 def picture_info(entry: Entry) -> PictureInfo:
@@ -23,7 +24,7 @@ def _folded(text: str) -> str:
 
 
 class Catalogue:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: View[Part]) -> None:
         self._snapshot = snapshot
 
     @once

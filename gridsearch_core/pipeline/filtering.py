@@ -7,8 +7,8 @@ import numpy as np
 
 from ..arrays import Array
 from ..input.metadata import Where, conditions, key_text, value_text
-from ..store.segment import Segment
-from ..store.snapshot import Snapshot
+from ..store.part import Part
+from ..store.view import View
 
 _Table = dict[tuple[str, str], Array]
 
@@ -17,9 +17,9 @@ class Filter:
     """Remembers each segment's pictures by key and value, for as long as the segment is open."""
 
     def __init__(self) -> None:
-        self._tables: WeakKeyDictionary[Segment, _Table] = WeakKeyDictionary()
+        self._tables: WeakKeyDictionary[Part, _Table] = WeakKeyDictionary()
 
-    def allowed(self, snapshot: Snapshot, where: Where | None) -> Array:
+    def allowed(self, snapshot: View[Part], where: Where | None) -> Array:
         allowed = snapshot.alive
         for key, values in () if where is None else conditions(where):
             having = np.zeros_like(allowed)
@@ -31,7 +31,7 @@ class Filter:
             allowed = allowed & having
         return allowed
 
-    def _table(self, segment: Segment) -> _Table:
+    def _table(self, segment: Part) -> _Table:
         if (table := self._tables.get(segment)) is None:
             numbers = defaultdict(list)
             for number, entry in enumerate(segment.entries):

@@ -12,8 +12,9 @@ from ..plugin import Features, Model, Pairs
 from ..plugin.points import unpack_points
 from ..results import Progress, ProgressCallback
 from ..store.manifest import Vocabulary
+from ..store.part import Part
 from ..store.records import Record
-from ..store.snapshot import Snapshot
+from ..store.view import View
 from ..store.writer import Writer
 from .contracts import Contract, same_columns
 from .describing import Learned, Models, encoded_record, has_descriptors, kept_vectors, without_descriptors
@@ -33,7 +34,7 @@ _HEADROOM = 3.0
 _TRAINED = ""  # the name of an empty array that marks features as trained; it is as wide as their vectors
 
 
-def models_of(snapshot: Snapshot) -> Models:
+def models_of(snapshot: View[Part]) -> Models:
     models: dict[str, Learned] = defaultdict(Learned)
     for key, array in snapshot.trained.items():
         if not key.startswith(PREFIX):

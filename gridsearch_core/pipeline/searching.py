@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -13,7 +14,8 @@ from ..arrays import Array
 from ..errors import QueryError
 from ..plugin import Box, Candidate, Collection, Example, Features, Field, Query, Scores
 from ..results import Hit, ScoreMap
-from ..store.snapshot import Snapshot
+from ..store.part import Part
+from ..store.view import View
 from .appearances import Span, appearances
 from .catalogue import Catalogue
 from .contracts import Contract
@@ -25,6 +27,8 @@ from .stages import Pipeline
 # Rerankers set memory aside for this many in every picture of the shortlist.
 MAX_INSTANCES = 100
 _WIDENING = 4
+
+Viewed = TypeVar("Viewed", bound=View[Part], covariant=True)
 
 
 class Timings(defaultdict[str, float]):
@@ -38,10 +42,10 @@ class Timings(defaultdict[str, float]):
         self[stage] += time.perf_counter() - start
 
 
-class Searchable:
+class Searchable(Generic[Viewed]):
     """A snapshot, with what every search of it needs."""
 
-    def __init__(self, pipeline: Pipeline, snapshot: Snapshot) -> None:
+    def __init__(self, pipeline: Pipeline, snapshot: Viewed) -> None:
         self.snapshot = snapshot
         self.catalogue = Catalogue(snapshot)
         self.models = models_of(snapshot)
@@ -63,7 +67,7 @@ class Searchable:
 @dataclass(frozen=True)
 class Search:
     pipeline: Pipeline
-    searchable: Searchable
+    searchable: Searchable[View[Part]]
     collection: Collection
 
     def hits(

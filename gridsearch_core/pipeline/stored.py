@@ -8,7 +8,9 @@ from ..errors import InputError, PictureError
 from ..input.pictures import Picture, checked_box, read_picture
 from ..input.video import read_frame
 from ..results import Box, Stored
-from ..store.snapshot import Snapshot
+from ..store.part import Part
+from ..store.segment import Segment
+from ..store.view import View
 from .describing import PREVIEW
 
 
@@ -19,7 +21,7 @@ def _spellings(name: object) -> list[str]:
     return [os.fspath(name)] + ([] if "\0" in os.fspath(name) else [os.path.realpath(name)])
 
 
-def find(snapshot: Snapshot, name: object) -> list[int]:
+def find(snapshot: View[Part], name: object) -> list[int]:
     """One picture, all frames of a video, or none."""
     if isinstance(name, Stored):
         return [] if (picture := snapshot.find(name.id)) is None else [picture]
@@ -31,16 +33,15 @@ def find(snapshot: Snapshot, name: object) -> list[int]:
     return []
 
 
-def require(snapshot: Snapshot, name: object) -> list[int]:
+def require(snapshot: View[Part], name: object) -> list[int]:
     if not (pictures := find(snapshot, name)):
         name = name.id if isinstance(name, Stored) else name
-        raise InputError(f"There is no picture '{name}' in the index {snapshot.folder}.")
+        raise InputError(f"There is no picture '{name}' in the index {snapshot.name}.")
     return pictures
 
 
-def read_stored(snapshot: Snapshot, name: object, *, box: Box | None = None, **options: Any) -> Picture:
+def read_stored(segment: Segment, number: int, *, box: Box | None = None, **options: Any) -> Picture:
     """As `read_picture`, from the picture's file or else its stored preview."""
-    segment, number = snapshot.locate(require(snapshot, name)[0])
     entry = segment.entries[number]
     if entry.file:
         source = read_frame(entry.file, entry.span[0]) if entry.span else entry.file

@@ -2,7 +2,8 @@
 
 from ..input.metadata import key_text
 from ..results import IndexInfo
-from ..store.snapshot import Snapshot
+from ..store.part import Part
+from ..store.view import View
 from .learning import SETTLED_FEATURES
 from .stages import Pipeline
 
@@ -10,19 +11,19 @@ from .stages import Pipeline
 _OUTGROWN = 6
 
 
-def summary(pipeline: Pipeline, snapshot: Snapshot) -> IndexInfo:
+def summary(pipeline: Pipeline, snapshot: View[Part]) -> IndexInfo:
     manifest = snapshot.manifest
     features = sum(int(snapshot.lengths(f"points/{name}").sum(where=snapshot.alive)) for name in pipeline.features)
     videos = [entry.file for entry in snapshot.entries() if entry.span]
     return IndexInfo(
-        path=str(snapshot.folder),
+        path=snapshot.name,
         format_version=manifest.format,
         pictures=len(snapshot),
         videos=len(set(videos)),
         frames=len(videos),
         features=features,
         segments=len(manifest.segments),
-        index_bytes=len(snapshot.text) + sum(files.arrays.size for files in manifest.segments),
+        index_bytes=len(manifest.to_bytes()) + sum(files.arrays.size for files in manifest.segments),
         vocabulary_bytes=manifest.vocabulary.file.size if manifest.vocabulary.file else 0,
         kept_bytes=sum(files.blobs.size for files in manifest.segments if files.blobs),
         provisional=manifest.vocabulary.provisional,

@@ -8,11 +8,10 @@ import numpy as np
 
 from ..arrays import Array, ranges
 from ..caching import once
-from ..compiled import kernel
 from ..results import Box, Metadata
+from ..store.part import Part
 from ..store.postings import MAX_ROWS, ROW_BITS
-from ..store.segment import Segment
-from ..store.snapshot import Snapshot
+from ..store.view import View
 from .features import Codes, cells_at
 from .points import Points, unpack_points
 
@@ -35,6 +34,8 @@ class PostingLists:
     postings: Array
     payload: Array | None
     first_picture: int
+    distances: Array | None = None
+    """For each of `postings`, if the segment has measured them in place of sending its payloads."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,7 @@ class Field:
         regional: "RegionalFeature",
         quantizer: "Quantizer | None",
         model: "Model",
-        snapshot: Snapshot,
+        snapshot: View[Part],
         size: int,
         sizes: Array,
     ) -> None:
@@ -90,12 +91,14 @@ class Field:
         """In the allowed pictures."""
         return int(self.row_counts.sum(where=self.allowed))
 
-    def lists(self, terms: Array) -> list[PostingLists]:
-        return [
-            PostingLists(*lists.find(terms), lists.postings, segment.columns.get(f"payload/{self.name}"), first)
-            for segment, first in zip(self._snapshot.segments, self._snapshot.firsts.tolist(), strict=False)
-            if (lists := segment.lists.get(self.name))
-        ]
+    def lists(self, terms: Array, near: Array | None = None) -> list[PostingLists]:
+        """`near` is a query's payload for each term. A shard on another machine then gives `distances` to those."""
+
+        def read(slot: int) -> PostingLists:
+            starts, stops, postings, payload, distances = self._snapshot.segments[slot].lookup(self.name, terms, near)
+            return PostingLists(starts, stops, postings, payload, int(self._snapshot.firsts[slot]), distances)
+
+        return self._snapshot.each(read, self._having(f"term/{self.name}"))
 
     def postings(self, terms: Array) -> Postings:
         parts = [np.zeros((3, 0), np.int64)]
@@ -109,24 +112,24 @@ class Field:
     def points(self, picture: Array, row: Array) -> Points:
         feature = self.feature_numbers(picture, row)
         shape = f"shape/{self.features}"
-        shapes = self._column(shape, picture, feature) if self._has(shape) else None
+        shapes = self._column(shape, picture, feature) if self._having(shape) else None
         packed = self._column(f"points/{self.features}", picture, feature).reshape(-1, 3)
         return unpack_points(packed, shapes, self._size)
 
     def feature_numbers(self, picture: Array, row: Array) -> Array:
         """Which point of its picture each row belongs to."""
         name = f"feature/{self.name}"
-        return self._column(name, picture, row).astype(row.dtype) if self._has(name) else row
+        return self._column(name, picture, row).astype(row.dtype) if self._having(name) else row
 
     def cells(self, picture: Array, row: Array) -> Array:
-        if self._has(f"cell/{self.name}"):
+        if self._having(f"cell/{self.name}"):
             return self._column(f"cell/{self.name}", picture, row).astype(np.int32)
         rows, columns = self.grid_shapes.take(picture, axis=0).T
         return cells_at(self.points(picture, row).xy, self.cell, rows, columns)
 
     def weights(self, picture: Array, row: Array) -> Array:
         name = f"weight/{self.name}"
-        return self._column(name, picture, row) if self._has(name) else np.ones(len(row), np.float32)
+        return self._column(name, picture, row) if self._having(name) else np.ones(len(row), np.float32)
 
     def terms(self, picture: Array, row: Array) -> Array:
         return self._column(f"term/{self.name}", picture, row).astype(np.int64)
@@ -134,28 +137,14 @@ class Field:
     def codes(self, picture: Array, row: Array) -> Codes:
         """The rows' terms and payloads."""
         term = self.terms(picture, row)
-        if not self._has(name := f"payload/{self.name}"):
+        if not self._having(name := f"payload/{self.name}"):
             return Codes(term)
 
-        def read(segment: Segment, number: Array, which: Array | slice) -> Array:
-            return segment.columns[name][segment.lists[self.name].positions(number, row[which], term[which])]
-
-        return Codes(term, payload=self._gather(name, picture, read))
+        return Codes(term, payload=self._gather(name, picture, lambda part, n, i: part.payloads(self.name, n, row[i])))
 
     def payloads(self, pictures: Array) -> Array:
         """Those of every row of these pictures, laid end to end. Fastest in a field that has only one term."""
-        name = f"payload/{self.name}"
-        parts: list[Any] = []
-        pictures = pictures[self.row_counts[pictures] > 0]
-        slots, firsts = self._slots[pictures].tolist(), self._snapshot.firsts.tolist()
-        for slot, picture, count in zip(slots, pictures.tolist(), self.row_counts[pictures].tolist(), strict=True):
-            segment = self._snapshot.segments[slot]
-            start = segment.starts[name].item(picture - firsts[slot])
-            if len(segment.lists[self.name].terms) == 1:  # then the postings are in order of picture and row
-                parts.append(segment.columns[name][start : start + count])
-            else:
-                parts.append(self.codes(np.full(count, picture), np.arange(count)).payload)
-        return np.concatenate(parts) if parts else np.zeros((0, 0), np.uint8)
+        return self._runs(f"payload/{self.name}", pictures)
 
     def masses(self, picture: Array, cell: Array) -> Array:
         """The total weight of the rows in each cell, rounded."""
@@ -163,13 +152,7 @@ class Field:
 
     def grid_masses(self, pictures: Array) -> Array:
         """`masses` of every cell of these pictures, laid end to end."""
-        name, grids = f"mass/{self.name}", [np.zeros(0, np.uint8)]
-        slots = self._slots[pictures]
-        for slot, number in zip(slots.tolist(), (pictures - self._snapshot.firsts[slots]).tolist(), strict=True):
-            segment = self._snapshot.segments[slot]
-            starts = segment.starts[name]
-            grids.append(segment.columns[name][starts[number] : starts[number + 1]])
-        return np.concatenate(grids)
+        return self._runs(f"mass/{self.name}", pictures)
 
     def box(self, picture: int, left: int, top: int, right: int, bottom: int) -> Box:
         """In working pixels, of the cells from `left` and `top` up to but excluding `right` and `bottom`."""
@@ -180,23 +163,16 @@ class Field:
     def _slots(self) -> Array:
         return np.repeat(np.arange(len(self._snapshot.segments), dtype=np.int16), np.diff(self._snapshot.firsts))
 
-    def _has(self, column: str) -> bool:
-        return any(column in segment.columns for segment in self._snapshot.segments)
+    def _having(self, column: str) -> list[int]:
+        return [slot for slot, segment in enumerate(self._snapshot.segments) if column in segment.starts]
 
     def _column(self, name: str, picture: Array, row: Array) -> Array:
-        def read(segment: Segment, number: Array, which: Array | slice) -> Array:
-            places = _places(
-                segment.starts[name], number.astype(np.int32, copy=False), row[which].astype(np.int32, copy=False)
-            )
-            return segment.columns[name].take(places, axis=0)
+        return self._gather(name, picture, lambda part, number, which: part.take(name, number, row[which]))
 
-        return self._gather(name, picture, read)
-
-    def _gather(self, name: str, picture: Array, read: Callable[[Segment, Array, Array | slice], Array]) -> Array:
+    def _gather(self, name: str, picture: Array, read: Callable[[Part, Array, Array | slice], Array]) -> Array:
         """Ask each segment that has the column about its own pictures, and answer in the order of `picture`."""
         segments, firsts = self._snapshot.segments, self._snapshot.firsts
-        having = [slot for slot, segment in enumerate(segments) if name in segment.columns]
-        if not having:
+        if not (having := self._having(name)):
             return np.zeros(len(picture), np.uint16)
         if len(segments) == 1:
             return read(segments[0], picture, slice(None))
@@ -205,32 +181,41 @@ class Field:
             order = np.argsort(self._slots.take(picture), kind="stable")
             picture = picture.take(order)
         cuts = picture.searchsorted(firsts.astype(picture.dtype))
-        parts = []
-        for slot in having:
+
+        def own(slot: int) -> Array:
             run = slice(cuts[slot], cuts[slot + 1])
-            parts.append(read(segments[slot], picture[run] - firsts[slot], run if order is None else order[run]))
-        values = np.concatenate(parts)
+            return read(segments[slot], picture[run] - firsts[slot], run if order is None else order[run])
+
+        asked = [slot for slot in having if cuts[slot] < cuts[slot + 1]]
+        values = np.concatenate(self._snapshot.each(own, asked or having[:1]))
         if order is None:
             return values
         place = np.empty_like(order)
         place[order] = np.arange(len(order))
         return values.take(place, axis=0)
 
-
-@kernel
-def _places(starts: Array, number: Array, row: Array) -> Array:
-    places = np.empty(len(row), np.int64)
-    for i in range(len(row)):
-        if not (0 <= number[i] < len(starts) - 1 and 0 <= row[i] < starts[number[i] + 1] - starts[number[i]]):
-            raise IndexError("no such row in the picture")
-        places[i] = starts[number[i]] + row[i]
-    return places
+    def _runs(self, name: str, pictures: Array) -> Array:
+        segments, firsts, slots = self._snapshot.segments, self._snapshot.firsts, self._slots[pictures]
+        asked = {
+            slot: np.flatnonzero(slots == slot)
+            for slot in np.intersect1d(slots, self._having(name)).astype(int).tolist()
+        }
+        parts = self._snapshot.each(lambda slot: segments[slot].runs(name, pictures[asked[slot]] - firsts[slot]), asked)
+        if len(parts) < 2:
+            return parts[0] if parts else np.zeros(0, np.uint8)
+        runs: dict[int, Array] = {}
+        for (slot, places), values in zip(asked.items(), parts, strict=True):
+            starts, numbers = segments[slot].starts[name], pictures[places] - firsts[slot]
+            runs |= zip(
+                places.tolist(), np.split(values, np.cumsum(starts[numbers + 1] - starts[numbers])), strict=False
+            )
+        return np.concatenate([runs[place] for place in sorted(runs)])
 
 
 class Collection:
     """Pictures are numbered from 0. The numbers hold for one search only."""
 
-    def __init__(self, fields: Mapping[str, Field], snapshot: Snapshot, allowed: Array) -> None:
+    def __init__(self, fields: Mapping[str, Field], snapshot: View[Part], allowed: Array) -> None:
         self.fields = fields
         self.allowed = allowed
         """(pictures,) bool: False for those that are removed or filtered out."""

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from gridsearch_core import Hit, Index
+from gridsearch_core import Hit, Index, Shards
 from gridsearch_core.batch import BatchReport, Finding
 
 from .appearances import by_video, in_reading_order, seconds_shown, span
@@ -16,7 +16,7 @@ _MOST_CARDS = 24
 _CARD_SIDE, _ICON_SIDE = 440, 128
 
 
-def render_batch(index: Index, report: BatchReport, title: str) -> str:
+def render_batch(index: Index | Shards, report: BatchReport, title: str) -> str:
     anchors = {name: f"query-{number}" for number, name in enumerate(report.queries, 1)}
     icons = {name: _icon(finding) for name, finding in report.queries.items()}
     videos: dict[str, dict[str, list[Hit]]] = {}
@@ -65,7 +65,7 @@ def _totals(report: BatchReport, anchors: dict[str, str], icons: dict[str, str],
     return f'<section id="totals">{_table(rows, ["Query", *TOTALS[:columns]])}</section>'
 
 
-def _timeline(index: Index, video: str, lanes: dict[str, list[Hit]], anchors: dict[str, str]) -> str:
+def _timeline(index: Index | Shards, video: str, lanes: dict[str, list[Hit]], anchors: dict[str, str]) -> str:
     frames = index.pictures(0, sys.maxsize, containing=video).pictures
     ends = [frame.until or 0 for frame in frames if frame.video == video]
     length = max(0.1, *ends, *(span(hit)[1] for hits in lanes.values() for hit in hits))
@@ -83,7 +83,7 @@ def _timeline(index: Index, video: str, lanes: dict[str, list[Hit]], anchors: di
 </section>"""
 
 
-def _matches(index: Index, name: str, finding: Finding, anchor: str, icon: str) -> str:
+def _matches(index: Index | Shards, name: str, finding: Finding, anchor: str, icon: str) -> str:
     pictures = by_picture(finding.hits)
     best = set(list(pictures)[:_MOST_CARDS])
     ordered = in_reading_order(finding.hits)

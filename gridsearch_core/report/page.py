@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from gridsearch_core import Box, Hit, Index, PictureError, read_picture
+from gridsearch_core import Box, Hit, Index, PictureError, Shards, read_picture
 
 from .markup import data_url, document, escaped
 from .wording import GUESSES, box_text, clock, counted, place_name, verdict, when
@@ -20,7 +20,7 @@ _CLOSE_UP_SIDE = 128
 _LABEL_SIZE = 0.05
 
 
-def render_page(index: Index, hits: Sequence[Hit], examples: Examples, negatives: Examples = ()) -> str:
+def render_page(index: Index | Shards, hits: Sequence[Hit], examples: Examples, negatives: Examples = ()) -> str:
     queries = [_query_card(path, box, "Query") for path, box in examples]
     queries += [_query_card(path, box, "Negative") for path, box in negatives]
     pictures = by_picture(hits)
@@ -37,7 +37,7 @@ def render_page(index: Index, hits: Sequence[Hit], examples: Examples, negatives
     )
 
 
-def searched(index: Index, has_videos: bool) -> str:
+def searched(index: Index | Shards, has_videos: bool) -> str:
     return f"Searched {counted(len(index), 'picture')}{' and frames' if has_videos else ''}."
 
 
@@ -74,7 +74,7 @@ def _query_card(path: Path, box: Box | None, role: str) -> str:
 </figure>"""
 
 
-def hit_card(index: Index, ranked: dict[int, Hit], side: int = _THUMBNAIL_SIDE) -> str:
+def hit_card(index: Index | Shards, ranked: dict[int, Hit], side: int = _THUMBNAIL_SIDE) -> str:
     """All the hits of one picture, by rank."""
     first_rank, first = next(iter(ranked.items()))
     name, several = place_name(first), len(ranked) > 1

@@ -2,6 +2,5 @@
 
 from .app import create_app
 from .limits import Limits
-from .service import ReadableIndex
 
-__all__ = ["Limits", "ReadableIndex", "create_app"]
+__all__ = ["Limits", "create_app"]

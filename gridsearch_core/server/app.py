@@ -11,7 +11,7 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from gridsearch_core import ConfigError, GridSearchError, InputError, StoreError
+from gridsearch_core import ConfigError, GridSearchError, Index, InputError, Shards, StoreError
 
 from . import schemas
 from .access import Access
@@ -19,13 +19,13 @@ from .guards import Guards
 from .limits import Limits
 from .responses import Json, refusal
 from .routes import ROUTERS
-from .service import ReadableIndex, Service
+from .service import Service
 
 _STATIC = Path(__file__).with_name("static")
 
 
 def create_app(
-    index: ReadableIndex,
+    index: Index | Shards,
     *,
     token: str | None = None,
     writable: bool = False,
@@ -35,6 +35,8 @@ def create_app(
     """`writable` needs a `token` and an `Index`. `hosts` are the server's names, besides localhost and its address."""
     if writable and token is None:
         raise InputError("A server that can change the index needs a token.")
+    if writable and not isinstance(index, Index):
+        raise InputError("Shards cannot be changed together: add to one of them, or remove from it.")
     access, limits = Access(token, hosts), limits or Limits()
     app = FastAPI(
         title="gridsearch",

@@ -8,9 +8,7 @@ from ipaddress import ip_address
 import uvicorn
 from fastapi import FastAPI
 
-from gridsearch_core import InputError, Stored
-
-from .service import ReadableIndex
+from gridsearch_core import Index, InputError, Shards, Stored
 
 _WARM_UP_TRIES = 20
 
@@ -39,7 +37,7 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-def warm_up(index: ReadableIndex) -> None:
+def warm_up(index: Index | Shards) -> None:
     """Load or compile the kernels. A picture of the index finds itself, and so passes through every stage."""
     index.presets()
     for picture in index.pictures(0, _WARM_UP_TRIES).pictures:

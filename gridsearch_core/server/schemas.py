@@ -85,6 +85,7 @@ class Hit(TypedDict):
 class Hits(TypedDict):
     hits: list[Hit]
     timings: NotRequired[dict[str, float]]
+    missing: NotRequired[list[str]]
 
 
 class Coco(TypedDict):

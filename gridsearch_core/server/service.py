@@ -1,44 +1,20 @@
 """What all routes share: the index, the limits, and the queues for threads."""
 
-from collections.abc import AsyncIterator, Sequence
-from typing import Annotated, Any, Protocol
+from collections.abc import AsyncIterator
+from typing import Annotated, Any
 
 from anyio import Semaphore
 from fastapi import Depends, HTTPException, Request
 
-from gridsearch_core import Box, IndexInfo, InputError, Listing, Picture, PictureInfo, SearchResult, Stored
+from gridsearch_core import Index, InputError, PictureInfo, Shards, Stored
 
 from .limits import Limits
 
 _READERS = 4
 
 
-class ReadableIndex(Protocol):
-    """The methods of `Index` that a read-only server calls."""
-
-    def info(self) -> IndexInfo: ...
-    def presets(self) -> list[str]: ...
-    def metadata_values(self, key: str, /) -> dict[str, int]: ...
-    def pictures(self, start: int, count: int, /, *, containing: str = "", where: Any = None) -> Listing: ...
-    def picture(self, picture_id: Stored, /) -> PictureInfo: ...
-    def preview(self, picture_id: str, longest: int, box: Box | None, /) -> Picture: ...
-    def search(
-        self,
-        query: Sequence[Any],
-        /,
-        *,
-        top: int = ...,
-        negatives: Sequence[Any] = ...,
-        where: Any = ...,
-        instances: int = ...,
-        mirror: bool = ...,
-        config: str | None = ...,
-        score_maps: bool = ...,
-    ) -> SearchResult: ...
-
-
 class Service:
-    def __init__(self, index: ReadableIndex, limits: Limits, writable: bool) -> None:
+    def __init__(self, index: Index | Shards, limits: Limits, writable: bool) -> None:
         self.index, self.limits, self.writable = index, limits, writable
         # Apart, so that thumbnails never wait for searches, nor searches for the index's writer lock.
         self.lanes = {"read": Semaphore(_READERS), "search": Semaphore(limits.running), "write": Semaphore(1)}

@@ -8,13 +8,14 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from ..arrays import Array, narrowest, starts_of
-from ..caching import once
+from ..arrays import Array, narrowest, ranges, starts_of
+from ..compiled import kernel
 from .array_file import read_arrays, write_arrays
 from .files import OpenFile, damaged, new_path, write_file
 from .manifest import SegmentFiles
+from .part import Lookup, Part
 from .postings import InvertedLists
-from .records import Entry, Record
+from .records import Record
 
 _COUNTS = ("term/", "cell/", "feature/", "mass/")
 
@@ -56,7 +57,7 @@ def _fields(arrays: Iterable[str]) -> list[str]:
     return _named(arrays, "column/term/")
 
 
-class Segment:
+class Segment(Part):
     """An open segment. It knows nothing of deletions, so all snapshots can share it."""
 
     def __init__(self, folder: Path, files: SegmentFiles) -> None:
@@ -73,32 +74,32 @@ class Segment:
         if not all(lists.is_sound(self.starts[f"term/{field}"]) for field, lists in self.lists.items()):
             raise damaged(self.file.path, "has offsets that point outside it")
 
-    def __len__(self) -> int:
-        return len(self.working_sizes)
-
     def is_untouched(self) -> bool:
         return self.file.is_untouched() and (not self.blob_file or self.blob_file.is_untouched())
 
-    @once
-    def entries(self) -> list[Entry]:
-        return Entry.parse_all(self._arrays["entries"].tobytes())
+    def table(self) -> bytes:
+        return self._arrays["entries"].tobytes()
 
-    @once
-    def numbers(self) -> dict[str, int]:
-        return {entry.id: number for number, entry in enumerate(self.entries)}
+    def lookup(self, field: str, terms: Array, near: Array | None = None) -> Lookup:
+        lists = self.lists[field]
+        return Lookup(*lists.find(terms), lists.postings, self.columns.get(f"payload/{field}"))
 
-    @once
-    def frames(self) -> dict[str | None, list[int]]:
-        """By the path of their video."""
-        frames: dict[str | None, list[int]] = {}
-        for number, entry in enumerate(self.entries):
-            if entry.span:
-                frames.setdefault(entry.file, []).append(number)
-        return frames
+    def take(self, column: str, number: Array, row: Array) -> Array:
+        places = _places(self.starts[column], number.astype(np.int32, copy=False), row.astype(np.int32, copy=False))
+        return self.columns[column].take(places, axis=0)
 
-    def lengths(self, column: str) -> Array:
-        """How many rows of a column each picture has."""
-        return np.diff(self.starts[column]) if column in self.starts else np.zeros(len(self), np.int64)
+    def payloads(self, field: str, number: Array, row: Array) -> Array:
+        term = self.take(f"term/{field}", number, row)
+        return np.asarray(self.columns[f"payload/{field}"][self.lists[field].positions(number, row, term)])
+
+    def runs(self, column: str, numbers: Array) -> Array:
+        kind, _, field = column.partition("/")
+        values, starts, stops = self.columns[column], self.starts[column][numbers], self.starts[column][numbers + 1]
+        # Payloads lie in the order of the postings, which under one term is that of the pictures.
+        if kind == "payload" and len(self.lists[field].terms) > 1:
+            return self.payloads(field, np.repeat(numbers, stops - starts), ranges(0 * starts, stops - starts))
+        runs = zip(starts.tolist(), stops.tolist(), strict=True)
+        return np.concatenate([values[:0], *(values[start:stop] for start, stop in runs)])
 
     def blob_names(self, number: int) -> list[str]:
         return [name for name in _named(self._arrays, "blob/") if self._arrays[f"blob/{name}"][number, 1]]
@@ -124,10 +125,19 @@ class Segment:
 
         def record(number: int) -> Record:
             own = {name: columns[name][starts[number] : starts[number + 1]] for name, starts in self.starts.items()}
-            for name, field in payloads.items() if few else ():
-                term = own[f"term/{field}"]
-                own[name] = columns[name][self.lists[field].positions(np.array(number), np.arange(len(term)), term)]
+            for name in payloads if few else ():
+                own[name] = self.runs(name, np.array([number]))
             blobs = {name: partial(self.blob, number, name) for name in self.blob_names(number)}
             return Record(self.entries[number], tuple(self.working_sizes[number].tolist()), own, blobs)
 
         return [record(number) for number in numbers]
+
+
+@kernel
+def _places(starts: Array, number: Array, row: Array) -> Array:
+    places = np.empty(len(row), np.int64)
+    for i in range(len(row)):
+        if not (0 <= number[i] < len(starts) - 1 and 0 <= row[i] < starts[number[i] + 1] - starts[number[i]]):
+            raise IndexError("no such row in the picture")
+        places[i] = starts[number[i]] + row[i]
+    return places

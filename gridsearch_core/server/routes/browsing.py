@@ -8,7 +8,7 @@ from typing import Annotated
 import xxhash
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
-from gridsearch_core import PictureError
+from gridsearch_core import Index, PictureError
 
 from .. import schemas
 from ..forms import BOX, WHERE, PictureId, at_most, conditions, exact_parameter, optional_box
@@ -24,7 +24,7 @@ def info(service: Reading) -> Json:
     about = service.index.info()
     return Json(
         {
-            "name": Path(about.path).name,
+            "name": Path(about.path).name if isinstance(service.index, Index) else "Shards",
             "pictures": about.pictures,
             "writable": service.writable,
             "presets": service.index.presets(),

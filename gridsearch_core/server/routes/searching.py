@@ -33,9 +33,10 @@ def search(form: Annotated[SearchForm, File()], service: Searching) -> Response:
         score_maps=form.details and form.format == "json",
     )
     if form.format == "json":
-        return Json(
-            {"hits": list(map(detailed_json, hits)), "timings": hits.timings} if form.details else hits.to_json()
-        )
+        details = {"hits": list(map(detailed_json, hits)), "timings": hits.timings} if form.details else {}
+        return Json(hits.to_json() | details)
+    if hits.missing:
+        raise gridsearch_core.ShardError(hits.missing[0], "did not answer, and an export cannot be marked as partial")
     first, _ = positives[0]
     results = {first.id if isinstance(first, gridsearch_core.Stored) else form.image[0].filename or "query": hits}
     if form.format == "coco":

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gridsearch_core.plugin import Array, Field, PluginError, PostingLists, Rows, kernel, starts_of
+from gridsearch_core.plugin import Array, Field, PluginError, PostingLists, Rows, kernel, ranges, starts_of
 
 from ..simd import below, lowest_bit, popcount
 
@@ -40,7 +40,7 @@ def nearest_rows(
     """
     assert field.quantizer and rows.payload is not None
     first_rows = rows.features().searchsorted(np.arange(features + 1))
-    segments = field.lists(rows.term)
+    segments = field.lists(rows.term, near=rows.payload)
     hiding = not field.allowed.all()
     radius, typical = np.zeros(features, np.float32), np.zeros(features, np.float32)
     # Where each feature's distances start among those of each segment.
@@ -53,7 +53,12 @@ def nearest_rows(
         last = min(first + _FEATURES_AT_ONCE, features)
         own = slice(first_rows[first], first_rows[last])
         parts = [replace(lists, starts=lists.starts[own], stops=lists.stops[own]) for lists in segments]
-        scans = [field.quantizer.distances(rows.payload[own], lists, field.model) for lists in parts]
+        scans = [
+            field.quantizer.distances(rows.payload[own], lists, field.model)
+            if lists.distances is None
+            else lists.distances[ranges(lists.starts, lists.stops)]
+            for lists in parts
+        ]
         if [np.shape(scan) for scan in scans] != [(n,) for n in offsets[:, last] - offsets[:, first]]:
             raise PluginError(f"The quantizer of the field '{field.name}' must return one distance for each posting.")
         distances = np.concatenate([*scans, _SPARE], dtype=np.float32)

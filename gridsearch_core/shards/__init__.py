@@ -1,0 +1,1 @@
+"""Searching several indexes as one, whether they are folders or servers."""

@@ -1,0 +1,142 @@
+"""The public face of shards."""
+
+import math
+import os
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, cast
+
+from ..arguments import PathSource, resolved
+from ..errors import GridSearchError, InputError, ShardError, StoreError
+from ..input.pictures import Picture
+from ..pipeline.registry import Registry
+from ..reader import Reader
+from ..store.part import Part
+from ..store.segment import Segment
+from ..store.snapshot import Snapshot
+from ..store.view import View
+from .union import Union, at_once
+
+if TYPE_CHECKING:
+    from .remote import Link, RemoteSegment
+
+_NOTICEABLE_SECONDS = 1.0
+
+
+def _is_url(source: object) -> bool:
+    return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
+
+
+class _Shard:
+    """A folder or a server, and its last commit that was seen."""
+
+    def __init__(self, source: PathSource, token: str | None, timeout: float) -> None:
+        self.name = str(source).rstrip("/") if _is_url(source) else str(resolved(source))
+        self.link: Link | None = None
+        self._latest: Any = Snapshot.latest
+        self._seen: View[Part] | None = None
+        self._failure: tuple[ShardError, float] | None = None
+        if _is_url(source):
+            try:
+                from . import remote
+            except ModuleNotFoundError as error:
+                raise GridSearchError(
+                    f"A shard on a server needs {error.name}; add it with: pip install 'gridsearch-visual[server]'"
+                ) from None
+            self.link, self._latest = remote.Link(self.name, token, timeout), remote.RemoteSnapshot.latest
+
+    def latest(self) -> View[Part] | ShardError:
+        if self._failure and time.monotonic() < self._failure[1]:
+            return self._failure[0]
+        start = time.monotonic()
+        try:
+            self._seen = seen = self._latest(self.link or Path(self.name), self._seen)
+        except ShardError as error:
+            # It is left alone for as long as it kept us waiting, or each thumbnail of a page would wait as long.
+            if (waited := time.monotonic() - start) > _NOTICEABLE_SECONDS:
+                self._failure = error, time.monotonic() + waited
+            return error
+        except StoreError as error:
+            return ShardError(self.name, f"cannot be read. {str(error).removesuffix('.')}")
+        return seen  # type: ignore[no-any-return]
+
+
+class Shards(Reader[Union]):
+    """Several indexes that share a vocabulary, searched and browsed as one. It has the reading methods of `Index`."""
+
+    def __init__(self, shards: Sequence[_Shard], registry: Registry, partial: bool) -> None:
+        """Use `open`."""
+        self._shards, self._partial = shards, partial
+        members, missing = self._poll()
+        # A vocabulary that is on this machine need not be downloaded.
+        trained = max(members, key=lambda member: isinstance(member, Snapshot)).trained
+        name = ", ".join(shard.name for shard in shards)
+        super().__init__(Union(name, members, missing, members[0].manifest, trained), registry)
+
+    @classmethod
+    def open(
+        cls,
+        sources: Iterable[PathSource],
+        *,
+        token: str | None = None,
+        timeout: float = 30.0,
+        partial: bool = False,
+        plugins: Iterable[object] = (),
+    ) -> Self:
+        """`sources` are folders, and the URLs of servers, which are sent the `token`.
+
+        A shard that is down, or takes more than `timeout` seconds over one request, raises `ShardError`. With `partial`
+        it is left out instead, and a search's result names it in `missing`.
+        """
+        if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
+            raise InputError(f"'timeout' must be a number of seconds above 0, not {timeout!r}.")
+        sources = [sources] if isinstance(sources, str | os.PathLike) else sources
+        if not (shards := [_Shard(source, token, timeout) for source in sources]):
+            raise InputError("Give at least one shard.")
+        names = [shard.name for shard in shards]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise InputError(f"The shard {twice} is given twice.")
+        return cls(shards, Registry(plugins), partial)
+
+    @property
+    def folders(self) -> list[Path]:
+        return [Path(shard.name) for shard in self._shards if not shard.link]
+
+    def close(self) -> None:
+        super().close()
+        shards, self._shards = self._shards, []
+        for link in filter(None, (shard.link for shard in shards)):
+            link.close()
+
+    def _poll(self) -> tuple[list[View[Part]], list[str]]:
+        """The last commits, and the names of the shards that did not give theirs."""
+        is_remote = any(shard.link for shard in self._shards)
+        answers = at_once(_Shard.latest, self._shards) if is_remote else [shard.latest() for shard in self._shards]
+        members = [answer for answer in answers if isinstance(answer, View)]
+        errors = [answer for answer in answers if isinstance(answer, ShardError)]
+        if errors and not (self._partial and members):
+            raise errors[0]
+        for member in members:
+            if difference := members[0].manifest.mismatch(member.manifest):
+                raise ShardError(member.name, f"does not fit the shard {members[0].name}: it has {difference}")
+        return members, [error.shard for error in errors]
+
+    def _refreshed(self, earlier: Union) -> Union:
+        members, missing = self._poll()
+        if members == earlier.members:
+            return earlier
+        if difference := earlier.manifest.mismatch(members[0].manifest):
+            raise ShardError(members[0].name, f"now has {difference}: open the shards again")
+        return Union(earlier.name, members, missing, earlier.manifest, earlier.trained)
+
+    def _without(self, snapshot: Union, error: ShardError) -> Union:
+        others = [member for member in snapshot.members if member.name != error.shard]
+        if not (self._partial and 0 < len(others) < len(snapshot.members)):
+            raise error
+        return Union(snapshot.name, others, [*snapshot.missing, error.shard], snapshot.manifest, snapshot.trained)
+
+    def _pixels(self, segment: Part, number: int, **options: Any) -> Picture:
+        if isinstance(segment, Segment):
+            return super()._pixels(segment, number, **options)
+        return cast("RemoteSegment", segment).picture(number, **options)
