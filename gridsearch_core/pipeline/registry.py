@@ -123,6 +123,8 @@ class Registry:
             except (Exception, SystemExit) as error:
                 self.broken[origin] = describe(error)
         self._passed_in: set[str] = set()
+        self.given: list[object] = []
+        """The plugins that were passed in, a file as its resolved path."""
         for plugin in plugins if isinstance(plugins, Iterable) and not isinstance(plugins, str) else [plugins]:
             if isinstance(plugin, str | os.PathLike):
                 given, plugin = os.fspath(plugin), resolved(plugin)
@@ -131,6 +133,7 @@ class Registry:
             origin = next((origin for other, origin in loaded if other == plugin), "") or self._load(plugin)
             loaded.append((plugin, origin))
             self._passed_in.add(origin)
+            self.given.append(plugin)
 
     def _load(self, plugin: object) -> str:
         """Returns its origin."""
