@@ -25,6 +25,7 @@ from .results import (
     Listing,
     PictureInfo,
     Progress,
+    ProgressCallback,
     ScoreMap,
     SearchResult,
     Skipped,
@@ -32,17 +33,23 @@ from .results import (
 )
 
 if TYPE_CHECKING:
+    from .batch import BatchReport, Finding, search_batch
     from .comparing import Comparison, compare
     from .encoder import QueryEncoder
     from .index import Index
     from .input.pictures import Picture, PictureSource, pixel_count, read_picture
     from .pipeline.config import check_config
+    from .pipeline.details import ComponentDetails, component_details
     from .pipeline.registry import list_components
+    from .pipeline.schema import pipeline_schema
     from .shards.searching import Shards
 
 # Imported on first use, so that `gridsearch --help` loads no numerical library.
 _LAZY = {
+    "BatchReport": ".batch",
     "Comparison": ".comparing",
+    "ComponentDetails": ".pipeline.details",
+    "Finding": ".batch",
     "Index": ".index",
     "Picture": ".input.pictures",
     "PictureSource": ".input.pictures",
@@ -50,18 +57,24 @@ _LAZY = {
     "Shards": ".shards.searching",
     "check_config": ".pipeline.config",
     "compare": ".comparing",
+    "component_details": ".pipeline.details",
     "list_components": ".pipeline.registry",
+    "pipeline_schema": ".pipeline.schema",
     "pixel_count": ".input.pictures",
     "read_picture": ".input.pictures",
+    "search_batch": ".batch",
 }
 
 __all__ = [
     "AddReport",
+    "BatchReport",
     "Box",
     "Comparison",
+    "ComponentDetails",
     "ComponentInfo",
     "ConfigError",
     "DamagedIndexError",
+    "Finding",
     "GridSearchError",
     "Hit",
     "Index",
@@ -75,6 +88,7 @@ __all__ = [
     "PictureSource",
     "PluginError",
     "Progress",
+    "ProgressCallback",
     "QueryEncoder",
     "QueryError",
     "ScoreMap",
@@ -86,9 +100,12 @@ __all__ = [
     "Stored",
     "check_config",
     "compare",
+    "component_details",
     "list_components",
+    "pipeline_schema",
     "pixel_count",
     "read_picture",
+    "search_batch",
 ]
 
 logging.getLogger("gridsearch").addHandler(logging.NullHandler())

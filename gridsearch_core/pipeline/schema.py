@@ -3,6 +3,7 @@
 import ast
 import inspect
 import textwrap
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import pairwise
@@ -104,8 +105,9 @@ def _stage(kind: str, offers: list[Offer], registry: Registry, definitions: Sche
     return {"if": {"type": "string"}, "then": {"anyOf": names}, "else": mapping}
 
 
-def pipeline_schema(registry: Registry) -> Schema:
+def pipeline_schema(plugins: Iterable[object] = ()) -> Schema:
     """It takes partial pipelines too, so it cannot tell whether one is complete, or whether its stages fit."""
+    registry = Registry(plugins)
     definitions: Schema = {}
     for kind in KINDS:
         if kind != "preset":

@@ -7,10 +7,9 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
-from gridsearch_core import check_config
+from gridsearch_core import check_config, pipeline_schema
 from gridsearch_core.input.yaml_files import read_yaml
 from gridsearch_core.pipeline.registry import Registry
-from gridsearch_core.pipeline.schema import pipeline_schema
 
 EXAMPLE = Path(__file__).parents[2] / "plugins/example/gridsearch_example/__init__.py"
 REGISTRY = Registry()
@@ -44,7 +43,7 @@ def gridsearch_rerankers():
 
 @pytest.fixture(scope="module")
 def validator():
-    Draft7Validator.check_schema(schema := pipeline_schema(REGISTRY))
+    Draft7Validator.check_schema(schema := pipeline_schema(REGISTRY.given))
     return Draft7Validator(schema)
 
 
