@@ -33,7 +33,7 @@ from gridsearch_core.store.writer import Writer, locked, writing
 Row = dict[str, Any]
 Result = TypeVar("Result")
 
-# The names that every preset gives its features and its field.
+# The names that `default` and `paper` give their features and their field.
 FEATURES, FIELD = "sift", "words"
 _RUNS_ON = {"fast": "default"}
 
