@@ -11,7 +11,7 @@ from .errors import ConfigError, InputError, StoreError
 from .input.files import find_files
 from .input.metadata import MetadataSource, metadata_by_id, plain_metadata
 from .input.pictures import PictureSource, read_picture
-from .pipeline import upkeep
+from .pipeline import splitting, upkeep
 from .pipeline.adding import Sync
 from .pipeline.config import differences, load_pipeline
 from .pipeline.describing import extracted_record
@@ -29,6 +29,16 @@ from .store import copying, writer
 from .store.manifest import MANIFEST, Manifest
 from .store.records import Entry
 from .store.snapshot import Snapshot
+
+
+def _listed(names: PathSource | Iterable[PathSource]) -> list[PathSource]:
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str | bytes) else [names]
+
+
+def _folders(paths: PathSource | Iterable[PathSource]) -> list[Path]:
+    if not (folders := list(map(resolved, _listed(paths)))):
+        raise InputError("Name at least one folder.")
+    return folders
 
 
 class Index(Reader[Snapshot]):
@@ -134,7 +144,7 @@ class Index(Reader[Snapshot]):
 
         A video's path stands for all its frames.
         """
-        names = list(ids) if isinstance(ids, Iterable) and not isinstance(ids, str | bytes) else [ids]
+        names = _listed(ids)
         with self._committing() as committer:
             snapshot = committer.writer.snapshot
             removed = {snapshot.entry(picture).id for name in names for picture in require(snapshot, name)}
@@ -177,6 +187,10 @@ class Index(Reader[Snapshot]):
     def backup(self, target: PathSource) -> None:
         """Copy the last commit to a new or empty folder. Writers go on meanwhile."""
         copying.backup(self._latest().snapshot, resolved(target))
+
+    def split(self, targets: Iterable[PathSource], *, progress: ProgressCallback | None = None) -> list[int]:
+        """Copy the pictures to shards of about equal size, in new or empty folders. Returns how many each has."""
+        return splitting.split(self._latest().snapshot, _folders(targets), progress or (lambda _: None))
 
     def answer_as_shard(self, request: bytes) -> bytes:
         """What a server calls for `Shards`, whose requests and answers are opaque to it. It changes nothing."""

@@ -25,7 +25,8 @@ _FIRST_PASS = 1000
 
 def compact(committer: Committer) -> None:
     snapshot = committer.writer.snapshot
-    if snapshot.manifest.vocabulary.provisional or not len(snapshot):
+    vocabulary = snapshot.manifest.vocabulary
+    if vocabulary.provisional or not (len(snapshot) or vocabulary.shared):
         # The words of a small collection are little more than its pictures' features, the removed ones' included.
         committer.relearn(list(snapshot.records()))
     else:

@@ -29,6 +29,12 @@ class Vocabulary(BaseModel, frozen=True):
     learned_from: int = 0
     """The number of features that it was sized for."""
     added_since: int = 0
+    shared: bool = False
+    """Other indexes use it too, so it stays even when this one is empty."""
+
+    def for_sharing(self) -> "Vocabulary":
+        """Settled, since indexes that relearned by themselves would drift apart."""
+        return self.model_copy(update={"provisional": False, "shared": True})
 
 
 class Manifest(BaseModel, frozen=True):
@@ -47,6 +53,19 @@ class Manifest(BaseModel, frozen=True):
 
     def has_pipeline_of(self, other: "Manifest") -> bool:
         return (self.config, self.versions, self.identities) == (other.config, other.versions, other.identities)
+
+    def mismatch(self, other: "Manifest") -> str | None:
+        """What `other` has that keeps the two from being merged or searched as one, such as "another vocabulary"."""
+        mine, theirs = self._encoding(), other._encoding()
+        return next((phrase for phrase in mine if mine[phrase] != theirs[phrase]), None)
+
+    def _encoding(self) -> dict[str, object]:
+        return {
+            "another index pipeline": {**self.config["index"], "keep_descriptors": None},
+            "another version of a component": self.versions,
+            "another extractor model": self.identities,
+            "another vocabulary": self.vocabulary.file and self.vocabulary.file.checksum,
+        }
 
     def to_bytes(self) -> bytes:
         return _with_checksum(self.model_dump(mode="json"))
