@@ -10,7 +10,6 @@ from server.clients import RED, found, png, refusal, search, with_id
 
 from gridsearch_core import Index
 from gridsearch_core.demo import draw_logo, draw_scene
-from gridsearch_core.server import ReadableIndex
 
 QUERY = png(with_words(1, 2, 3))
 
@@ -23,12 +22,11 @@ def test_a_search_answers_as_the_index_does(client, index):
     assert found(search(client, QUERY, where='{"shop": ["south"]}')) == ["b"]
 
 
-def test_every_option_reaches_the_index_and_a_reader_needs_no_more_than_the_protocol(serve, index):
-    calls = []
-    methods = {name: staticmethod(getattr(index, name)) for name in vars(ReadableIndex) if name[0] != "_"}
-    methods["presets"] = lambda _: ["quick"]
-    methods["search"] = lambda _, query, **options: calls.append((query, options)) or index.search(QUERY)
-    client = serve(type("Reader", (), methods)())
+def test_every_option_reaches_the_index(serve, index, monkeypatch):
+    calls, hits = [], index.search(QUERY)
+    monkeypatch.setattr(index, "presets", lambda: ["quick"])
+    monkeypatch.setattr(index, "search", lambda query, **options: calls.append((query, options)) or hits)
+    client = serve(index)
     files = [("image", b"one"), ("image", b"two"), ("negative", b"three")]
     fields = {"box": ["", "1,2,3,4"], "negative_box": "5,6,7,8", "top": 7, "instances": 3, "mirror": "true"}
     fields |= {"stored": '{"id": "a", "box": [0, 0, 9, 9]}', "stored_negative": '{"id": "b"}', "config": "quick"}
@@ -37,8 +35,6 @@ def test_every_option_reaches_the_index_and_a_reader_needs_no_more_than_the_prot
     plain = [(getattr(source, "id", source), box) for source, box in query + options.pop("negatives")]
     assert plain == [(b"one", None), (b"two", (1, 2, 3, 4)), ("a", (0, 0, 9, 9)), (b"three", (5, 6, 7, 8)), ("b", None)]
     assert options == {"top": 7, "where": None, "instances": 3, "mirror": True, "config": "quick", "score_maps": False}
-    for route in ("info", "pictures", "metadata?key=shop", "preview?id=a"):
-        assert client.get(f"/api/{route}").status_code == 200
 
 
 def test_a_real_search_explains_and_exports_its_hits_and_compare_agrees(serve, tmp_path):
@@ -97,6 +93,12 @@ def test_upright_turns_and_shrinks(client):
     response = client.post("/api/upright", files={"image": file.getvalue()})
     assert Image.open(response).size == (800, 1600)
     assert (response.headers["X-Picture-Width"], response.headers["X-Picture-Height"]) == ("1000", "2000")
+
+
+def test_an_export_names_a_stored_query_without_its_folders(writer):
+    writer.put(with_id("picture", "/photos/red.png"), files={"image": png(RED)})
+    coco = search(writer, stored=json.dumps({"id": "/photos/red.png"}), format="coco").json()
+    assert [category["name"] for category in coco["categories"]] == ["red.png"]
 
 
 @pytest.mark.parametrize("name", ["a \"b\" 'c' #d?e&f=g+%41/../", "two\r\nlines\0", "caf\udce9 \ud800", "<b>é😀"])

@@ -1,5 +1,6 @@
 """The routes that look at uploads, and change nothing."""
 
+from pathlib import PurePath
 from typing import Annotated
 
 from fastapi import APIRouter, File, Response
@@ -38,7 +39,8 @@ def search(form: Annotated[SearchForm, File()], service: Searching) -> Response:
     if hits.missing:
         raise gridsearch_core.ShardError(hits.missing[0], "did not answer, and an export cannot be marked as partial")
     first, _ = positives[0]
-    results = {first.id if isinstance(first, gridsearch_core.Stored) else form.image[0].filename or "query": hits}
+    name = PurePath(first.id).name if isinstance(first, gridsearch_core.Stored) else form.image[0].filename
+    results = {name or "query": hits}
     if form.format == "coco":
         return Json(to_coco(results), headers={"Content-Disposition": 'attachment; filename="hits.json"'})
     table = to_csv(results).encode(errors="backslashreplace")
