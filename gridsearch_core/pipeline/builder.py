@@ -54,6 +54,8 @@ class _Builder:
     def __init__(self, registry: Registry, source: str) -> None:
         self.registry = registry
         self.source = source
+        self.choices: dict[str, Mapping[str, object]] = {}
+        """For each option that names a part of the index half, the parts that have been built."""
 
     def fail(self, key: str, problem: str) -> NoReturn:
         raise ConfigError(f"In {self.source}{key and ', at '}{key}: {problem}.") from None
@@ -77,7 +79,11 @@ class _Builder:
             place = ".".join(filter(None, [key, *map(str, first["loc"][:1])]))
             cause = first["msg"].removeprefix("Value error, ")
             cause = cause[0].lower() + cause[1:] + (f", not {first['input']!r}" if first["loc"] else "")
-            self.fail(place, "this key is missing" if first["type"] == "missing" else cause)
+            if first["type"] == "missing":
+                cause = "this key is missing"
+                if choices := self.choices.get(str(first["loc"][-1])):
+                    cause += f"; the index has {', '.join(choices)}"
+            self.fail(place, cause)
         except Exception as error:  # from a plugin's own validator
             raise PluginError(f"In {self.source}, at {key}: the component failed: {describe(error)}.") from error
 
@@ -158,6 +164,7 @@ class _Builder:
             by_features[name] = self.fit(features[name].quantizer, extracted, f"index.features.{name}.quantizer")
         for name in self.named(search.features, "search.features"):
             self.choose(name, features, "features", "search.features")
+        self.choices["features"] = features
 
         fields, by_field = {}, {}
         for name, field in self.named(index.fields, "index.fields").items():
@@ -168,6 +175,7 @@ class _Builder:
             elif not stage.component.uses_pixels:
                 self.fail(key, f"the {stage} would be given nothing: it needs 'features', or uses_pixels in its class")
             by_field[name] = self.fit(stage, by_features.get(stage.component.features, set()), key)
+        self.choices["field"] = fields
 
         scorers: list[Stage[Scorer]] = []
         provided: set[str] = set()
