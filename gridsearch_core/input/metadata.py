@@ -98,7 +98,13 @@ def metadata_by_id(source: MetadataSource, ids: Iterable[str], folders: Sequence
     find = _finder(ids, [*folders, Path()])
     found: dict[str, _Given] = {}
     for one in given:
-        if len(matching := find(one.name)) != 1:
+        try:
+            matching = find(one.name)
+        except UnicodeEncodeError as error:
+            raise InputError(
+                f"In {one.place}, {one.name!a} cannot be a file's name in {error.encoding}, this locale's encoding."
+            ) from None
+        if len(matching) != 1:
             problem = f"could be {' or '.join(sorted(matching))}" if matching else "is not among the pictures"
             raise InputError(f"In {one.place}, '{one.name}' {problem}.")
         if (earlier := found.setdefault(matching.pop(), one)).metadata != one.metadata:
