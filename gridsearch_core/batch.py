@@ -10,12 +10,20 @@ from typing import Any
 
 import cv2
 
-from gridsearch_core import Hit, Index, InputError, PictureError, Progress, QueryError, Shards, Skipped
-
-from .arguments import PathSource, at_least_one, thread_count
-from .input.files import find_files
-from .report.appearances import by_video, pictures_matched, seconds_shown
-from .results import ProgressCallback
+from gridsearch_core import (
+    Hit,
+    Index,
+    InputError,
+    PictureError,
+    Progress,
+    ProgressCallback,
+    QueryError,
+    Shards,
+    Skipped,
+)
+from gridsearch_core.arguments import PathSource, at_least_one, thread_count
+from gridsearch_core.input.files import find_files
+from gridsearch_core.report.appearances import by_video, pictures_matched, seconds_shown
 
 # About what the presets verify in any case, so a smaller start would save nothing.
 _FIRST_TOP = 160

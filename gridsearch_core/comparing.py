@@ -28,7 +28,7 @@ class Comparison:
     """The object in `a` with its surroundings, and the whole of `b`."""
     match: bool
     confidence: float
-    """The estimated probability that `b` shows the object."""
+    """As a hit's: that of the best guess if there is no match, or 0."""
     box: Box | None = None
     """The object's place in `b`."""
     transform: Transform | None = None

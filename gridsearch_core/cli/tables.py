@@ -22,7 +22,7 @@ from gridsearch_core.report.wording import (
 from .terminal import print_line, print_table
 
 if TYPE_CHECKING:
-    from gridsearch_core.batch import BatchReport
+    from gridsearch_core import BatchReport
 
 
 def print_hits(hits: Sequence[Hit], top: int) -> None:

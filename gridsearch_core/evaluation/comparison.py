@@ -13,8 +13,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
-from gridsearch_core import InputError, Skipped
-from gridsearch_core.results import ProgressCallback
+from gridsearch_core import InputError, ProgressCallback, Skipped
 
 from .destinations import check_work, results_paths
 from .loading import load_set

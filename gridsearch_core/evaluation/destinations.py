@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gridsearch_core import InputError
+from gridsearch_core.input.files import files_under
 
-from .reading import files_under
 from .sets import EvaluationSet
 
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from gridsearch_core import InputError
+from gridsearch_core.input.files import files_under
 
 from . import belgalogos, oxford, tabular
-from .reading import files_under, listed
+from .reading import listed
 from .sets import EvaluationSet
 
 

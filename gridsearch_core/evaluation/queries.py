@@ -9,8 +9,7 @@ from dataclasses import asdict, dataclass, field
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
-from gridsearch_core import PictureError, Progress, QueryError
-from gridsearch_core.results import ProgressCallback
+from gridsearch_core import PictureError, Progress, ProgressCallback, QueryError
 
 from .metrics import DEPTH, unboxed
 from .sets import Answer, EvaluationSet, Query

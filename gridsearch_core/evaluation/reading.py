@@ -1,33 +1,16 @@
 """What the readers of every format share. A `place` is a file and a line, to start an error with."""
 
-import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from gridsearch_core import Box, InputError
-from gridsearch_core.input.files import MANIFEST_NAME, PICTURE_SUFFIXES
+from gridsearch_core.input.files import PICTURE_SUFFIXES
 from gridsearch_core.input.limited import read_limited
 from gridsearch_core.input.tables import MAX_TABLE_BYTES
 
 # A comma before exactly three digits may separate thousands, so that one is not read as a decimal comma.
 _NUMBER = re.compile(r"[+-]?(\d+(\.\d*|,(?!\d{3}$)\d+)?|\.\d+)([eE][+-]?\d\d?)?")
-
-
-def files_under(folder: Path) -> list[Path]:
-    """Visible files, sorted. Links are followed but keep their own names, which are the ones that the truth uses."""
-    files = []
-    seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        real = Path(parent).resolve()
-        is_loop = real in seen or real in folder.resolve().parents
-        seen.add(real)
-        if is_loop or MANIFEST_NAME in names:
-            folders.clear()
-            continue
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        files += [Path(parent, name) for name in names if not name.startswith(".")]
-    return sorted(path for path in files if path.is_file())
 
 
 def picture_names(folder: Path, files: Sequence[Path]) -> list[str]:

@@ -6,9 +6,10 @@ from pathlib import Path
 from unicodedata import normalize
 
 from gridsearch_core import Box, InputError
+from gridsearch_core.input.files import files_under
 from gridsearch_core.input.tables import read_table
 
-from .reading import files_under, listed, parse_box, picture_names
+from .reading import listed, parse_box, picture_names
 from .sets import EvaluationSet, Query, Truth
 
 QUERIES_FILE = "queries.csv"

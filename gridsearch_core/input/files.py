@@ -1,7 +1,7 @@
 """The picture and video files in the folders and files that a user names."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -40,7 +40,9 @@ class Found:
         return [*map(str, self.files), *(skipped.path for skipped in self.skipped)]
 
 
-def find_files(sources: PathSource | Iterable[PathSource], *, exclude: Path | None = None, videos: bool = False) -> Found:
+def find_files(
+    sources: PathSource | Iterable[PathSource], *, exclude: Path | None = None, videos: bool = False
+) -> Found:
     """Search folders recursively, leaving out hidden files, `exclude` and other indexes. Named files always count."""
     if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
         sources = [sources]
@@ -49,11 +51,27 @@ def find_files(sources: PathSource | Iterable[PathSource], *, exclude: Path | No
     files = set(named) - set(folders)
     skipped: dict[str, str] = {}
     suffixes = PICTURE_SUFFIXES | VIDEO_SUFFIXES if videos else PICTURE_SUFFIXES
+    for _, entry, path in _walk(folders, skipped, exclude):
+        if Path(entry.name).suffix.lower() in suffixes:
+            files.add(path)
+        elif path not in files:
+            skipped[entry.path] = "its suffix is not a picture's" + " or a video's" * videos
+    return Found(sorted(files), folders, [Skipped(path, reason) for path, reason in sorted(skipped.items())])
 
-    seen = {Path(os.path.realpath(exclude))}
-    pending = list(folders)
+
+def files_under(folder: Path) -> list[Path]:
+    """The files of any kind that `find_files` looks at, sorted. Links are followed but keep their own names."""
+    return sorted(parent / entry.name for parent, entry, _ in _walk([folder], {}))
+
+
+def _walk(
+    folders: list[Path], skipped: dict[str, str], exclude: Path | None = None
+) -> Iterator[tuple[Path, os.DirEntry[str], Path]]:
+    """Each regular file's folder as it was reached, its entry and its resolved path. The rest goes in `skipped`."""
+    seen = {Path(os.path.realpath(exclude))} if exclude else set()
+    pending = [(folder, Path(os.path.realpath(folder))) for folder in folders]
     while pending:
-        folder = pending.pop()
+        reached, folder = pending.pop()
         if folder in seen:
             continue
         seen.add(folder)
@@ -62,22 +80,19 @@ def find_files(sources: PathSource | Iterable[PathSource], *, exclude: Path | No
         except OSError as error:
             skipped[str(folder)] = f"the folder cannot be read ({error.strerror})"
             continue
-        for entry in entries:
+        # Backwards onto the stack, so that a folder with several names is reached by the first.
+        for entry in sorted(entries, key=lambda entry: entry.name, reverse=True):
             try:
                 path = Path(os.path.realpath(entry, strict=True) if entry.is_symlink() else entry)
-                if entry.is_dir():
-                    # A link to a folder above is a loop, and following it would pull in folders that nobody named.
-                    if not folder.is_relative_to(path):
-                        pending.append(path)
-                elif not entry.is_file():
+                if entry.is_file():
+                    yield reached, entry, path
+                elif not entry.is_dir():
                     skipped[entry.path] = "it is not a regular file"
-                elif Path(entry.name).suffix.lower() in suffixes:
-                    files.add(path)
-                elif path not in files:
-                    skipped[entry.path] = "its suffix is not a picture's" + " or a video's" * videos
+                # A link to a folder above is a loop, and following it would pull in folders that nobody named.
+                elif not folder.is_relative_to(path):
+                    pending.append((reached / entry.name, path))
             except OSError as error:
                 skipped[entry.path] = f"the link is broken ({error.strerror})"
-    return Found(sorted(files), folders, [Skipped(path, reason) for path, reason in sorted(skipped.items())])
 
 
 def _resolved(source: object) -> Path:

@@ -3,8 +3,7 @@
 import sys
 from collections.abc import Sequence
 
-from gridsearch_core import Hit, Index, Shards
-from gridsearch_core.batch import BatchReport, Finding
+from gridsearch_core import BatchReport, Finding, Hit, Index, Shards
 
 from .appearances import by_video, in_reading_order, seconds_shown, span
 from .markup import document, escaped

@@ -1,6 +1,8 @@
 import ast
 import subprocess
 import sys
+from importlib import import_module
+from importlib.util import resolve_name
 from pathlib import Path
 
 import gridsearch_plugins
@@ -48,13 +50,29 @@ def install(tmp_path, monkeypatch):
         sys.modules.pop(name, None)
 
 
-def imports_of(package):
-    for path in Path(package.__file__).parent.rglob("*.py"):
+def imports_of(module):
+    """The full names of all that a module, or any file of a package, imports."""
+    file = Path(module.__file__)
+    for path in file.parent.rglob("*.py") if file.stem == "__init__" else [file]:
+        package = ".".join([module.__package__, *path.parent.relative_to(file.parent).parts])
         for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.Import):
                 yield from (alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                yield node.module
+            elif isinstance(node, ast.ImportFrom):
+                source = resolve_name("." * node.level + (node.module or ""), package)
+                yield from (f"{source}.{alias.name}" for alias in node.names)
+
+
+FRONT_ENDS = {"batch", "cli", "demo", "evaluation", "report", "server"}
+
+
+@pytest.mark.parametrize("front_end", sorted(FRONT_ENDS))
+def test_a_front_end_reaches_the_engine_only_through_the_public_api(front_end):
+    # `input` and `arguments` read what users bring, and know nothing of pipelines or indexes.
+    allowed = {*gridsearch_core.__all__, *FRONT_ENDS, "cluster", "input", "arguments"}
+    names = [name.split(".") for name in imports_of(import_module(f"gridsearch_core.{front_end}"))]
+    used = {name[1] for name in names if name[0] == "gridsearch_core" and name[1:]}
+    assert used and used - allowed == set()
 
 
 def test_the_core_imports_no_plugin():
@@ -64,7 +82,8 @@ def test_the_core_imports_no_plugin():
 
 
 def test_the_built_in_plugins_import_only_what_anyone_can():
-    assert {n for n in imports_of(gridsearch_plugins) if n.startswith("gridsearch_core")} == {"gridsearch_core.plugin"}
+    names = [name for name in imports_of(gridsearch_plugins) if name.startswith("gridsearch_core")]
+    assert {name.rpartition(".")[0] for name in names} == {"gridsearch_core.plugin"}
 
 
 @pytest.mark.parametrize(

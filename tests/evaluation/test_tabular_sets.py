@@ -9,8 +9,8 @@ TRUTH = "label,image,x0,y0,x1,y1,junk\nfox,images/b.jpg,5,6,70,80.5,0\n"
 
 @pytest.fixture
 def load(tmp_path):
-    (tmp_path / "images" / "more").mkdir(parents=True)
-    for name in ("images/a.jpg", "images/b.jpg", "images/more/c.png", "images/._a.jpg", "images/Thumbs.db", "q.png"):
+    for name in ("images/a.jpg", "images/b.jpg", "images/more/c.png", "images/._a.jpg", "images/@eaDir/a.jpg", "q.png"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
 
     def load(queries=QUERIES, truth=TRUTH):
