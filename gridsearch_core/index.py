@@ -112,13 +112,15 @@ class Index(Reader[Snapshot]):
         metadata: MetadataSource | None = None,
         prune: bool = False,
         frame_every: float = FRAME_EVERY,
+        cluster: Any = None,
         progress: ProgressCallback | None = None,
     ) -> AddReport:
         """Bring the index up to date with a folder, a file, or several. A file's id is its resolved absolute path.
 
         Unchanged files are passed over, changed ones replaced, moved ones renamed, and unreadable ones listed in the
         report. `prune` also drops the files that have vanished from these folders. `metadata` is a CSV file, or a
-        mapping from the files' paths. A new or changed video is sampled every `frame_every` seconds.
+        mapping from the files' paths. A new or changed video is sampled every `frame_every` seconds. `cluster` is
+        a Dask client, whose workers then extract the files.
         """
         frame_every = checked_interval("frame_every", frame_every)
         self._check_identities(self._pipeline)
@@ -126,7 +128,11 @@ class Index(Reader[Snapshot]):
         with self._committing(progress) as committer:
             stored = holdings(committer.writer.snapshot.entries())
             labels = {} if metadata is None else metadata_by_id(metadata, [*found.names, *stored], found.folders)
-            return Sync(committer, labels, frame_every).run(found, prune)
+            if cluster is None:
+                return Sync(committer, labels, frame_every).run(found, prune)
+            from .cluster.driver import ClusterSync  # Dask is an extra
+
+            return ClusterSync(committer, labels, frame_every, cluster, self._registry.given).run(found, prune)
 
     def add_image(self, picture_id: str, image: PictureSource, metadata: Metadata | None = None) -> None:
         """Add one picture under your own id, or replace the one that has it. The index keeps a small preview."""

@@ -1,14 +1,27 @@
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from gridsearch_core import InputError
+from gridsearch_core import GridSearchError, InputError
 from gridsearch_core.arguments import FRAME_EVERY, checked_interval
 from gridsearch_core.report.wording import contents, counted, short_name
 
 from .options import IndexOption, PluginOption
 from .terminal import print_line, progress_bar
+
+
+def _connected(address: str | None) -> AbstractContextManager[Any]:
+    if address is None:
+        return nullcontext()
+    try:
+        from gridsearch_core.cluster import connect
+    except ModuleNotFoundError as error:
+        raise GridSearchError(
+            f"--cluster needs {error.name}; add it with: pip install 'gridsearch-visual[cluster]'"
+        ) from None
+    return connect(address)
 
 
 def index(
@@ -24,6 +37,10 @@ def index(
     frame_every: Annotated[
         float, typer.Option(metavar="SECONDS", help="How often to sample a frame of a new or changed video.")
     ] = FRAME_EVERY,
+    cluster: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Extract on this Dask scheduler's workers, or on 'local' ones."),
+    ] = None,
     plugins: PluginOption = None,
 ) -> None:
     """Bring an index up to date with pictures and videos, creating it if need be."""
@@ -41,8 +58,14 @@ def index(
         found = find_files(sources, exclude=index_path, videos=True)
         labels = metadata_by_id(metadata, found.names, found.folders)
 
-    with Index.open_or_create(index_path, config=config, plugins=plugins or ()) as opened, progress_bar() as show:
-        report = opened.add(sources, metadata=labels, prune=prune, frame_every=frame_every, progress=show)
+    with (
+        _connected(cluster) as client,
+        Index.open_or_create(index_path, config=config, plugins=plugins or ()) as opened,
+        progress_bar() as show,
+    ):
+        report = opened.add(
+            sources, metadata=labels, prune=prune, frame_every=frame_every, cluster=client, progress=show
+        )
         facts = opened.info()
 
     for skipped in report.skipped:

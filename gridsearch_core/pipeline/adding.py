@@ -69,8 +69,7 @@ class Sync:
         # Shuffled, so that the first batches, from which the vocabulary is learned, are a fair sample.
         random.Random(0).shuffle(fresh)
         videos = {path: _size(path) for path in fresh if is_video(path)}
-        self._extract_pictures([path for path in fresh if path not in videos], len(videos))
-        self._extract_videos(videos)
+        self._extract([path for path in fresh if path not in videos], videos)
         if prune:
             read = {*report.unchanged, *report.added, *report.replaced, *reused}
             files = {name for name, held in self.stored.items() if held[0].digest}
@@ -145,6 +144,11 @@ class Sync:
         relabel(self.committer, in_order, self._ids([*vacated, *changes]))
         return set(known)
 
+    def _extract(self, pictures: Sequence[Path], videos: Mapping[Path, int]) -> None:
+        """The one step that a cluster does otherwise. `videos` has their sizes."""
+        self._extract_pictures(pictures, len(videos))
+        self._extract_videos(videos)
+
     def _extract_pictures(self, paths: Sequence[Path], videos: int) -> None:
         committer = self.committer
         read = partial(read_file, committer.pipeline, committer.workers)
@@ -210,6 +214,9 @@ class Sync:
         """`ids` are all that the file has now."""
         self._add(name, last)
         self._stale += [stored for stored in self._ids([name]) if stored not in ids]
+        self._note(name)
+
+    def _note(self, name: str) -> None:
         (self.report.replaced if name in self.stored else self.report.added).append(name)
 
     def _commit_if_full(self, to_come: int) -> None:

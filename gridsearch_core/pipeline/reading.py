@@ -15,7 +15,7 @@ from .describing import extracted_record
 from .stages import Pipeline
 from .workers import Workers
 
-_CHANGED = "it changed while it was being read"
+CHANGED = "it changed while it was being read"
 
 
 def stamp_of(path: Path) -> tuple[int, ...]:
@@ -46,7 +46,7 @@ def read_file(pipeline: Pipeline, workers: Workers, path: Path) -> Record | Skip
                 picture = read_picture(path, longest=pipeline.size)
             digest = digest_of(path)
             if stamp_of(path) != stamp:
-                return Skipped(str(path), _CHANGED)
+                return Skipped(str(path), CHANGED)
     except PictureError as error:
         return Skipped(str(path), error.reason)
     return extracted_record(pipeline, Entry(str(path), picture.size, digest, stamp), picture)
@@ -71,7 +71,7 @@ def read_video(
                 yield Entry(frame_id(str(path), span[0]), picture.size, digest, stamp, span=span), picture
             with _explained(path):
                 if stamp_of(path) != stamp:
-                    raise PictureError(str(path), _CHANGED)
+                    raise PictureError(str(path), CHANGED)
         except PictureError as error:
             failure.append(Skipped(str(path), error.reason))
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+import shutil
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
@@ -27,13 +28,14 @@ from .segment import Segment, write_segment
 from .snapshot import Snapshot
 
 DATA_FILE = re.compile(r"[0-9a-f]{16}\.(segment|blobs|vocabulary)")
+_STAGING_FOLDER = re.compile(r"[0-9a-f]{16}\.staging")
 # Tells a backup that was cut short, whose files may be deleted, from an index that has lost its manifest.
 UNFINISHED_BACKUP = "gridsearch-backup.unfinished"
 
 # A segment is built in memory, at about three times this size.
 MAX_SEGMENT_BYTES = 900 << 20
 # Each segment is at least this many times as large as all later ones together, so a search meets few of them.
-_TIER = 4
+TIER = 4
 
 
 def require_vacant(folder: Path) -> None:
@@ -60,6 +62,7 @@ def writing(earlier: Snapshot, timeout: float) -> Iterator["Writer"]:
         writer, process = Writer(Snapshot.latest(earlier.folder, earlier)), os.getpid()
         if not writer.snapshot.manifest.has_pipeline_of(earlier.manifest):
             raise writer.replaced()
+        writer.delete_staging_folders()
         writer.delete_unused_files()
         try:
             yield writer
@@ -67,12 +70,35 @@ def writing(earlier: Snapshot, timeout: float) -> Iterator["Writer"]:
             # A child that was forked meanwhile would delete the files that its parent is about to commit.
             if os.getpid() == process:
                 with suppress(StoreError):  # it would hide why the work ended, and the next writer tries again
+                    writer.delete_staging_folders()
                     writer.delete_unused_files()
 
 
 def _bytes_of(record: Record) -> int:
     # Terms count twice, for their postings.
     return sum(column.nbytes + 4 * len(column) * name.startswith("term/") for name, column in record.columns.items())
+
+
+def fits(size: int, pictures: int) -> bool:
+    """Whether one segment may hold this much."""
+    return size <= MAX_SEGMENT_BYTES and pictures <= MAX_PICTURES
+
+
+def write_segments(folder: Path, records: Iterable[Record]) -> Iterator[SegmentFiles]:
+    def written(batch: Sequence[Record]) -> SegmentFiles:
+        with explained(f"write the index {folder}"):
+            return write_segment(folder, batch)
+
+    batch: list[Record] = []
+    size = 0
+    for record in records:
+        if batch and not fits(size + _bytes_of(record), len(batch) + 1):
+            yield written(batch)
+            batch, size = [], 0
+        batch.append(record)
+        size += _bytes_of(record)
+    if batch:
+        yield written(batch)
 
 
 class Writer:
@@ -84,19 +110,14 @@ class Writer:
         self, added: Sequence[Record] = (), removed: Collection[str] = (), vocabulary: Vocabulary | None = None
     ) -> None:
         """Remove and add pictures in one step. A record replaces the picture that has its id."""
-        snapshot = self.snapshot
-        gone = [snapshot.find(name) for name in (*removed, *(record.entry.id for record in added))]
-        alive = snapshot.alive.copy()
-        alive[[picture for picture in gone if picture is not None]] = False
         kept: list[tuple[Segment, SegmentFiles]] = []
         records: list[Record] = []
-        for slot, (segment, files) in enumerate(zip(snapshot.segments, snapshot.manifest.segments, strict=True)):
-            deleted = (~alive[snapshot.firsts[slot] : snapshot.firsts[slot + 1]]).nonzero()[0].tolist()
+        for segment, files in self._without([*removed, *(record.entry.id for record in added)]):
             # A segment that is mostly deleted is written anew, so that searches stop reading past its postings.
-            if 2 * len(deleted) > len(segment):
-                records += segment.records(sorted(set(range(len(segment))) - set(deleted)))
+            if 2 * len(files.deleted) > len(segment):
+                records += segment.records(sorted(set(range(len(segment))) - set(files.deleted)))
             else:
-                kept.append((segment, files.model_copy(update={"deleted": tuple(deleted)})))
+                kept.append((segment, files))
 
         records += added
         size = sum(map(_bytes_of, records))
@@ -104,17 +125,16 @@ class Writer:
             segment, files = kept[-1]
             staying = len(segment) - len(files.deleted)
             its_size = files.arrays.size * staying // len(segment)
-            too_large = size + its_size > MAX_SEGMENT_BYTES or len(records) + staying > MAX_PICTURES
-            if staying >= _TIER * len(records) or too_large:
+            if staying >= TIER * len(records) or not fits(size + its_size, len(records) + staying):
                 break
             records[:0] = segment.records(sorted(set(range(len(segment))) - set(files.deleted)))
             size += its_size
             kept.pop()
-        self._publish([*(files for _, files in kept), *self._write_segments(records)], vocabulary)
+        self._publish([*(files for _, files in kept), *write_segments(self.folder, records)], vocabulary)
 
     def rewrite(self, records: Iterable[Record], vocabulary: Vocabulary | None = None) -> None:
         """Replace all pictures in one step."""
-        self._publish(list(self._write_segments(records)), vocabulary)
+        self._publish(list(write_segments(self.folder, records)), vocabulary)
 
     def write_vocabulary(self, trained: Mapping[str, Array], *, provisional: bool, learned_from: int) -> Vocabulary:
         """It takes effect with the commit that it is given to."""
@@ -122,23 +142,50 @@ class Writer:
             file = write_arrays(new_path(self.folder, "vocabulary"), trained) if trained else None
         return Vocabulary(file=file, provisional=provisional, learned_from=learned_from)
 
-    def _write_segments(self, records: Iterable[Record]) -> Iterator[SegmentFiles]:
-        batch: list[Record] = []
-        size = 0
-        for record in records:
-            if batch and (size + _bytes_of(record) > MAX_SEGMENT_BYTES or len(batch) == MAX_PICTURES):
-                yield self._write_segment(batch)
-                batch, size = [], 0
-            batch.append(record)
-            size += _bytes_of(record)
-        if batch:
-            yield self._write_segment(batch)
-
-    def _write_segment(self, records: Sequence[Record]) -> SegmentFiles:
+    def new_staging_folder(self) -> Path:
+        """Where other processes can write segments for `adopt`. It lasts as long as this writer."""
         with self._explained():
-            return write_segment(self.folder, records)
+            (folder := new_path(self.folder, "staging")).mkdir()
+        return folder
 
-    def _publish(self, segments: Sequence[SegmentFiles], vocabulary: Vocabulary | None) -> None:
+    def adopt(
+        self,
+        staging: Path,
+        added: Sequence[SegmentFiles],
+        removed: Collection[str],
+        replaced: Collection[str],
+        check: Callable[[Snapshot], object],
+    ) -> None:
+        """Commit finished segments, rewriting nothing. `removed` are ids, and `replaced` names of `.segment` files.
+
+        `check` sees the result before it is committed.
+        """
+        staying = [
+            files
+            for segment, files in self._without(removed)
+            if len(files.deleted) < len(segment) and files.arrays.name not in replaced
+        ]
+        with self._explained():
+            for file in (file for files in added for file in (files.arrays, files.blobs) if file):
+                (staging / file.name).rename(self.folder / file.name)
+        # The smallest last, where `commit` looks for segments to merge.
+        self._publish(sorted([*staying, *added], key=lambda files: -files.arrays.size), None, check)
+
+    def _without(self, ids: Iterable[str]) -> Iterator[tuple[Segment, SegmentFiles]]:
+        """Every segment, with these pictures among its deleted ones."""
+        snapshot = self.snapshot
+        alive = snapshot.alive.copy()
+        alive[[picture for picture in map(snapshot.find, ids) if picture is not None]] = False
+        for slot, (segment, files) in enumerate(zip(snapshot.segments, snapshot.manifest.segments, strict=True)):
+            deleted = (~alive[snapshot.firsts[slot] : snapshot.firsts[slot + 1]]).nonzero()[0].tolist()
+            yield segment, files.model_copy(update={"deleted": tuple(deleted)})
+
+    def _publish(
+        self,
+        segments: Sequence[SegmentFiles],
+        vocabulary: Vocabulary | None,
+        check: Callable[[Snapshot], object] = lambda _: None,
+    ) -> None:
         manifest = self.snapshot.manifest
         changes = {"segments": tuple(segments), "vocabulary": vocabulary or manifest.vocabulary}
         manifest = manifest.model_copy(update=changes)
@@ -149,6 +196,7 @@ class Writer:
             raise self.replaced()
         # Opened before the commit, so that files which cannot be read back never replace good ones.
         snapshot = Snapshot(self.folder, manifest.to_bytes(), self.snapshot)
+        check(snapshot)
         with self._explained():
             write_manifest(self.folder, manifest)
         self.snapshot = snapshot
@@ -162,6 +210,13 @@ class Writer:
                 is_orphan = DATA_FILE.fullmatch(path.name) and path.name not in used
                 if is_orphan or path.name in (NEXT_MANIFEST, UNFINISHED_BACKUP):
                     path.unlink(missing_ok=True)
+
+    def delete_staging_folders(self) -> None:
+        with self._explained():
+            for path in list(self.folder.iterdir()):
+                if _STAGING_FOLDER.fullmatch(path.name):
+                    # Renamed, which shuts out the tasks that still run. What resists is left to the next writer.
+                    shutil.rmtree(path.rename(new_path(self.folder, "staging")), ignore_errors=True)
 
     def replaced(self) -> StoreError:
         return StoreError(f"The index {self.folder} has been replaced during this change: open it again.")

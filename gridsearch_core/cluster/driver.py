@@ -1,0 +1,201 @@
+"""A sync whose files are extracted by a cluster. This process stays the index's one writer."""
+
+from collections import Counter, deque
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from distributed import Client
+
+from ..errors import InputError
+from ..input.files import Found
+from ..pipeline.adding import Sync
+from ..pipeline.contracts import same_columns
+from ..pipeline.learning import Committer
+from ..pipeline.reading import CHANGED
+from ..results import AddReport, Metadata, Progress, Skipped
+from ..store.files import explained, new_path
+from ..store.manifest import SegmentFiles, Vocabulary
+from ..store.records import Record
+from . import tasks
+from .checking import check_workers, unfit, unseen
+from .job import Job, look_at
+from .running import Running
+from .tasks import Parcel
+from .tiers import Part, merges_at_end, merges_midway
+
+# About five seconds of one core.
+TASK_PICTURES = 32
+# Enough to keep the workers busy while the driver learns the vocabulary.
+_TASKS_PER_THREAD = 4
+# A file under which this many workers have died is tried once more, while nothing else runs.
+_STRIKES = 2
+
+
+class ClusterSync(Sync):
+    def __init__(
+        self,
+        committer: Committer,
+        labels: Mapping[str, Metadata],
+        frame_every: float,
+        client: Any,
+        plugins: Sequence[object],
+    ) -> None:
+        if not isinstance(client, Client) or client.asynchronous or client.status != "running":
+            raise InputError("'cluster' must be a Dask client that is open and not asynchronous.")
+        super().__init__(committer, labels, frame_every)
+        self._client = client
+        self._writer = committer.writer
+        self._job = Job.of(self._writer.new_staging_folder(), self._writer.snapshot.manifest, plugins)
+        self._running = Running(client, self._job)
+        # The files that wait: for a task of several, for one of their own, and for an idle cluster.
+        self._pictures: deque[Path] = deque()
+        self._singles: deque[Path] = deque()
+        self._suspects: deque[Path] = deque()
+        self._strikes: Counter[Path] = Counter()
+        self._done = self._total = self._frames = self._video_bytes = 0
+        self._videos_to_come: dict[str, int] = {}
+        # For the next commit: new segments, and the names of the segments that they replace.
+        self._arrived: list[SegmentFiles] = []
+        self._merged: set[str] = set()
+        # This run's segments that no merge holds. It deletes none of their pictures, so a merge cannot go stale.
+        self._mergeable: set[str] = set()
+
+    def run(self, found: Found, prune: bool) -> AddReport:
+        check_workers(self._client, self._job, found.files)
+        try:
+            return super().run(found, prune)
+        finally:
+            self._running.cancel()
+
+    @property
+    def _vocabulary(self) -> Vocabulary:
+        return self._writer.snapshot.manifest.vocabulary
+
+    def _extract(self, pictures: Sequence[Path], videos: Mapping[Path, int]) -> None:
+        self._pictures += pictures
+        self._singles += videos
+        self._videos_to_come = {str(path): size for path, size in videos.items()}
+        self._total = len(pictures) + len(videos)
+        self._work()
+        if self._total and not self._vocabulary.provisional:
+            self._start_merges(merges_at_end(self._parts()))
+            self._work()
+
+    def _work(self) -> None:
+        self._hand_out()
+        while self._running:
+            for _ in self._running.finish_some():
+                self._hand_out()
+                self._commit_if_full(self._to_come())
+            if self._arrived:
+                self._commit_arrived()
+            self._hand_out()
+            stage = "indexing" if self._done < self._total else "merging segments"
+            self.committer.progress(Progress(stage, self._done, self._total))
+
+    def _hand_out(self) -> None:
+        window = _TASKS_PER_THREAD * self._running.threads
+        while len(self._running) < window and (self._pictures or self._singles):
+            # Smaller towards the end, so that all workers finish together.
+            count = min(TASK_PICTURES, -(-len(self._pictures) // window))
+            self._start([self._pictures.popleft() for _ in range(count)] or [self._singles.popleft()])
+        if self._suspects and not (self._running or self._arrived):
+            self._start([self._suspects.popleft()])
+
+    def _start(self, paths: Sequence[Path]) -> None:
+        files = {path: (look_at(path), dict(self._metadata(str(path), str(path)))) for path in paths}
+        trail = new_path(self._job.staging, "trail")
+        then = partial(self._extracted, paths)
+        self._running.start(tasks.extract, files, self.frame_every, self._vocabulary, trail, then=then)
+
+    def _extracted(self, paths: Sequence[Path], parcel: Parcel) -> None:
+        if parcel.fatal:
+            self._pictures.extendleft(path for path in paths if path != parcel.fatal)
+            self._blame(parcel.fatal)
+            return
+        for path, look in parcel.unseen.items():
+            if look_at(path) == look:
+                raise unfit({parcel.worker: unseen(path)})
+            parcel.skipped.append(Skipped(str(path), CHANGED))
+        for skipped in parcel.skipped:
+            self._skip(skipped)
+        self._done += len(paths)
+        self.committer.progress(Progress("indexing", self._done, self._total))
+        if parcel.is_encoded:
+            self._encoded(parcel)
+        elif self._vocabulary.provisional:
+            self._learn_from(parcel)
+        elif parcel.names:
+            then = partial(self._encoded, spent=parcel.segments)
+            self._running.start(tasks.encode, parcel, self._vocabulary, then=then, priority=1)
+
+    def _blame(self, path: Path) -> None:
+        self._strikes[path] += 1
+        if self._strikes[path] <= _STRIKES:
+            (self._singles if self._strikes[path] < _STRIKES else self._suspects).append(path)
+        else:
+            self._skip(Skipped(str(path), "it crashes the worker that reads it"))
+            self._done += 1
+
+    def _learn_from(self, parcel: Parcel) -> None:
+        """Its pictures take the way of a local build's."""
+        files: dict[str, list[Record]] = {}
+        for record in tasks.snapshot_of(self._job, self._job.staging, segments=tuple(parcel.segments)).records():
+            files.setdefault(str(record.entry.file), []).append(record)
+        self._discard(parcel.segments)
+        for name, records in files.items():
+            for record in records[1:]:
+                self._add(name, record)
+            self._finish(name, records[0], {record.entry.id for record in records})
+            if name in self._videos_to_come:
+                self._frames += len(records)
+                self._video_bytes += self._videos_to_come.pop(name)
+
+    def _to_come(self) -> int:
+        """Pictures and frames. The frames are estimated from the bytes, once there is a video to go by."""
+        if not self._batch:
+            return 0
+        frames = sum(self._videos_to_come.values()) * self._frames // max(1, self._video_bytes)
+        return self._total - self._done + frames
+
+    def _encoded(self, parcel: Parcel, spent: Sequence[SegmentFiles] = ()) -> None:
+        self._discard(spent)
+        self._arrived += parcel.segments
+        self._stale += self._ids(parcel.names)
+        for name in parcel.names:
+            self._note(name)
+
+    def _discard(self, staged: Iterable[SegmentFiles]) -> None:
+        with explained(f"write the index {self._writer.folder}"):
+            for file in (file for segment in staged for file in (segment.arrays, segment.blobs) if file):
+                (self._job.staging / file.name).unlink()
+
+    def _commit_arrived(self) -> None:
+        self._writer.adopt(
+            self._job.staging,
+            self._arrived,
+            self._stale,
+            self._merged,
+            check=lambda snapshot: list(same_columns(self.committer.pipeline, snapshot, ())),
+        )
+        self._mergeable |= {files.arrays.name for files in self._arrived}
+        self._arrived, self._stale, self._merged = [], [], set()
+        if self._done < self._total:
+            self._start_merges(merges_midway(p for p in self._parts() if p.files.arrays.name in self._mergeable))
+
+    def _parts(self) -> list[Part]:
+        snapshot = self._writer.snapshot
+        return list(map(Part, snapshot.manifest.segments, map(len, snapshot.segments)))
+
+    def _start_merges(self, groups: Iterable[list[Part]]) -> None:
+        for group in groups:
+            names = {part.files.arrays.name for part in group}
+            self._mergeable -= names
+            then = partial(self._replace, names)
+            self._running.start(tasks.merge, [part.files for part in group], then=then, priority=1)
+
+    def _replace(self, names: set[str], parcel: Parcel) -> None:
+        self._arrived += parcel.segments
+        self._merged |= names

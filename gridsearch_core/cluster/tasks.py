@@ -1,0 +1,133 @@
+"""What workers do. Each attempt writes files of new names in the staging folder, so none can harm another's."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from distributed import get_worker
+
+from ..input.containers import is_video
+from ..pipeline.adding import BATCH_PICTURES
+from ..pipeline.contracts import same_columns
+from ..pipeline.describing import encoded_record, without_descriptors
+from ..pipeline.learning import models_of
+from ..pipeline.reading import read_file, read_video
+from ..pipeline.workers import Workers
+from ..results import Metadata, Skipped
+from ..store.files import explained
+from ..store.manifest import SegmentFiles, Vocabulary
+from ..store.records import Record
+from ..store.snapshot import Snapshot
+from ..store.writer import write_segments
+from .checking import unfit
+from .job import Job, Look, UnfitError, look_at
+
+
+@dataclass
+class Parcel:
+    """What a task hands back."""
+
+    worker: str
+    segments: list[SegmentFiles] = field(default_factory=list)
+    is_encoded: bool = True
+    """If not, its pictures have descriptors and no words."""
+    names: list[str] = field(default_factory=list)
+    """The files that the segments hold, each of them whole."""
+    skipped: list[Skipped] = field(default_factory=list)
+    unseen: dict[Path, Look] = field(default_factory=dict)
+    """The files that did not look as the driver said, with what it said."""
+    fatal: Path | None = None
+    """The file that an earlier attempt was reading when its worker died. This attempt has done nothing."""
+
+
+def snapshot_of(job: Job, folder: Path, **parts: Any) -> Snapshot:
+    """Of some segments, or of a vocabulary."""
+    return Snapshot(folder, job.manifest.model_copy(update=parts).to_bytes(), None)
+
+
+@lru_cache(maxsize=1)
+def _trained(job: Job, vocabulary: Vocabulary) -> Snapshot:
+    return snapshot_of(job, job.staging.parent, vocabulary=vocabulary)
+
+
+@lru_cache(maxsize=1)
+def _threads() -> Workers:
+    return Workers(get_worker().state.nthreads)
+
+
+def _encoded(job: Job, vocabulary: Vocabulary, records: Iterable[Record]) -> Iterator[Record]:
+    pipeline, models = job.pipeline(), models_of(_trained(job, vocabulary))
+    for record in records:
+        record = encoded_record(pipeline, record, models)
+        yield record if pipeline.keep_descriptors else without_descriptors(record)
+
+
+def _write(job: Job, records: Iterable[Record]) -> list[SegmentFiles]:
+    return list(write_segments(job.staging, same_columns(job.pipeline(), snapshot_of(job, job.staging), records)))
+
+
+def perform(task: Callable[..., None], job: Job, *arguments: object) -> Parcel:
+    parcel = Parcel(get_worker().address)
+    try:
+        job.pipeline()
+    except UnfitError as error:
+        raise unfit({parcel.worker: str(error)}) from None
+    with explained(f"write the index {job.staging.parent} from the worker {parcel.worker}"):
+        task(job, parcel, *arguments)
+    return parcel
+
+
+def extract(
+    job: Job,
+    parcel: Parcel,
+    files: Mapping[Path, tuple[Look, Metadata]],
+    frame_every: float,
+    vocabulary: Vocabulary,
+    trail: Path,
+) -> None:
+    """Some pictures, or one video. `trail` is a file that outlives a crash, and tells what was being read."""
+    paths, pipeline = list(files), job.pipeline()
+    if trail.exists():
+        parcel.fatal = paths[max(0, trail.stat().st_size - 1)]
+        return
+
+    def read() -> Iterator[Record]:
+        for number, (path, (look, metadata)) in enumerate(files.items(), 1):
+            trail.write_bytes(b"." * number)
+            if look_at(path) != look:
+                parcel.unseen[path] = look
+                continue
+            for outcome in (
+                read_video(pipeline, _threads(), path, frame_every, lambda *_: None)
+                if is_video(path)
+                else [read_file(pipeline, _threads(), path)]
+            ):
+                if isinstance(outcome, Skipped):
+                    parcel.skipped.append(outcome)
+                    break
+                assert isinstance(outcome, Record)
+                yield replace(outcome, entry=replace(outcome.entry, metadata=metadata))
+            else:
+                parcel.names.append(str(path))
+
+    parcel.is_encoded = not vocabulary.provisional
+    records = _encoded(job, vocabulary, read()) if parcel.is_encoded else read()
+    while batch := list(islice(records, BATCH_PICTURES)):
+        parcel.segments += _write(job, batch)
+    if not parcel.names:  # a video that broke off
+        parcel.segments = []
+    trail.unlink()
+
+
+def encode(job: Job, parcel: Parcel, extracted: Parcel, vocabulary: Vocabulary) -> None:
+    """For pictures that were extracted before the vocabulary settled."""
+    parcel.names = extracted.names
+    records = snapshot_of(job, job.staging, segments=tuple(extracted.segments)).records()
+    parcel.segments = _write(job, _encoded(job, vocabulary, records))
+
+
+def merge(job: Job, parcel: Parcel, committed: Sequence[SegmentFiles]) -> None:
+    parcel.segments = _write(job, snapshot_of(job, job.staging.parent, segments=tuple(committed)).records())

@@ -1,0 +1,237 @@
+"""Builds on real worker processes, which the tests share."""
+
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from cluster import troubles
+from distributed import Client
+from engine import toys
+from video.films import slides, write_video
+
+from gridsearch_core import Index, InputError
+from gridsearch_core.cli import main
+from gridsearch_core.cluster import ClusterError, connecting, driver
+from gridsearch_core.pipeline import adding, learning
+from gridsearch_core.store.snapshot import Snapshot
+
+HANG = 60
+
+
+@pytest.fixture(scope="module")
+def shared_client():
+    with connecting.local_cluster(2, threads=2) as cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def client(shared_client, monkeypatch):
+    monkeypatch.setattr(learning, "SETTLED_FEATURES", 200)
+    monkeypatch.setattr(adding, "BATCH_PICTURES", 8)
+    monkeypatch.setattr(driver, "TASK_PICTURES", 3)
+    shared_client.wait_for_workers(2, HANG)
+    return shared_client
+
+
+def config(folder, quantizer="learning_red"):
+    chain = {"extractor": {"use": "dots", "gate": str(folder)}, "quantizer": quantizer}
+    return {**toys.PIPELINE, "index": {**toys.PIPELINE["index"], "features": {"dots": chain}}}
+
+
+def create(folder, name="index", plugin=troubles.__file__, **options):
+    return Index.create(folder / name, config(folder, **options), plugins=[plugin], threads=1)
+
+
+def photos(folder, count, **others):
+    pictures = {f"{n}.png": toys.dotted(n) for n in range(count)} | {f"{k}.png": v for k, v in others.items()}
+    return sorted(toys.write_files(folder / "photos", pictures))
+
+
+def contents(index):
+    index.verify()
+    assert not list(index.path.glob("*.staging"))
+    records = sorted(Snapshot.latest(index.path).records(), key=lambda record: record.entry.id)
+    return [(r.entry, {name: rows.tolist() for name, rows in r.columns.items()}, list(r.blobs)) for r in records]
+
+
+def eventually(condition):
+    deadline = time.monotonic() + HANG
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+    return value
+
+
+def waiting_worker(folder):
+    return int(eventually(lambda: list(folder.glob("*.waiting")))[0].stem)
+
+
+@pytest.mark.parametrize("count", [2, 150], ids=["provisional", "settled"])
+def test_a_cluster_builds_and_updates_what_a_local_build_does(client, tmp_path, count):
+    names, folder = photos(tmp_path, count), tmp_path / "photos"
+    video = write_video(folder / "film.mkv", slides(1, 2, 3))
+    (folder / "broken.png").write_bytes(b"no picture")
+    local, remote = create(tmp_path, "local"), create(tmp_path, "remote")
+    options, steps = {"metadata": {names[0]: {"shop": "x"}, video: {"shop": "y"}}, "prune": True}, []
+    assert remote.add(folder, cluster=client, progress=steps.append, **options) == local.add(folder, **options)
+    assert contents(remote) == contents(local)
+    assert remote.info().provisional == (count == 2)
+    assert len(Snapshot.latest(remote.path).segments) <= 3
+    assert ("indexing", count + 2, count + 2) in [(step.stage, step.done, step.total) for step in steps]
+
+    toys.write_files(folder, {Path(name).name: toys.dotted(1000 + n) for n, name in enumerate(names[: count * 2 // 3])})
+    write_video(folder / "film.mkv", slides(4, 5))
+    Path(names[-1]).unlink()
+    report = remote.add(folder, cluster=client, prune=True)
+    assert report == local.add(folder, prune=True)
+    assert (len(report.replaced), report.pruned) == (count * 2 // 3 + 1, names[-1:])
+    assert contents(remote) == contents(local)
+
+
+def test_a_killed_worker_costs_a_retry(client, tmp_path):
+    names, index = photos(tmp_path, 60, slow=toys.with_words(troubles.GATED)), create(tmp_path)
+    with ThreadPoolExecutor(1) as pool:
+        build = pool.submit(index.add, names, cluster=client)
+        os.kill(waiting_worker(tmp_path), signal.SIGKILL)
+        (tmp_path / "open").touch()
+        assert build.result().added == names
+    assert [entry.id for entry, *_ in contents(index)] == names
+
+
+def test_a_file_that_crashes_workers_is_named_and_no_other_is_lost(client, tmp_path):
+    *names, poison = photos(tmp_path, 60, poison=toys.with_words(troubles.POISON))
+    report = (index := create(tmp_path)).add(tmp_path / "photos", cluster=client)
+    assert [(one.path, one.reason) for one in report.skipped] == [(poison, "it crashes the worker that reads it")]
+    assert [entry.id for entry, *_ in contents(index)] == names
+
+
+def command(folder, cluster):
+    (folder / "toy.yaml").write_text(json.dumps(config(folder, "red")))
+    options = {"--index": folder / "index", "--config": folder / "toy.yaml", "--plugin": troubles.__file__}
+    return ["index", str(folder / "photos"), "--cluster", cluster, *(f"{k}={v}" for k, v in options.items())]
+
+
+def started(arguments, **options):
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    return subprocess.Popen([sys.executable, "-m", "gridsearch_core.cli", *arguments], env=environment, **options)
+
+
+def test_a_killed_driver_resumes_while_its_last_task_still_runs(client, tmp_path):
+    names = photos(tmp_path, 60, slow=toys.with_words(troubles.GATED))
+    index = create(tmp_path, quantizer="red")
+    index.add(names[:10])
+    with started(command(tmp_path, client.scheduler.address)) as process:
+        try:
+            waiting_worker(tmp_path)
+            eventually(lambda: len(index) > 10)
+        finally:
+            process.kill()
+    committed = index.ids()
+    assert list(index.path.glob("*.staging"))
+    report = index.add(names, cluster=client, progress=lambda _: (tmp_path / "open").touch())
+    assert report.unchanged == committed
+    assert [entry.id for entry, *_ in contents(index)] == names
+
+
+def test_an_interrupt_cancels_the_tasks(client, tmp_path):
+    def interrupt(_):
+        eventually(lambda: client.cluster.scheduler.tasks)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt) as held:  # its traceback keeps the futures alive
+        create(tmp_path).add(photos(tmp_path, 60), cluster=client, progress=interrupt)
+    eventually(lambda: not client.cluster.scheduler.tasks)
+    assert held.traceback and not list(tmp_path.glob("index/*.staging"))
+
+
+def test_a_local_cluster_listens_on_loopback_only_and_prints_only_the_summary(tmp_path):
+    photos(tmp_path, 5, slow=toys.with_words(troubles.GATED))
+    with started(command(tmp_path, "local"), stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            waiting_worker(tmp_path)
+            family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
+            hosts = {link.laddr.ip for one in family for link in one.net_connections() if link.status == "LISTEN"}
+        finally:
+            (tmp_path / "open").touch()
+        output, errors = process.communicate(timeout=HANG)
+    assert hosts == {"127.0.0.1"}
+    assert (process.returncode, errors) == (0, "")
+    assert output.startswith("6 added, 0 replaced, 0 unchanged, 0 skipped.")
+
+
+@pytest.fixture
+def odd_worker(client):
+    """Runs a statement on one worker, where `patch` is a MonkeyPatch. Returns the worker's address."""
+    address = min(client.nthreads())
+
+    def run(statement):
+        prelude = "import os, pytest\nfrom gridsearch_core.cluster import checking, job, tasks\n"
+        prelude += "patch = job.patch = getattr(job, 'patch', pytest.MonkeyPatch())\n"
+        client.run(lambda: exec(prelude + statement, {}), workers=[address])
+        return address
+
+    yield run
+    run("patch.undo()")
+
+
+BLIND = "[patch.setattr(module, 'look_at', lambda path: None) for module in (checking, tasks)]"
+ODDITIES = {
+    "patch.setenv('TOY_VERSION', '7')": "the version of the extractor 'dots' is 7, not 1",
+    "patch.setenv('TOY_WEIGHTS', 'weights 2')": "the identity of the extractor of dots is weights 2, not weights 1",
+    "patch.setattr(job, 'version', lambda name: '0.0')": "it has gridsearch 0.0, not",
+    "patch.setattr(job, 'digest_of', lambda path: '')": "it lacks the plugin .*troubles.py",
+    "patch.setattr(job.Path, 'is_dir', lambda path: False)": "it does not share the folder",
+    BLIND: "it cannot read .*png",
+}
+
+
+@pytest.mark.parametrize("is_late", [False, True], ids=["at the start", "late"])
+@pytest.mark.parametrize(("statement", "cause"), ODDITIES.items(), ids=range(len(ODDITIES)))
+def test_a_worker_that_differs_is_named(client, odd_worker, tmp_path, monkeypatch, statement, cause, is_late):
+    address, index, steps = odd_worker(statement), create(tmp_path), []
+    if is_late:
+        monkeypatch.setattr(driver, "check_workers", lambda *_: None)
+    with pytest.raises(ClusterError, match=f"index: {address}: {cause}"):
+        index.add(photos(tmp_path, 40), cluster=client, progress=steps.append)
+    assert is_late or (steps, len(index)) == ([], 0)
+
+
+def test_a_plugin_that_workers_cannot_import_is_named(client, tmp_path):
+    module = type(sys)("only_on_the_driver")
+    vars(module).update({name: hook for name, hook in vars(troubles).items() if name.startswith("gridsearch_")})
+    with pytest.raises(ClusterError, match=r"tcp://.*, tcp://.*only_on_the_driver"):
+        create(tmp_path, plugin=module).add(photos(tmp_path, 1), cluster=client)
+
+
+def test_an_address_is_no_client(tmp_path):
+    with pytest.raises(InputError, match="must be a Dask client"):
+        create(tmp_path).add(photos(tmp_path, 1), cluster="local")
+
+
+def test_a_cluster_that_cannot_work_is_one_sentence_and_leaves_no_index(tmp_path, monkeypatch, capsys):
+    def refusal(address):
+        with suppress(SystemExit):
+            main(command(tmp_path, address))
+        assert not (tmp_path / "index").exists()
+        (line,) = capsys.readouterr().err.splitlines()
+        return line
+
+    photos(tmp_path, 1)
+    monkeypatch.setattr(connecting, "PATIENCE_SECONDS", 1)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        assert refusal(f"127.0.0.1:{closed.getsockname()[1]}").startswith("Cannot reach a Dask scheduler at 127.0.0.1")
+    with connecting.local_cluster(0) as empty:
+        assert refusal(empty.scheduler_address).endswith("has no workers.")
+    assert "scheduler's address" in refusal("")
+    monkeypatch.setitem(sys.modules, "gridsearch_core.cluster", None)
+    assert "gridsearch-visual[cluster]" in refusal("local")

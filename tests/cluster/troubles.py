@@ -1,0 +1,48 @@
+"""A loose plugin: the toy pipeline, with pictures that kill or hold up their worker, and workers that differ."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+from engine import toys
+from engine.toys import gridsearch_localizers, gridsearch_quantizers, gridsearch_scorers  # noqa: F401
+
+from gridsearch_core.plugin import hookimpl
+
+POISON, GATED = 250, 251
+
+
+class Dots(toys.Dots):
+    gate: str = ""
+    """A picture with the word GATED writes its process's id into this folder, and waits for a file `open` there."""
+
+    def identity(self):
+        return os.environ.get("TOY_WEIGHTS", "weights 1")
+
+    def extract(self, pixels, mask, is_query):
+        if (pixels[..., 0] == POISON).any():
+            os.kill(os.getpid(), signal.SIGKILL)
+        if (pixels[..., 0] == GATED).any():
+            Path(self.gate, f"{os.getpid()}.waiting").touch()
+            while not Path(self.gate, "open").exists():
+                time.sleep(0.02)
+        return super().extract(pixels, mask, is_query)
+
+
+Dots.version = int(os.environ.get("TOY_VERSION", Dots.version))
+
+
+class Red(toys.Red):
+    def sample_size(self, total):
+        return 100
+
+
+@hookimpl
+def gridsearch_extractors():
+    return {"dots": Dots}
+
+
+@hookimpl(specname="gridsearch_quantizers")
+def gridsearch_learning_quantizers():
+    return {"learning_red": Red}
