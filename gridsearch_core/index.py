@@ -11,7 +11,7 @@ from .errors import ConfigError, InputError, StoreError
 from .input.files import find_files
 from .input.metadata import MetadataSource, metadata_by_id, plain_metadata
 from .input.pictures import PictureSource, read_picture
-from .pipeline import splitting, upkeep
+from .pipeline import merging, splitting, upkeep
 from .pipeline.adding import Sync
 from .pipeline.config import differences, load_pipeline
 from .pipeline.describing import extracted_record
@@ -65,20 +65,47 @@ class Index(Reader[Snapshot]):
         path: PathSource,
         config: ConfigSource | None = None,
         *,
+        like: PathSource | None = None,
         plugins: Iterable[object] = (),
         threads: int | None = None,
         lock_timeout: float = 60.0,
     ) -> Self:
         """A new index in a new or empty folder. `config` is a preset's name, a YAML file or a mapping.
 
+        In place of `config`, `like` is an index whose pipeline and vocabulary it takes, so that the two can be merged.
         `plugins` are modules or objects with hooks, beside the installed ones. Indexing runs on `threads` threads, by
         default one a core. A change waits `lock_timeout` seconds for another writer; -1 means for ever.
         """
         registry, folder, threads = Registry(plugins), resolved(path), thread_count(threads)
+        if like is not None:
+            if config is not None:
+                raise InputError("Give 'config' or 'like', not both: an index like another has its pipeline.")
+            with cls(resolved(like), registry, threads, lock_timeout) as model:
+                merging.create_like(folder, model._latest().snapshot)
+            return cls(folder, registry, threads, lock_timeout)
         pipeline = load_pipeline("default" if config is None else config, registry)
         manifest = Manifest(config=pipeline.settings(), versions=pipeline.versions(), identities=pipeline.identities())
         writer.create(folder, manifest, lock_timeout)
         return cls(folder, registry, threads, lock_timeout)
+
+    @classmethod
+    def create_merged(
+        cls,
+        path: PathSource,
+        sources: PathSource | Iterable[PathSource],
+        *,
+        progress: ProgressCallback | None = None,
+        **options: Any,
+    ) -> Self:
+        """A new index with the pictures of others, as by `merge`, and the pipeline of the first. It appears whole."""
+        folders = _folders(sources)
+        with cls.open(folders[0], **options) as first:
+            merging.create_merged(resolved(path), first._latest().snapshot, folders[1:], progress or (lambda _: None))
+            return cls(resolved(path), first._registry, first._threads, first._lock_timeout)
+
+    @staticmethod
+    def exists(path: PathSource) -> bool:
+        return os.path.exists(resolved(path) / MANIFEST)  # noqa: PTH110 (pathlib raises if it may not look)
 
     @classmethod
     def open(
@@ -89,12 +116,11 @@ class Index(Reader[Snapshot]):
     @classmethod
     def open_or_create(cls, path: PathSource, config: ConfigSource | None = None, **options: Any) -> Self:
         """If the index exists and `config` is given, their index halves must be equal."""
-        manifest = resolved(path) / MANIFEST
-        if not os.path.exists(manifest):  # noqa: PTH110 (pathlib raises if it may not look)
+        if not cls.exists(path):
             try:
                 return cls.create(path, config, **options)
             except StoreError:
-                if not os.path.exists(manifest):  # noqa: PTH110 (unless another process has just created it)
+                if not cls.exists(path):  # unless another process has just created it
                     raise
         index = cls.open(path, **options)
         if config is not None:
@@ -197,6 +223,16 @@ class Index(Reader[Snapshot]):
     def split(self, targets: Iterable[PathSource], *, progress: ProgressCallback | None = None) -> list[int]:
         """Copy the pictures to shards of about equal size, in new or empty folders. Returns how many each has."""
         return splitting.split(self._latest().snapshot, _folders(targets), progress or (lambda _: None))
+
+    def merge(self, sources: PathSource | Iterable[PathSource], *, progress: ProgressCallback | None = None) -> int:
+        """Add the pictures of other indexes with the same vocabulary, in one commit. Returns how many were new.
+
+        A picture that several hold is kept once. If they hold different pictures under one id, nothing is added.
+        """
+        folders = _folders(sources)
+        with self._committing(progress) as committer:
+            added = merging.merge(committer.writer, folders, committer.progress)
+        return added
 
     def answer_as_shard(self, request: bytes) -> bytes:
         """What a server calls for `Shards`, whose requests and answers are opaque to it. It changes nothing."""

@@ -9,7 +9,7 @@ import typer
 
 from gridsearch_core import GridSearchError
 
-from . import compare, demo, evaluate, index, info, packets, plugins, remove, search, serve, upkeep
+from . import compare, demo, evaluate, index, info, packets, plugins, remove, search, serve, splitting, upkeep
 from .terminal import print_error
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -26,6 +26,9 @@ for command in (
     upkeep.retrain,
     upkeep.backup,
     upkeep.relocate,
+    splitting.split,
+    splitting.merge,
+    splitting.create,
     packets.export_encoder,
     packets.encode,
     evaluate.evaluate,
