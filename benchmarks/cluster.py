@@ -36,7 +36,8 @@ def build(paths: list[Path], folder: Path, preset: str, on_cluster: bool) -> Row
     row = {"CPU seconds": process_time() + sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])}
     if on_cluster:
         row["driver's CPU ms a picture"] = 1000 * own / len(paths)
-        row |= {"once settled": 1000 * (own - spent) / (len(paths) - done) for done, spent in settled}
+        for done, spent in settled:
+            row["once settled"] = 1000 * (own - spent) / (len(paths) - done)
     return row
 
 
