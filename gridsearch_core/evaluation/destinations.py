@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gridsearch_core import InputError
 from gridsearch_core.input.files import files_under
+from gridsearch_core.report.destination import check_writable
 
 from .sets import EvaluationSet
 
@@ -22,32 +23,16 @@ def results_paths(results: Path, names: Sequence[str], dataset: EvaluationSet) -
 
 
 def check_work(work: Path, dataset: EvaluationSet) -> None:
-    if _real(work).is_relative_to(dataset.folder):
+    if Path(os.path.realpath(work)).is_relative_to(dataset.folder):
         raise InputError(f"Cannot keep indexes in {work}: that is inside the set.")
     if work.exists() and not work.is_dir():
         raise InputError(f"Cannot keep indexes in {work}: that is not a folder.")
 
 
 def _check_results(path: Path, dataset: EvaluationSet) -> None:
-    target = _real(path)
-    if target.is_dir():
-        cause = "that is a folder"
-    elif not target.parent.is_dir():
-        cause = "its folder does not exist"
-    elif target.is_file() and _belongs_to(dataset, target):
-        cause = "that would overwrite a file of the set"
-    elif not os.access(target if target.exists() else target.parent, os.W_OK):
-        cause = "permission denied"
-    else:
-        return
-    raise InputError(f"Cannot write the results to {path}: {cause}.")
+    def victim(target: Path) -> str | None:
+        # No format of set has a .jsonl file, so one in the set's folder is the results of an earlier run.
+        own = [*files_under(dataset.folder), *(dataset.folder / query.image for query in dataset.queries)]
+        return "a file of the set" if any(each.suffix != ".jsonl" and each.samefile(target) for each in own) else None
 
-
-def _belongs_to(dataset: EvaluationSet, target: Path) -> bool:
-    # No format of set has a .jsonl file, so one in the set's folder is the results of an earlier run.
-    own = [*files_under(dataset.folder), *(dataset.folder / query.image for query in dataset.queries)]
-    return any(path.suffix != ".jsonl" and path.samefile(target) for path in own)
-
-
-def _real(path: Path) -> Path:
-    return Path(os.path.realpath(path))
+    check_writable(path, "results", victim)

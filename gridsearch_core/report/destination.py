@@ -45,21 +45,29 @@ def save_picture(image: Image.Image, path: Path) -> None:
     image.save(path, pnginfo=text, comment=_PICTURE_MARK, quality=90, subsampling=0)
 
 
-def _check(path: Path, kind: str, inputs: Iterable[Path], is_ours: Callable[[str], bool]) -> None:
+def check_writable(path: Path, kind: str, victim: Callable[[Path], str | None]) -> None:
+    """Raises InputError unless a file can be written there. `victim` names what an existing one is, if it must stay."""
     target = Path(os.path.realpath(path))
     if not target.parent.is_dir():
         cause = "its folder does not exist"
     elif target.is_dir():
         cause = "that is a folder"
-    elif target.exists() and any(each.exists() and each.samefile(target) for each in inputs):
-        cause = "that would overwrite an input"
-    elif target.exists() and not _is_replaceable(target, is_ours):
-        cause = f"that would overwrite a file which is not a gridsearch {kind}"
+    elif target.exists() and (kept := victim(target)):
+        cause = f"that would overwrite {kept}"
     elif not os.access(target if target.exists() else target.parent, os.W_OK):
         cause = "permission denied"
     else:
         return
     raise InputError(f"Cannot write the {kind} to {path}: {cause}.")
+
+
+def _check(path: Path, kind: str, inputs: Iterable[Path], is_ours: Callable[[str], bool]) -> None:
+    def victim(target: Path) -> str | None:
+        if any(each.exists() and each.samefile(target) for each in inputs):
+            return "an input"
+        return None if _is_replaceable(target, is_ours) else f"a file which is not a gridsearch {kind}"
+
+    check_writable(path, kind, victim)
 
 
 def _is_replaceable(path: Path, is_ours: Callable[[str], bool]) -> bool:
