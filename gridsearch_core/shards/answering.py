@@ -12,9 +12,9 @@ from ..arrays import Array, ranges, starts_of
 from ..errors import InputError, PictureError, QueryError
 from ..pipeline.describing import Learned, Models
 from ..pipeline.searching import Searchable
-from ..pipeline.stages import Pipeline
+from ..pipeline.stages import Pipeline, Stage
 from ..pipeline.stored import read_stored
-from ..plugin import PostingLists
+from ..plugin import Model, PostingLists, Quantizer
 from ..results import Box
 from ..store.segment import Segment
 from ..store.snapshot import Snapshot
@@ -108,28 +108,31 @@ def _check_size(size: int) -> None:
 def _lookup(
     field: str, arrays: Mapping[str, Array], segment: Segment, pipeline: Pipeline, models: Models
 ) -> dict[str, Array | None]:
-    terms = _integers(arrays, "terms", 1 << 32)
+    terms, near = _integers(arrays, "terms", 1 << 32), arrays.get("near")
     starts, stops, postings, payload, _ = segment.lookup(field, terms)
-    if "near" not in arrays:
-        # A list that is asked for twice is sent once, so the answer is never larger than the segment.
-        _, first, same = np.unique(terms, return_index=True, return_inverse=True)
-        places, sent = ranges(starts[first], stops[first]), starts_of((stops - starts)[first])
-        lists = {"starts": sent[:-1][same], "stops": sent[1:][same], "postings": postings[places]}
-        return lists | {"payload": None if payload is None else payload[places]}
-    _check_size(16 * (stops - starts).sum())
-    near, features = arrays["near"].copy(), pipeline.fields[field].component.features or ""
-    stage, model = pipeline.features[features].quantizer, models[features]
-    if payload is None or "distances" not in stage.words("provides") or not isinstance(model, Learned):
-        raise ValueError(f"the field '{field}' has no distances")
+    features = pipeline.fields[field].component.features
+    if near is not None and payload is not None and features:
+        stage, model = pipeline.features[features].quantizer, models[features]
+        if _can_measure(stage, model, near, len(terms)):
+            _check_size(16 * (stops - starts).sum())
+            with stage.running() as quantizer:
+                distances = quantizer.distances(near.copy(), PostingLists(starts, stops, postings, payload, 0), model)
+            sent, postings = starts_of(stops - starts), postings[ranges(starts, stops)]
+            return {"starts": sent[:-1], "stops": sent[1:], "postings": postings, "distances": distances}
+    # A list that is asked for twice is sent once, so the answer is never larger than the segment.
+    _, first, same = np.unique(terms, return_index=True, return_inverse=True)
+    places, sent = ranges(starts[first], stops[first]), starts_of((stops - starts)[first])
+    lists = {"starts": sent[:-1][same], "stops": sent[1:][same], "postings": postings[places]}
+    return {**lists, "payload": None if payload is None else payload[places]}
+
+
+def _can_measure(stage: Stage[Quantizer], model: Model, near: Array, terms: int) -> bool:
+    """Whether `near` has the form of the quantizer's own query payloads. Kernels do not check bounds."""
+    if not ("distances" in stage.words("provides") and isinstance(model, Learned) and model.length):
+        return False
     with stage.running() as quantizer:
         usual = quantizer.encode(np.zeros((1, model.length), np.uint8), model, True).payload
-    # Kernels do not check bounds.
-    if usual is None or (near.dtype, near.shape) != (usual.dtype, (len(terms), usual.shape[1])):
-        raise ValueError("'near' is not a query's payload for each term")
-    with stage.running() as quantizer:
-        distances = quantizer.distances(near, PostingLists(starts, stops, postings, payload, 0), model)
-    sent = starts_of(stops - starts)
-    return {"starts": sent[:-1], "stops": sent[1:], "postings": postings[ranges(starts, stops)], "distances": distances}
+    return usual is not None and (near.dtype, near.shape) == (usual.dtype, (terms, usual.shape[1]))
 
 
 def _picture(request: _Request, segment: Segment, number: int) -> bytes:
