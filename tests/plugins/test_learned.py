@@ -150,3 +150,11 @@ def test_a_missing_extra_is_named_before_any_work(tmp_path):
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1 and "gridsearch-visual[learned]" in done.stderr
     assert not (tmp_path / "index").exists()
+
+
+def test_the_scales_of_a_tiny_object_share_one_run_of_the_model(torch, monkeypatch):
+    shared, runs, mask = transformer(MODEL), [], np.zeros((10, 640), bool)
+    patches, mask[5, 305] = shared.patches, True
+    monkeypatch.setattr(shared, "patches", lambda pixels: runs.append(pixels.shape) or patches(pixels))
+    found = LearnedPatches().extract(np.random.default_rng(0).integers(0, 256, (10, 640, 3), np.uint8), mask, True)
+    assert (len(runs), len(found)) == (1, 3)

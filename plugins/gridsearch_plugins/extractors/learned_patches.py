@@ -53,13 +53,13 @@ class LearnedPatches(Extractor):
     def _grids(self, pixels: Array, sides: list[float]) -> Features:
         """For patches of about each of these sides, row by row. The grid is stretched to fit the picture."""
         model, size = transformer(self.model), np.array(pixels.shape[1::-1])
-        running = []
-        for side in sides:
-            side = max(side, size.max() / _MOST_A_SIDE)
+        sides = [max(side, size.max() / _MOST_A_SIDE) for side in sides]
+        running = {}
+        for side in dict.fromkeys(sides):  # for a tiny object, all are the finest grid, which is also the slowest
             shape = np.maximum(1, np.rint(size / side)).astype(int) * model.patch
             how = cv2.INTER_AREA if side > model.patch else cv2.INTER_CUBIC
-            running.append(model.patches(cv2.resize(pixels, shape.tolist(), interpolation=how)))
-        return Features.concatenate([grid_features(future.result(), size) for future in running])
+            running[side] = model.patches(cv2.resize(pixels, shape.tolist(), interpolation=how))
+        return Features.concatenate([grid_features(running[side].result(), size) for side in sides])
 
 
 def grid_features(tokens: Array, size: Array) -> Features:
