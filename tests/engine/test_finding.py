@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from engine.test_presets import overlap
+from engine.toys import plugin_of
 from PIL import Image, ImageDraw, ImageOps
 
 from gridsearch_core import Index
 from gridsearch_core.demo import LOGO_NAMES, draw_logo, draw_scene, write_collection
 from gridsearch_core.evaluation import evaluate
+from gridsearch_core.plugin import Query, Reranker
 
 LOGO = draw_logo(LOGO_NAMES[0]).convert("RGB")
 OTHER = draw_logo(LOGO_NAMES[1]).convert("RGB")
@@ -125,6 +127,18 @@ def test_expansion_is_no_surer_than_the_hit_that_led_there(tmp_path):
         hits = index.search(sample.photos / "scene-05.jpg", (88, 294, 312, 522))
     sure = {hit.id[-6:-4]: hit.confidence for hit in hits}
     assert sure["07"] <= sure["02"] < 0.9 < sure["08"]
+
+
+def test_surroundings_that_put_the_object_outside_the_picture_give_no_fit(tmp_path):
+    class Beside(Reranker):
+        def rerank(self, query, candidates, context):
+            far_away = context.example((2000, 0, 2300, 300), query.positives[0].features)
+            return context.search(Query((far_away,)))
+
+    with Index.create(tmp_path, plugins=[plugin_of("reranker", beside=Beside)]) as index:
+        index.add_image("scene", pasted(2, (LOGO, 200, 150))[0])
+        (hit,) = index.search(LOGO, config={"search": {"rerankers": ["verification", "beside"]}})
+    assert hit.transform is None and hit.box[2] > hit.box[0]
 
 
 def test_the_same_surroundings_without_the_object_are_no_match(tmp_path):

@@ -53,11 +53,13 @@ class Verification(Reranker):
             fits = fit_pictures(matches, example, np.array(pictures, np.int64), tolerances, query.instances, most)
             evidence, proof = evidence_of(fits, example.outline)
             confidence = confidence_of(proof, len(context.collection.allowed), len(query.positives))
-            there = np.nonzero(fits.inliers)
+            boxes, sizes = boxes_under(fits.transform, example.outline), matches.field.sizes[pictures][:, None]
+            # Expansion also matches the object's surroundings, and those alone can put it outside the picture.
+            there = np.nonzero(fits.inliers * ((boxes[..., :2] < sizes - 1) & (boxes[..., 2:] > 1)).all(axis=-1))
             columns = (
                 *there,
                 evidence[there],
-                boxes_under(fits.transform[there], example.outline),
+                boxes[there],
                 confidence[there],
                 fits.swapped[there],
             )
