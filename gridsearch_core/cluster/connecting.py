@@ -1,6 +1,7 @@
 """Reaching a cluster, or starting one that only this machine can reach."""
 
 import logging
+import signal
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -26,6 +27,11 @@ class ClusterError(GridSearchError):
     """A cluster cannot be reached, or its workers cannot do the work."""
 
 
+def dask_setup(worker: object) -> None:
+    """Dask calls it in each local worker. Ctrl-C reaches them too, and each would print a traceback."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
 def local_cluster(workers: int = CPU_COUNT, threads: int = 1) -> LocalCluster:
     with dask.config.set(_LOCAL_SETTINGS):
         return LocalCluster(  # type: ignore[no-untyped-call]
@@ -39,6 +45,7 @@ def local_cluster(workers: int = CPU_COUNT, threads: int = 1) -> LocalCluster:
             worker_dashboard_address=f"{_LOOPBACK}:0",
             scheduler_kwargs={"dashboard": False},
             memory_limit=0,  # a share of the memory would stop the one worker that merges
+            preload=[__name__],
             silence_logs=logging.CRITICAL,
         )
 

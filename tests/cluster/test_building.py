@@ -160,6 +160,7 @@ def test_a_local_cluster_listens_on_loopback_only_and_prints_only_the_summary(tm
             waiting_worker(tmp_path)
             family = [psutil.Process(process.pid), *psutil.Process(process.pid).children(recursive=True)]
             hosts = {link.laddr.ip for one in family for link in one.net_connections() if link.status == "LISTEN"}
+            os.kill(waiting_worker(tmp_path), signal.SIGINT)  # Ctrl-C is the driver's to act on
         finally:
             (tmp_path / "open").touch()
         output, errors = process.communicate(timeout=HANG)
