@@ -79,7 +79,8 @@ class ClusterSync(Sync):
         self._videos_to_come = {str(path): size for path, size in videos.items()}
         self._total = len(pictures) + len(videos)
         self._work()
-        if self._total and not self._vocabulary.provisional:
+        # Even with nothing new, since the last run may have been killed at this step.
+        if not self._vocabulary.provisional:
             self._start_merges(merges_at_end(self._parts()))
             self._work()
 
