@@ -20,11 +20,11 @@ from gridsearch_core import Index, check_config
 from gridsearch_core.arrays import narrowest
 from gridsearch_core.evaluation import EvaluationSet, load_set
 from gridsearch_core.pipeline.config import load_pipeline
-from gridsearch_core.pipeline.queries import Extracted, extract_example
 from gridsearch_core.pipeline.registry import Registry
 from gridsearch_core.pipeline.stages import Pipeline
 from gridsearch_core.plugin import Grid
 from gridsearch_core.plugin.points import unpack_points
+from gridsearch_core.searching.queries import Extracted, extract_example
 from gridsearch_core.store.manifest import MANIFEST, parse_manifest, read_manifest, write_manifest
 from gridsearch_core.store.records import Record
 from gridsearch_core.store.snapshot import Snapshot
@@ -120,7 +120,7 @@ def extracting_once() -> Iterator[Callable[..., Extracted]]:
             known[key] = extract_example(pipeline, *example, **options)
         return known[key]
 
-    with patch("gridsearch_core.pipeline.queries.extract_example", remembered):
+    with patch("gridsearch_core.searching.queries.extract_example", remembered):
         yield remembered
 
 

@@ -16,7 +16,7 @@ from gridsearch_plugins.quantizers.spica import Spica
 from gridsearch_plugins.quantizers.verified_pairs import verified_pairs
 from scale import raw_records
 
-from gridsearch_core.pipeline.learning import _pictures
+from gridsearch_core.indexing.learning import _pictures
 from gridsearch_core.plugin import Array, Model
 
 STORED, QUERIES, QUERY_PICTURES, SAMPLE = 200_000, 500, 20, 20_000

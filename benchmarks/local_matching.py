@@ -21,9 +21,9 @@ from reencoding import reencoded
 from gridsearch_core import Index
 from gridsearch_core.evaluation import Answer, EvaluationSet, Query, run_queries, score
 from gridsearch_core.evaluation.metrics import DEPTH, _ranking
-from gridsearch_core.pipeline.learning import models_of
-from gridsearch_core.pipeline.queries import extract_example
+from gridsearch_core.pipeline.describing import models_of
 from gridsearch_core.plugin import Rows
+from gridsearch_core.searching.queries import extract_example
 from gridsearch_core.store.snapshot import Snapshot
 
 RAW = {

@@ -10,11 +10,11 @@ from scale import raw_records
 
 from gridsearch_core import Index
 from gridsearch_core.evaluation import EvaluationSet, run_queries, score
+from gridsearch_core.indexing.learning import _sample, feature_count
+from gridsearch_core.indexing.workers import Workers
 from gridsearch_core.pipeline.config import load_pipeline
 from gridsearch_core.pipeline.describing import encoded_record, without_descriptors
-from gridsearch_core.pipeline.learning import _sample, feature_count
 from gridsearch_core.pipeline.registry import Registry
-from gridsearch_core.pipeline.workers import Workers
 from gridsearch_core.plugin import Model
 
 

@@ -52,10 +52,10 @@ from gridsearch_plugins.extractors.gradient_histograms import BINS
 
 from gridsearch_core import Index, read_picture
 from gridsearch_core.evaluation import load_set, run_queries, score
+from gridsearch_core.indexing.learning import _sample
+from gridsearch_core.indexing.workers import Workers
 from gridsearch_core.pipeline.describing import encoded_record, extracted_record, has_descriptors, kept_vectors
-from gridsearch_core.pipeline.learning import _sample
 from gridsearch_core.pipeline.stages import Pipeline
-from gridsearch_core.pipeline.workers import Workers
 from gridsearch_core.plugin import Array, Model, ranges, starts_of
 from gridsearch_core.store.records import Entry, Record
 from gridsearch_core.store.snapshot import Snapshot

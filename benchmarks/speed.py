@@ -38,9 +38,9 @@ from gridsearch_core import Index, QueryError
 from gridsearch_core.evaluation import EvaluationSet, run_queries, score
 from gridsearch_core.evaluation.metrics import DEPTH
 from gridsearch_core.pipeline.describing import make_example
-from gridsearch_core.pipeline.queries import extract_example
-from gridsearch_core.pipeline.searching import Searchable
 from gridsearch_core.plugin import Array, PostingLists
+from gridsearch_core.searching.queries import extract_example
+from gridsearch_core.searching.search import Searchable
 from gridsearch_core.store.snapshot import Snapshot
 
 _SIDE = 800

@@ -21,7 +21,7 @@ from gridsearch_plugins.quantizers.kd_forest import KdForest
 from gridsearch_plugins.quantizers.kmeans import nearest_exactly
 from scale import raw_records
 
-from gridsearch_core.pipeline.learning import _sample
+from gridsearch_core.indexing.learning import _sample
 from gridsearch_core.plugin import Array
 
 Result = TypeVar("Result")

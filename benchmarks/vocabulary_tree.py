@@ -3,7 +3,7 @@
 from common import FEATURES, FIELD, extracting_once, load, parser_for, report
 from reencoding import figures, reencoded
 
-from gridsearch_core.pipeline.learning import models_of
+from gridsearch_core.pipeline.describing import models_of
 from gridsearch_core.store.snapshot import Snapshot
 
 

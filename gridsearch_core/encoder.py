@@ -14,12 +14,12 @@ from .input.limited import read_limited
 from .input.pictures import PictureSource
 from .pipeline.builder import build_pipeline
 from .pipeline.contracts import Contract
-from .pipeline.packets import MAX_FEATURES, Packet, fingerprint_of, packet_length
-from .pipeline.queries import compact_features, extract_example
 from .pipeline.registry import Registry
 from .pipeline.stages import Pipeline
 from .plugin import Model
 from .results import Box
+from .searching.packets import MAX_FEATURES, Packet, fingerprint_of, packet_length
+from .searching.queries import compact_features, extract_example
 
 _MAX_FILE_BYTES = 64_000_000
 

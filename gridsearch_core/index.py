@@ -8,22 +8,22 @@ from typing import Any, Self
 
 from .arguments import FRAME_EVERY, PathSource, checked_interval, resolved, thread_count
 from .errors import ConfigError, InputError, StoreError
+from .indexing import merging, splitting, upkeep
+from .indexing.adding import Sync
+from .indexing.holdings import holdings
+from .indexing.learning import Committer
+from .indexing.pairs import PairsSource, read_pairs
+from .indexing.workers import Workers
 from .input.files import find_files
 from .input.metadata import MetadataSource, metadata_by_id, plain_metadata
 from .input.pictures import PictureSource, read_picture
-from .pipeline import merging, splitting, upkeep
-from .pipeline.adding import Sync
 from .pipeline.config import differences, load_pipeline
 from .pipeline.describing import extracted_record
-from .pipeline.holdings import holdings
-from .pipeline.learning import Committer
-from .pipeline.pairs import PairsSource, read_pairs
 from .pipeline.registry import Registry
 from .pipeline.sources import ConfigSource
-from .pipeline.stored import require
-from .pipeline.workers import Workers
 from .reader import Reader
 from .results import AddReport, Metadata, ProgressCallback
+from .searching.stored import require
 from .shards.answering import Answerer
 from .store import copying, writer
 from .store.manifest import MANIFEST, Manifest

@@ -12,22 +12,22 @@ from .errors import ConfigError, InputError, PluginError, ShardError, StoreError
 from .input.metadata import Where, key_text
 from .input.pictures import Picture
 from .pipeline.builder import build_pipeline
-from .pipeline.catalogue import picture_info
 from .pipeline.config import load_pipeline, swap_search
-from .pipeline.filtering import Filter
-from .pipeline.queries import (
+from .pipeline.registry import Registry
+from .pipeline.sources import ConfigSource
+from .pipeline.stages import Pipeline
+from .results import Box, IndexInfo, Listing, Metadata, PictureInfo, SearchResult, Stored
+from .searching.catalogue import picture_info
+from .searching.filtering import Filter
+from .searching.queries import (
     ExampleSource,
     compact_features,
     read_examples,
     split_examples,
 )
-from .pipeline.registry import Registry
-from .pipeline.searching import MAX_INSTANCES, Search, Searchable, Timings
-from .pipeline.sources import ConfigSource
-from .pipeline.stages import Pipeline
-from .pipeline.stored import find, read_stored, require
-from .pipeline.summary import summary
-from .results import Box, IndexInfo, Listing, Metadata, PictureInfo, SearchResult, Stored
+from .searching.search import MAX_INSTANCES, Search, Searchable, Timings
+from .searching.stored import find, read_stored, require
+from .searching.summary import summary
 from .store.part import Part
 from .store.segment import Segment
 from .store.view import View

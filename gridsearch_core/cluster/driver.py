@@ -9,11 +9,11 @@ from typing import Any
 from distributed import Client
 
 from ..errors import InputError
+from ..indexing.adding import Sync
+from ..indexing.learning import Committer
+from ..indexing.reading import CHANGED
 from ..input.files import Found
-from ..pipeline.adding import Sync
 from ..pipeline.contracts import same_columns
-from ..pipeline.learning import Committer
-from ..pipeline.reading import CHANGED
 from ..results import AddReport, Metadata, Progress, Skipped
 from ..store.files import explained, new_path
 from ..store.manifest import SegmentFiles, Vocabulary

@@ -11,9 +11,9 @@ from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
 
+from ..indexing.reading import digest_of, stamp_of
 from ..pipeline.builder import build_pipeline
 from ..pipeline.config import differences
-from ..pipeline.reading import digest_of, stamp_of
 from ..pipeline.registry import DISTRIBUTION, Registry, describe
 from ..pipeline.stages import Pipeline
 from ..store.manifest import Manifest

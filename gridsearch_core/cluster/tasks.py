@@ -9,13 +9,12 @@ from typing import Any
 
 from distributed import get_worker
 
+from ..indexing.adding import BATCH_PICTURES
+from ..indexing.reading import read_file, read_video
+from ..indexing.workers import Workers
 from ..input.containers import is_video
-from ..pipeline.adding import BATCH_PICTURES
 from ..pipeline.contracts import same_columns
-from ..pipeline.describing import encoded_record, without_descriptors
-from ..pipeline.learning import models_of
-from ..pipeline.reading import read_file, read_video
-from ..pipeline.workers import Workers
+from ..pipeline.describing import encoded_record, models_of, without_descriptors
 from ..results import Metadata, Skipped
 from ..store.files import explained
 from ..store.manifest import SegmentFiles, Vocabulary

@@ -1,1 +1,1 @@
-"""What runs, and in which order? From a YAML file to components, and from those to records and hits."""
+"""What runs, and in which order? From a YAML file to checked components, and from pixels through those to rows."""

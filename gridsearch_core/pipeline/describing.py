@@ -2,6 +2,7 @@
 
 import io
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
@@ -13,8 +14,10 @@ from ..errors import PluginError
 from ..input.pictures import Picture
 from ..plugin import Box, Codes, Example, Features, Grid, Model, Points, Rows
 from ..plugin.points import pack_points, unpack_points
+from ..store.part import Part
 from ..store.postings import MAX_ROWS
 from ..store.records import Entry, Record
+from ..store.view import View
 from .contracts import Contract
 from .forks import no_forks
 from .stages import Pipeline
@@ -25,12 +28,26 @@ Models = Mapping[str, Model]
 PREVIEW = "preview"
 PREVIEW_SIZE = 480
 _PIXELS = "kept/pixels"
+TRAINED = ""  # the name of an empty array that marks features as trained; it is as wide as their vectors
+PAIRS = "/pairs/"
 
 
 class Learned(dict[str, Array]):
     """A model that knows the length of the vectors that it is for."""
 
     length = 0  # not known
+
+
+def models_of(snapshot: View[Part]) -> Models:
+    models: dict[str, Learned] = defaultdict(Learned)
+    for key, array in snapshot.trained.items():
+        if not key.startswith(PAIRS):
+            features, _, name = key.partition("/")
+            if name == TRAINED:
+                models[features].length = array.shape[-1]
+            else:
+                models[features][name] = array
+    return dict(models)
 
 
 def kept_vectors(record: Record, features: str) -> Array:

@@ -11,11 +11,11 @@ from pydantic import BaseModel, Field, ValidationError
 from ..arrays import Array, ranges, starts_of
 from ..errors import InputError, PictureError, QueryError
 from ..pipeline.describing import Learned, Models
-from ..pipeline.searching import Searchable
 from ..pipeline.stages import Pipeline, Stage
-from ..pipeline.stored import read_stored
 from ..plugin import Model, PostingLists, Quantizer
 from ..results import Box
+from ..searching.search import Searchable
+from ..searching.stored import read_stored
 from ..store.segment import Segment
 from ..store.snapshot import Snapshot
 from .messages import pack, unpack

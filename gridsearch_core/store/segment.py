@@ -62,7 +62,7 @@ class Segment(Part):
 
     def __init__(self, folder: Path, files: SegmentFiles) -> None:
         self.file = OpenFile(folder, files.arrays)
-        self.blob_file = files.blobs and OpenFile(folder, files.blobs)
+        self.blob_file = OpenFile(folder, files.blobs) if files.blobs else None
         self._arrays = arrays = read_arrays(self.file)
         self.working_sizes = arrays["working_sizes"]
         self.columns = {name: arrays[f"column/{name}"] for name in _named(arrays, "column/")}

@@ -21,7 +21,7 @@ from video.films import slides, write_video
 from gridsearch_core import Index, InputError
 from gridsearch_core.cli import main
 from gridsearch_core.cluster import ClusterError, connecting, driver
-from gridsearch_core.pipeline import adding, learning
+from gridsearch_core.indexing import adding, learning
 from gridsearch_core.store.snapshot import Snapshot
 
 HANG = 60

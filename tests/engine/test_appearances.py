@@ -1,5 +1,5 @@
-from gridsearch_core.pipeline.appearances import appearances
 from gridsearch_core.plugin import Candidate
+from gridsearch_core.searching.appearances import appearances
 from gridsearch_core.store.records import Entry, frame_id
 
 

@@ -3,7 +3,7 @@ import pytest
 from engine.toys import Red, context_of, dotted, plugin_of, ranking
 from PIL import Image
 
-from gridsearch_core.pipeline import adding, learning
+from gridsearch_core.indexing import adding, learning
 
 
 class Counting(Red):

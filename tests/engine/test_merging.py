@@ -20,7 +20,7 @@ from faults.harness import (
 from video.films import slides, write_video
 
 from gridsearch_core import DamagedIndexError, Index, InputError, StoreError
-from gridsearch_core.pipeline import learning, reading, transfer
+from gridsearch_core.indexing import learning, reading, transfer
 from gridsearch_core.store import writer
 
 ALL = range(13)

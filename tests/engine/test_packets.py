@@ -12,8 +12,8 @@ from PIL import Image
 from gridsearch_core import Index, InputError, PluginError, QueryEncoder, QueryError, StoreError
 from gridsearch_core.demo.scenes import draw_scene
 from gridsearch_core.evaluation import Answer, load_set, score
-from gridsearch_core.pipeline.packets import Packet, parse_packet
 from gridsearch_core.plugin import Points
+from gridsearch_core.searching.packets import Packet, parse_packet
 
 from .toys import dotted
 

@@ -9,8 +9,8 @@ import pytest
 from engine.toys import PIPELINE, PLUGINS, Dots, with_words, write_files
 
 from gridsearch_core import Index, InputError
+from gridsearch_core.indexing import adding, moves, reading, relabelling
 from gridsearch_core.input import pictures
-from gridsearch_core.pipeline import adding, moves, reading, relabelling
 
 WORDS = {"a.png": 1, "b.png": 2, "sub/c.png": 3, "sub/d.png": 4}
 

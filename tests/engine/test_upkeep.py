@@ -10,7 +10,7 @@ from engine.toys import PLUGINS, dotted, ranking, with_words, write_files
 
 from gridsearch_core import Index, InputError, StoreError
 from gridsearch_core.demo import draw_scene
-from gridsearch_core.pipeline import learning
+from gridsearch_core.indexing import learning
 from gridsearch_core.store.snapshot import Snapshot
 
 

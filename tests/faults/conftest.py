@@ -6,7 +6,7 @@ import pytest
 from faults.changes import NAMES, make_change
 from faults.harness import contents, create
 
-from gridsearch_core.pipeline import adding
+from gridsearch_core.indexing import adding
 
 
 @pytest.fixture(scope="session", autouse=True)

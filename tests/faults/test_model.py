@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from gridsearch_core import InputError
-from gridsearch_core.pipeline import learning
+from gridsearch_core.indexing import learning
 
 NAMES = st.sampled_from("abcdef")
 SEEDS = st.integers(0, 20)

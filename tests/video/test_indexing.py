@@ -7,8 +7,8 @@ from engine.toys import PIPELINE, PLUGINS, with_words, write_files
 from video.films import slides, write_video
 
 from gridsearch_core import Index, InputError, StoreError
+from gridsearch_core.indexing import adding, learning, reading, relabelling, upkeep
 from gridsearch_core.input.files import find_files
-from gridsearch_core.pipeline import adding, learning, reading, relabelling, upkeep
 
 WORDS = range(40, 256, 30)
 
@@ -63,7 +63,7 @@ def interrupt(index, frames_committed):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr(adding, "BATCH_PICTURES", 2)
-    monkeypatch.setattr("gridsearch_core.pipeline.workers._AHEAD_PER_THREAD", 1)
+    monkeypatch.setattr("gridsearch_core.indexing.workers._AHEAD_PER_THREAD", 1)
 
 
 def test_a_video_is_stored_by_frame_and_found_by_time(index):

@@ -10,12 +10,12 @@ import numpy as np
 from ..arrays import Array
 from ..errors import QueryError
 from ..input.pictures import Picture, PictureSource, read_picture
+from ..pipeline.describing import Models, extract
+from ..pipeline.stages import Pipeline
 from ..plugin import Box, Candidate, Features
 from ..results import Hit, Stored
 from ..store.records import Entry
-from .describing import Models, extract
 from .packets import fingerprint_of, packet_bytes, parse_packet
-from .stages import Pipeline
 
 Given = tuple[PictureSource | Stored, Box | None]
 ExampleSource = PictureSource | Stored | Given

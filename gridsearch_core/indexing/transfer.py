@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..arrays import Array
 from ..errors import StoreError
+from ..pipeline.describing import models_of
 from ..results import Progress, ProgressCallback
 from ..store.copying import copy_file
 from ..store.files import OpenFile, StoredFile, explained, new_path
@@ -14,7 +15,6 @@ from ..store.records import Entry, Record
 from ..store.segment import Segment
 from ..store.snapshot import Snapshot
 from ..store.writer import fits, write_segments
-from .learning import models_of
 
 # A segment is small if this many would fit in one. Small ones are joined, so that a search meets few segments.
 _SMALL = 16
@@ -65,7 +65,7 @@ class Transfer:
             for first, segment in zip(snapshot.firsts.tolist(), snapshot.segments, strict=False):
                 own = wanted[first : first + len(segment)]
                 if own.all() and is_large(segment):
-                    blobs = segment.blob_file and _copied(segment.blob_file, folder)
+                    blobs = None if segment.blob_file is None else _copied(segment.blob_file, folder)
                     written.append(SegmentFiles(arrays=_copied(segment.file, folder), blobs=blobs))
                     self._advance(len(segment))
                 elif own.any():

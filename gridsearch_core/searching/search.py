@@ -12,17 +12,16 @@ import numpy as np
 
 from ..arrays import Array
 from ..errors import QueryError
+from ..pipeline.contracts import Contract
+from ..pipeline.describing import Learned, make_example, models_of
+from ..pipeline.stages import Pipeline
 from ..plugin import Box, Candidate, Collection, Example, Features, Field, Query, Scores
 from ..results import Hit, ScoreMap
 from ..store.part import Part
 from ..store.view import View
 from .appearances import Span, appearances
 from .catalogue import Catalogue
-from .contracts import Contract
-from .describing import Learned, make_example
-from .learning import models_of
 from .queries import Extracted, to_hit
-from .stages import Pipeline
 
 # Rerankers set memory aside for this many in every picture of the shortlist.
 MAX_INSTANCES = 100

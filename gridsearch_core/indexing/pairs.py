@@ -11,24 +11,24 @@ import numpy as np
 from ..arguments import PathSource, resolved
 from ..arrays import Array
 from ..errors import InputError
+from ..pipeline.describing import PAIRS
+from ..pipeline.stages import Pipeline
 from ..plugin import Pairs
 from ..store.snapshot import Snapshot
-from .stages import Pipeline
 
 PairsSource = PathSource | Mapping[str, Array]
 """The arrays `first`, `second` and `same`, or an .npz file of them."""
 
-PREFIX = "/pairs/"
 """Of their keys among the trained arrays. No features have an empty name."""
 _PARTS = [part.name for part in fields(Pairs)]
 
 
 def stored_pairs(snapshot: Snapshot) -> dict[str, Array]:
-    return {key: array for key, array in snapshot.trained.items() if key.startswith(PREFIX)}
+    return {key: array for key, array in snapshot.trained.items() if key.startswith(PAIRS)}
 
 
 def pairs_in(stored: Mapping[str, Array]) -> Pairs | None:
-    return Pairs(*(stored[PREFIX + part] for part in _PARTS)) if stored and len(stored[PREFIX + "same"]) else None
+    return Pairs(*(stored[PAIRS + part] for part in _PARTS)) if stored and len(stored[PAIRS + "same"]) else None
 
 
 def read_pairs(source: PairsSource, pipeline: Pipeline, snapshot: Snapshot) -> dict[str, Array]:
@@ -52,4 +52,4 @@ def read_pairs(source: PairsSource, pipeline: Pipeline, snapshot: Snapshot) -> d
         raise InputError(f"'first', 'second' and 'same' must have the shapes (n, d), (n, d) and (n,), not {shapes}.")
     if same.dtype != bool or not all(each.dtype.kind in "uif" and np.isfinite(each).all() for each in (first, second)):
         raise InputError("'first' and 'second' must hold finite numbers, and 'same' booleans.")
-    return {PREFIX + part: array for part, array in zip(_PARTS, arrays, strict=True)}
+    return {PAIRS + part: array for part, array in zip(_PARTS, arrays, strict=True)}

@@ -1,6 +1,5 @@
 """Learning the vocabulary from the collection, and deciding when to do so again."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 
@@ -8,18 +7,25 @@ import numpy as np
 
 from ..arrays import Array, starts_of
 from ..errors import InputError
+from ..pipeline.contracts import Contract, same_columns
+from ..pipeline.describing import (
+    TRAINED,
+    Learned,
+    Models,
+    encoded_record,
+    has_descriptors,
+    kept_vectors,
+    models_of,
+    without_descriptors,
+)
+from ..pipeline.stages import Pipeline
 from ..plugin import Features, Model, Pairs
 from ..plugin.points import unpack_points
 from ..results import Progress, ProgressCallback
 from ..store.manifest import Vocabulary
-from ..store.part import Part
 from ..store.records import Record
-from ..store.view import View
 from ..store.writer import Writer
-from .contracts import Contract, same_columns
-from .describing import Learned, Models, encoded_record, has_descriptors, kept_vectors, without_descriptors
-from .pairs import PREFIX, pairs_in, stored_pairs
-from .stages import Pipeline
+from .pairs import pairs_in, stored_pairs
 from .workers import Workers
 
 # With this many features, about a thousand photographs, a vocabulary serves other pictures as well as its own.
@@ -30,20 +36,6 @@ _GROWTH_AT_END = 0.5
 _GROWTH_MIDWAY = 7.0
 # A collection that settles bit by bit will go on growing, so its vocabulary is sized for this many times as much.
 _HEADROOM = 3.0
-
-_TRAINED = ""  # the name of an empty array that marks features as trained; it is as wide as their vectors
-
-
-def models_of(snapshot: View[Part]) -> Models:
-    models: dict[str, Learned] = defaultdict(Learned)
-    for key, array in snapshot.trained.items():
-        if not key.startswith(PREFIX):
-            features, _, name = key.partition("/")
-            if name == _TRAINED:
-                models[features].length = array.shape[-1]
-            else:
-                models[features][name] = array
-    return dict(models)
 
 
 def feature_count(record: Record) -> int:
@@ -144,7 +136,7 @@ class Committer:
         trained = {
             f"{features}/{name}": array
             for features, model in models.items()
-            for name, array in {**model, _TRAINED: np.zeros((0, model.length))}.items()
+            for name, array in {**model, TRAINED: np.zeros((0, model.length))}.items()
         } | dict(self.pairs)
         sized_for = round(sum(counts.values()) * (1 if provisional else growth))
         return models, self.writer.write_vocabulary(trained, provisional=provisional, learned_from=sized_for)

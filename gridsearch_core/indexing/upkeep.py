@@ -10,9 +10,9 @@ from pathlib import Path
 from ..arguments import PathSource, resolved
 from ..errors import InputError, PictureError, StoreError
 from ..input.pictures import Picture
+from ..pipeline.describing import extracted_record, has_descriptors
 from ..results import Metadata, Skipped
 from ..store.records import Entry, Record
-from .describing import extracted_record, has_descriptors
 from .holdings import holdings, renamed
 from .learning import Committer, feature_counts
 from .reading import frames_again, read_file

@@ -9,10 +9,10 @@ from ..errors import PictureError
 from ..input.pictures import Picture, is_heavy, read_picture
 from ..input.sampling import Watcher, kept_frames
 from ..input.video import open_video
+from ..pipeline.describing import extracted_record
+from ..pipeline.stages import Pipeline
 from ..results import Skipped
 from ..store.records import Entry, Record, frame_id
-from .describing import extracted_record
-from .stages import Pipeline
 from .workers import Workers
 
 CHANGED = "it changed while it was being read"

@@ -7,11 +7,11 @@ from typing import Any
 from ..errors import InputError, PictureError
 from ..input.pictures import Picture, checked_box, read_picture
 from ..input.video import read_frame
+from ..pipeline.describing import PREVIEW
 from ..results import Box, Stored
 from ..store.part import Part
 from ..store.segment import Segment
 from ..store.view import View
-from .describing import PREVIEW
 
 
 def _spellings(name: object) -> list[str]:

@@ -1,11 +1,11 @@
 """The figures of an index."""
 
+from ..indexing.learning import SETTLED_FEATURES
 from ..input.metadata import key_text
+from ..pipeline.stages import Pipeline
 from ..results import IndexInfo
 from ..store.part import Part
 from ..store.view import View
-from .learning import SETTLED_FEATURES
-from .stages import Pipeline
 
 # Lists this many times as long as intended take as long to scan as all the rest of a search.
 _OUTGROWN = 6

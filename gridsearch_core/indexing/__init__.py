@@ -1,0 +1,1 @@
+"""How does an index change? Sync, learning the vocabulary, upkeep, splitting and merging."""

@@ -1,0 +1,1 @@
+"""How is an index read? From a query to hits, and browsing."""
