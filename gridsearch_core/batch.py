@@ -18,6 +18,7 @@ from gridsearch_core import (
     Progress,
     ProgressCallback,
     QueryError,
+    ShardError,
     Shards,
     Skipped,
 )
@@ -156,6 +157,8 @@ def _matches(index: Index | Shards, examples: list[Path], top: int | None, optio
     count = top + 1 if top else _FIRST_TOP
     while True:
         hits = index.search(examples, top=count, **options)
+        if hits.missing:
+            raise ShardError(hits.missing[0], "did not answer, and a report cannot be marked as partial")
         matches = [hit for hit in hits if hit.match]
         # Only the best candidates are verified. If most of those match, so may some of the next.
         crowded = hits and (hits[-1].match or 2 * len(matches) > count)

@@ -2,6 +2,7 @@
 
 import json
 import time
+import weakref
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -27,7 +28,8 @@ _CONNECTIONS = 8
 class Link:
     def __init__(self, url: str, token: str | None, timeout: float) -> None:
         self.name, self._timeout = url, timeout
-        if token is not None and not (token.isascii() and token.isprintable()):
+        token = (token or "").strip()  # httpx refuses a header that ends in a space, with an error that quotes it
+        if not (token.isascii() and token.isprintable()):
             raise InputError("A token has only printable ASCII characters.")
         try:
             if httpx.URL(url).userinfo:
@@ -40,9 +42,8 @@ class Link:
             self._client = httpx.Client(base_url=url, headers=headers, timeout=timeout, transport=transport)
         except httpx.InvalidURL as error:
             raise InputError(f"'{url}' is not a URL: {error}.") from None
-
-    def close(self) -> None:
-        self._client.close()
+        # Not on `Shards.close`, which lets running searches finish.
+        weakref.finalize(self, self._client.close)
 
     def ask(
         self, head: Mapping[str, Any], arrays: Mapping[str, Array | None] | None = None, *, bulk: bool = False
@@ -141,7 +142,9 @@ class RemoteSnapshot(View[RemoteSegment]):
 
     @classmethod
     def latest(cls, link: Link, earlier: "RemoteSnapshot | None") -> "RemoteSnapshot":
-        text = link.ask({"ask": "manifest"})[1]["text"].tobytes()
+        _, arrays = link.ask({"ask": "manifest"})
+        link.expect("text" in arrays)
+        text = arrays["text"].tobytes()
         return earlier if earlier is not None and earlier.text == text else cls(link, text, earlier)
 
     @once

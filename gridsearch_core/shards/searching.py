@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,6 +13,7 @@ from ..errors import GridSearchError, InputError, ShardError, StoreError
 from ..input.pictures import Picture
 from ..pipeline.registry import Registry
 from ..reader import Reader
+from ..store.manifest import Manifest
 from ..store.part import Part
 from ..store.segment import Segment
 from ..store.snapshot import Snapshot
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from .remote import Link, RemoteSegment
 
 _NOTICEABLE_SECONDS = 1.0
+_ALMOST_URL = re.compile(r"\w+:/.*|[^/]*:\d+/?")
 
 
 def _is_url(source: object) -> bool:
@@ -45,6 +48,8 @@ class _Shard:
                     f"A shard on a server needs {error.name}; add it with: pip install 'gridsearch-visual[server]'"
                 ) from None
             self.link, self._latest = remote.Link(self.name, token, timeout), remote.RemoteSnapshot.latest
+        elif _ALMOST_URL.fullmatch(str(source)) and not os.path.isdir(self.name):  # noqa: PTH112 (pathlib can raise)
+            raise InputError(f"There is no folder {source}, and a server's URL starts with http:// or https://.")
 
     def latest(self) -> View[Part] | ShardError:
         if self._failure and time.monotonic() < self._failure[1]:
@@ -105,29 +110,29 @@ class Shards(Reader[Union]):
 
     def close(self) -> None:
         super().close()
-        shards, self._shards = self._shards, []
-        for link in filter(None, (shard.link for shard in shards)):
-            link.close()
+        self._shards = []
 
-    def _poll(self) -> tuple[list[View[Part]], list[str]]:
-        """The last commits, and the names of the shards that did not give theirs."""
-        is_remote = any(shard.link for shard in self._shards)
-        answers = at_once(_Shard.latest, self._shards) if is_remote else [shard.latest() for shard in self._shards]
+    def _poll(self, model: Manifest | None = None) -> tuple[list[View[Part]], list[str]]:
+        """The last commits, and the names of the shards that did not give theirs. `model` is what they had before."""
+        if not (shards := self._shards):
+            raise StoreError(f"The index {self._name} is closed.")
+        is_remote = any(shard.link for shard in shards)
+        answers = at_once(_Shard.latest, shards) if is_remote else [shard.latest() for shard in shards]
         members = [answer for answer in answers if isinstance(answer, View)]
         errors = [answer for answer in answers if isinstance(answer, ShardError)]
         if errors and not (self._partial and members):
             raise errors[0]
         for member in members:
+            if model and (difference := model.mismatch(member.manifest)):
+                raise ShardError(member.name, f"now has {difference}: open the shards again once they all agree")
             if difference := members[0].manifest.mismatch(member.manifest):
                 raise ShardError(member.name, f"does not fit the shard {members[0].name}: it has {difference}")
         return members, [error.shard for error in errors]
 
     def _refreshed(self, earlier: Union) -> Union:
-        members, missing = self._poll()
+        members, missing = self._poll(earlier.manifest)
         if members == earlier.members:
             return earlier
-        if difference := earlier.manifest.mismatch(members[0].manifest):
-            raise ShardError(members[0].name, f"now has {difference}: open the shards again")
         return Union(earlier.name, members, missing, earlier.manifest, earlier.trained)
 
     def _without(self, snapshot: Union, error: ShardError) -> Union:

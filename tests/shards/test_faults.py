@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from server.clients import TOKEN
 
 from gridsearch_core import Index, InputError, PictureError, ShardError, Shards
+from gridsearch_core.batch import search_batch
 from gridsearch_core.demo import write_collection
 from gridsearch_core.server import create_app
 from gridsearch_core.shards.messages import pack, unpack
@@ -123,6 +124,54 @@ def test_shards_that_do_not_fit_are_refused(pair, toy_index, tmp_path):
         opened([pair[0].path, f"{pair[0].path}/"])
     with pytest.raises(ShardError, match="absent cannot be read"):
         opened([pair[0].path, tmp_path / "absent"])
+
+
+@pytest.mark.parametrize(
+    "typo", ["localhost:8000", "127.0.0.1:8000/", "[::1]:8000", "htp://localhost", "http:/localhost"]
+)
+def test_a_mistyped_url_is_refused_and_not_left_out(pair, typo):
+    with pytest.raises(InputError, match="starts with http://"):
+        opened([pair[0].path, typo], partial=True)
+
+
+def test_space_around_a_token_is_ignored(pair, serve):
+    """httpx refuses such a header with an error that quotes it."""
+    assert opened([url_of(serve(pair[1], token=TOKEN))], token=f"{TOKEN} ").ids() == ["b"]
+
+
+def test_a_server_that_echoes_is_named(pair, serve, monkeypatch):
+    url = url_of(serve(pair[1]))
+    monkeypatch.setattr(pair[1], "answer_as_shard", lambda ask: ask)
+    with pytest.raises(ShardError, match=f"{url} sent an answer that does not fit"):
+        opened([url])
+
+
+def test_a_batch_is_not_made_from_partial_results(pair, silent, tmp_path):
+    queries = {"query": toys.write_files(tmp_path, {"query.png": QUERY})}
+    with pytest.raises(ShardError, match=f"{silent[1]} did not answer"):
+        search_batch(opened([pair[0].path, silent[1]], partial=True), queries)
+
+
+def test_a_search_outlives_close(pair, serve, monkeypatch):
+    shards, answer = opened([url_of(serve(pair[1]))]), pair[1].answer_as_shard
+    monkeypatch.setattr(pair[1], "answer_as_shard", lambda ask: (shards.close(), answer(ask))[1])
+    assert ids(shards.search(QUERY)) == ["b"]
+
+
+def test_the_shard_that_was_retrained_is_the_one_named(real, tmp_path):
+    real[0].split(parts := [tmp_path / "one", tmp_path / "two"])
+    shards = Shards.open(parts)
+    with Index.open(parts[0]) as first:
+        first.retrain()
+    with pytest.raises(ShardError, match="now has another vocabulary") as caught:
+        len(shards)
+    assert caught.value.shard == str(parts[0])
+
+
+def test_an_empty_shard_changes_nothing(pair, serve, tmp_path):
+    empty = Index.create(tmp_path / "empty", like=pair[0].path, plugins=toys.PLUGINS)
+    assert ids(opened([url_of(serve(empty)), pair[0].path]).search(QUERY)) == ["a"]
+    assert ids(opened([empty.path]).search(QUERY)) == []
 
 
 def test_an_id_in_two_shards_counts_once_only_if_it_is_the_same_file(pair, tmp_path):
