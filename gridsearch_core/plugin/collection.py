@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 import numpy as np
 
-from ..arrays import Array, ranges
+from ..arrays import Array, narrowest, ranges
 from ..caching import once
 from ..results import Box, Metadata
 from ..store.part import Part
@@ -161,7 +161,7 @@ class Field:
 
     @once
     def _slots(self) -> Array:
-        return np.repeat(np.arange(len(self._snapshot.segments), dtype=np.int16), np.diff(self._snapshot.firsts))
+        return np.repeat(narrowest(np.arange(len(self._snapshot.segments))), np.diff(self._snapshot.firsts))
 
     def _having(self, column: str) -> list[int]:
         return [slot for slot, segment in enumerate(self._snapshot.segments) if column in segment.starts]

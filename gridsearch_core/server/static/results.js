@@ -59,5 +59,5 @@ export function showHits({ hits, timings, missing }, { examples, filtered, searc
           `Try a tighter box, a sharper picture or another preset${filtered ? ", or remove a filter" : ""}.`)),
     guesses.length && html("section", { id: "guesses" }, html("h3", {}, "Guesses"), html("p", { class: "soft" }, GUESSES), cards(guesses)),
     showMore && !guesses.length && html("button", { id: "more", onclick: showMore }, "Look for more matches"));
-  byId("exports").hidden = !hits.length;
+  byId("exports").hidden = !hits.length || missing?.length > 0;
 }
