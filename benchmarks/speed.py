@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from statistics import median
@@ -37,6 +38,7 @@ from common import (
 from gridsearch_core import Index, QueryError
 from gridsearch_core.evaluation import EvaluationSet, run_queries, score
 from gridsearch_core.evaluation.metrics import DEPTH
+from gridsearch_core.evaluation.queries import QueryRun
 from gridsearch_core.pipeline.describing import make_example
 from gridsearch_core.plugin import Array, PostingLists
 from gridsearch_core.searching.queries import extract_example
@@ -45,6 +47,7 @@ from gridsearch_core.store.snapshot import Snapshot
 
 _SIDE = 800
 _REPEATS = 3
+_TURN = 8  # queries
 _SCANNED_QUERIES = 40
 
 
@@ -119,10 +122,22 @@ def posting_scan(path: Path, dataset: EvaluationSet, preset: str) -> list[Row]:
     ]
 
 
-def measure(args: argparse.Namespace, preset: str) -> tuple[Row, list[Row], list[Row]]:
-    dataset, crowded = load(args, args.set), []
-    with kept_index(args, args.set, preset) as index:
-        run = run_queries(index, dataset, preset)
+def measure_all(args: argparse.Namespace) -> list[tuple[Row, list[Row], list[Row]]]:
+    """The presets take turns, so that a change in the machine's speed meets them all."""
+    dataset = load(args, args.set)
+    indexes = {preset: kept_index(args, args.set, preset) for preset in args.presets}
+    runs = {preset: QueryRun() for preset in args.presets}
+    for start in range(0, len(dataset.queries), _TURN):
+        some = replace(dataset, queries=dataset.queries[start : start + _TURN])
+        for preset, index in indexes.items():
+            for name, by_query in vars(run_queries(index, some, preset)).items():
+                getattr(runs[preset], name).update(by_query)
+    return [measure(dataset, indexes[preset], preset, run) for preset, run in runs.items()]
+
+
+def measure(dataset: EvaluationSet, index: Index, preset: str, run: QueryRun) -> tuple[Row, list[Row], list[Row]]:
+    crowded = []
+    with index:
         typical = median_ms(run.search_seconds)
         for name, pixels in crowded_queries():
             crowded.append(row := {"preset": preset, "query": name, "search ms": "no features"})
@@ -189,7 +204,7 @@ def main() -> None:
     for preset in args.presets:
         kept_index(args, args.set, preset).close()
     # Ours go first, so that a mistake shows before the peer's long run.
-    summaries, crowded, scans = zip(*(in_child(1, measure, args, preset)[0] for preset in args.presets), strict=True)
+    summaries, crowded, scans = zip(*in_child(1, measure_all, args)[0], strict=True)
     report(args.work, f"speed-crowded-{args.set}", list(chain(*crowded)))
     if any(scans):
         report(args.work, f"speed-scan-{args.set}", list(chain(*scans)))

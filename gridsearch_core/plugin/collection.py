@@ -203,6 +203,8 @@ class Field:
         parts = self._snapshot.each(lambda slot: segments[slot].runs(name, pictures[asked[slot]] - firsts[slot]), asked)
         if len(parts) < 2:
             return parts[0] if parts else np.zeros(0, np.uint8)
+        if (slots[:-1] <= slots[1:]).all():
+            return np.concatenate(parts)
         runs: dict[int, Array] = {}
         for (slot, places), values in zip(asked.items(), parts, strict=True):
             starts, numbers = segments[slot].starts[name], pictures[places] - firsts[slot]

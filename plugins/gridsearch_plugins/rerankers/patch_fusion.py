@@ -76,7 +76,7 @@ class PatchFusion(Reranker):
         return _matches_first([*hits.values(), *(replace(c, score=hits[c.picture].score) for c in further)])
 
     def _shortlist(self, context: Context, template: Array, known: list[int]) -> Array:
-        """The candidates, then the pictures whose words are most like the template."""
+        """The candidates, and the pictures whose words are most like the template, in stored order."""
         if (
             not (words := context.collection.fields.get(self.words))
             or words.model is not context.collection.fields[self.field].model
@@ -86,7 +86,7 @@ class PatchFusion(Reranker):
         promise = np.bincount(picture, similarity**4, len(words.allowed)).astype(float)
         promise[known] = np.inf
         allowed = np.flatnonzero(words.allowed)
-        return np.asarray(allowed[np.argsort(-promise[allowed], kind="stable")[: max(self.top, 2 * len(known))]])
+        return np.sort(allowed[np.argsort(-promise[allowed], kind="stable")[: max(self.top, 2 * len(known))]])
 
 
 def _with_patches(field: Field, examples: Sequence[Example]) -> list[Example]:
