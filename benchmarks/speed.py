@@ -175,7 +175,10 @@ def plot(rows: list[Row], name: str, path: Path) -> None:
     for row in rows:
         point = row["median ms"], row["map"]
         axes.plot(*point, "o", color="grey" if row["engine"] in ("COLMAP", one_vector.NAME) else "tab:blue")
-        axes.annotate(row["engine"], point, (0, 7), textcoords="offset points", ha="center")
+        # `paper` lies beside COLMAP.
+        axes.annotate(
+            row["engine"], point, (0, -14 if row["engine"] == "paper" else 7), textcoords="offset points", ha="center"
+        )
     times = [row["median ms"] for row in rows]
     axes.set(xscale="log", xlim=(min(times) / 2, max(times) * 2), ylim=(0, 1.2 * max(row["map"] for row in rows)))
     axes.set(xlabel="Median search time on one core, ms", ylabel=f"map on {name}")
