@@ -54,6 +54,7 @@ class Running:
             self._count_threads()
         for future in [future for future in self._tasks if future.done()]:
             if parcel := self._result(future):
+                future.release()  # if `then` raises, its traceback would keep the task on the cluster
                 self._tasks.pop(future).then(parcel)
                 yield
 

@@ -142,10 +142,12 @@ def test_a_killed_driver_resumes_while_its_last_task_still_runs(client, tmp_path
     assert [entry.id for entry, *_ in contents(index)] == names
 
 
-def test_an_interrupt_cancels_the_tasks(client, tmp_path):
-    def interrupt(_):
-        eventually(lambda: client.cluster.scheduler.tasks)
-        raise KeyboardInterrupt
+@pytest.mark.parametrize("done", [0, 1])
+def test_an_interrupt_cancels_the_tasks(done, client, tmp_path):
+    def interrupt(step):
+        if step.done >= done:
+            eventually(lambda: client.cluster.scheduler.tasks)
+            raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt) as held:  # its traceback keeps the futures alive
         create(tmp_path).add(photos(tmp_path, 60), cluster=client, progress=interrupt)
