@@ -2,6 +2,7 @@
 
 import operator
 import os
+from collections.abc import Iterable
 from numbers import Real
 from pathlib import Path
 
@@ -11,6 +12,12 @@ PathSource = str | os.PathLike[str]
 
 FRAME_EVERY = 0.5
 """Seconds between the frames that are sampled from a video."""
+SHARD_TIMEOUT = 30.0
+
+
+def listed(names: PathSource | Iterable[PathSource]) -> list[PathSource]:
+    """One name, or several."""
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str | bytes) else [names]
 
 
 def resolved(path: PathSource) -> Path:

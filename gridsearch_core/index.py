@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
 
-from .arguments import FRAME_EVERY, PathSource, checked_interval, resolved, thread_count
+from .arguments import FRAME_EVERY, PathSource, checked_interval, listed, resolved, thread_count
 from .errors import ConfigError, InputError, StoreError
 from .indexing import merging, splitting, upkeep
 from .indexing.adding import Sync
@@ -31,12 +31,8 @@ from .store.records import Entry
 from .store.snapshot import Snapshot
 
 
-def _listed(names: PathSource | Iterable[PathSource]) -> list[PathSource]:
-    return list(names) if isinstance(names, Iterable) and not isinstance(names, str | bytes) else [names]
-
-
 def _folders(paths: PathSource | Iterable[PathSource]) -> list[Path]:
-    if not (folders := list(map(resolved, _listed(paths)))):
+    if not (folders := list(map(resolved, listed(paths)))):
         raise InputError("Name at least one folder.")
     return folders
 
@@ -176,7 +172,7 @@ class Index(Reader[Snapshot]):
 
         A video's path stands for all its frames.
         """
-        names = _listed(ids)
+        names = listed(ids)
         with self._committing() as committer:
             snapshot = committer.writer.snapshot
             removed = {snapshot.entry(picture).id for name in names for picture in require(snapshot, name)}

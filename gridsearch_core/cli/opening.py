@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from gridsearch_core.arguments import SHARD_TIMEOUT
+
 if TYPE_CHECKING:
     from gridsearch_core import Index, Shards
 
 TOKEN_VARIABLE = "GRIDSEARCH_TOKEN"
-TIMEOUT = 30.0
 
 IndexesOption = Annotated[
     list[str],
@@ -26,7 +27,7 @@ def open_for_reading(
     sources: list[str],
     plugins: list[Path] | None,
     partial: bool = False,
-    timeout: float = TIMEOUT,
+    timeout: float = SHARD_TIMEOUT,
     token: str | None = None,
 ) -> "Index | Shards":
     from gridsearch_core import Index, Shards

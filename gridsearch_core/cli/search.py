@@ -1,4 +1,3 @@
-import unicodedata
 from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
@@ -6,8 +5,9 @@ from typing import Annotated, Any
 import typer
 
 from gridsearch_core import Box, InputError
+from gridsearch_core.arguments import SHARD_TIMEOUT
 
-from .opening import TIMEOUT, IndexesOption, PartialOption, TimeoutOption, open_for_reading
+from .opening import IndexesOption, PartialOption, TimeoutOption, open_for_reading
 from .options import JsonOption, MirrorOption, PluginOption, parse_box
 from .outputs import Outputs
 from .tables import print_batch, print_hits, print_skipped
@@ -60,7 +60,7 @@ def search(
         Path | None, typer.Option(metavar="FILE", readable=False, help="Also write the matches as COCO annotations.")
     ] = None,
     partial: PartialOption = False,
-    timeout: TimeoutOption = TIMEOUT,
+    timeout: TimeoutOption = SHARD_TIMEOUT,
     plugins: PluginOption = None,
 ) -> None:
     """Find the indexed pictures and videos that contain an object, or each of a folder of objects."""
@@ -120,12 +120,14 @@ def _query_folder(pictures: list[Path], single_options: dict[str, Any]) -> Path 
 
 def _conditions(texts: list[str], known: list[str]) -> dict[str, list[str]]:
     """A repeated key allows any of its values."""
+    from gridsearch_core.input.metadata import key_text
+
     wanted: dict[str, list[str]] = {}
     for text in texts:
         key, equals, value = (part.strip() for part in text.partition("="))
         if not equals:
             raise InputError(f"--where takes KEY=VALUE, such as shop=north, and not '{text}'.")
-        if (key := unicodedata.normalize("NFC", key).casefold()) not in known:
+        if (key := key_text(key)) not in known:
             raise InputError(f"No picture has the metadata key '{key}'; the keys are {', '.join(known) or 'none'}.")
         wanted.setdefault(key, []).append(value)
     return wanted

@@ -5,9 +5,10 @@ from typing import Annotated
 import typer
 
 from gridsearch_core import GridSearchError, InputError
+from gridsearch_core.arguments import SHARD_TIMEOUT
 from gridsearch_core.report.wording import counted
 
-from .opening import TIMEOUT, TOKEN_VARIABLE, IndexesOption, PartialOption, TimeoutOption, open_for_reading
+from .opening import TOKEN_VARIABLE, IndexesOption, PartialOption, TimeoutOption, open_for_reading
 from .options import PluginOption
 from .terminal import print_line, spinner
 
@@ -30,7 +31,7 @@ def serve(
         typer.Option("--allow-host", metavar="NAME", help="A name that clients use for this server. May be repeated."),
     ] = None,
     partial: PartialOption = False,
-    timeout: TimeoutOption = TIMEOUT,
+    timeout: TimeoutOption = SHARD_TIMEOUT,
     plugins: PluginOption = None,
 ) -> None:
     """Search an index from a browser, or over HTTP."""

@@ -23,7 +23,7 @@ from .checking import check_workers, unfit, unseen
 from .job import Job, look_at
 from .running import Running
 from .tasks import Parcel
-from .tiers import Part, merges_at_end, merges_midway
+from .tiers import SizedSegment, merges_at_end, merges_midway
 
 # About five seconds of one core.
 TASK_PICTURES = 32
@@ -186,11 +186,11 @@ class ClusterSync(Sync):
         if self._done < self._total:
             self._start_merges(merges_midway(p for p in self._parts() if p.files.arrays.name in self._mergeable))
 
-    def _parts(self) -> list[Part]:
+    def _parts(self) -> list[SizedSegment]:
         snapshot = self._writer.snapshot
-        return list(map(Part, snapshot.manifest.segments, map(len, snapshot.segments)))
+        return list(map(SizedSegment, snapshot.manifest.segments, map(len, snapshot.segments)))
 
-    def _start_merges(self, groups: Iterable[list[Part]]) -> None:
+    def _start_merges(self, groups: Iterable[list[SizedSegment]]) -> None:
         for group in groups:
             names = {part.files.arrays.name for part in group}
             self._mergeable -= names

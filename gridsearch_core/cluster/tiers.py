@@ -12,7 +12,7 @@ _FAN_IN = 8
 
 
 @dataclass(frozen=True)
-class Part:
+class SizedSegment:
     files: SegmentFiles
     stored: int
     """Its pictures, the deleted ones included."""
@@ -26,13 +26,13 @@ class Part:
         return self.files.arrays.size * self.pictures // self.stored
 
 
-def _fit(parts: list[Part]) -> bool:
+def _fit(parts: list[SizedSegment]) -> bool:
     return fits(sum(part.size for part in parts), sum(part.pictures for part in parts))
 
 
-def merges_midway(parts: Iterable[Part]) -> Iterator[list[Part]]:
+def merges_midway(parts: Iterable[SizedSegment]) -> Iterator[list[SizedSegment]]:
     """Of segments that are alike in size: as many as the fan-in, or as fill a segment."""
-    levels: dict[int, list[Part]] = {}
+    levels: dict[int, list[SizedSegment]] = {}
     for part in parts:
         if _fit([part, part]):
             group = levels.setdefault(int(math.log(part.pictures, _FAN_IN)), [])
@@ -45,9 +45,9 @@ def merges_midway(parts: Iterable[Part]) -> Iterator[list[Part]]:
                 group.clear()
 
 
-def merges_at_end(parts: Iterable[Part]) -> list[list[Part]]:
+def merges_at_end(parts: Iterable[SizedSegment]) -> list[list[SizedSegment]]:
     """By the rules of a local commit: sizes fall by tiers, and no segment is mostly deleted."""
-    groups: list[list[Part]] = []
+    groups: list[list[SizedSegment]] = []
     for part in sorted(parts, key=lambda part: part.pictures):
         if groups and part.pictures < TIER * sum(p.pictures for p in groups[-1]) and _fit([*groups[-1], part]):
             groups[-1].append(part)

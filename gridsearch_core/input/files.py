@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gridsearch_core.arguments import PathSource
+from gridsearch_core.arguments import PathSource, listed
 from gridsearch_core.errors import InputError
 from gridsearch_core.results import Skipped
 from gridsearch_core.store.manifest import MANIFEST
@@ -44,9 +44,7 @@ def find_files(
     sources: PathSource | Iterable[PathSource], *, exclude: Path | None = None, videos: bool = False
 ) -> Found:
     """Search folders recursively, leaving out hidden files, `exclude` and other indexes. Named files always count."""
-    if isinstance(sources, str | bytes) or not isinstance(sources, Iterable):
-        sources = [sources]
-    named = list(dict.fromkeys(map(_resolved, sources)))
+    named = list(dict.fromkeys(map(_resolved, listed(sources))))
     folders = [path for path in named if path.is_dir()]
     files = set(named) - set(folders)
     skipped: dict[str, str] = {}

@@ -1,6 +1,5 @@
 """The pictures of one commit in order, for browsing."""
 
-import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -19,10 +18,6 @@ def picture_info(entry: Entry) -> PictureInfo:
     return PictureInfo(entry.id, entry.size, dict(entry.metadata), *frame)
 
 
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFC", text).casefold()
-
-
 class Catalogue:
     def __init__(self, snapshot: View[Part]) -> None:
         self._snapshot = snapshot
@@ -39,7 +34,7 @@ class Catalogue:
 
     @once
     def _names(self) -> list[str]:
-        return [_folded(entry.id) for entry in self._entries]
+        return [key_text(entry.id) for entry in self._entries]
 
     @once
     def values(self) -> dict[str, Counter[str]]:
@@ -51,7 +46,7 @@ class Catalogue:
         return values
 
     def listing(self, allowed: Array, containing: str, start: int, count: int) -> Listing:
-        if part := _folded(containing):
+        if part := key_text(containing):
             allowed = allowed & np.array([part in name for name in self._names], bool)
         chosen = self._order[allowed[self._order]]
         return Listing([picture_info(self._entries[n]) for n in chosen[start : start + count].tolist()], len(chosen))

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
 
-from ..arguments import PathSource, resolved
+from ..arguments import SHARD_TIMEOUT, PathSource, listed, resolved
 from ..errors import GridSearchError, InputError, ShardError, StoreError
 from ..input.pictures import Picture
 from ..pipeline.registry import Registry
@@ -85,7 +85,7 @@ class Shards(Reader[Union]):
         sources: Iterable[PathSource],
         *,
         token: str | None = None,
-        timeout: float = 30.0,
+        timeout: float = SHARD_TIMEOUT,
         partial: bool = False,
         plugins: Iterable[object] = (),
     ) -> Self:
@@ -96,8 +96,7 @@ class Shards(Reader[Union]):
         """
         if not (isinstance(timeout, int | float) and 0 < timeout < math.inf):
             raise InputError(f"'timeout' must be a number of seconds above 0, not {timeout!r}.")
-        sources = [sources] if isinstance(sources, str | os.PathLike) else sources
-        if not (shards := [_Shard(source, token, timeout) for source in sources]):
+        if not (shards := [_Shard(source, token, timeout) for source in listed(sources)]):
             raise InputError("Give at least one shard.")
         names = [shard.name for shard in shards]
         if twice := next((name for name in names if names.count(name) > 1), None):

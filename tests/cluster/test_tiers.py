@@ -2,7 +2,7 @@ from itertools import count
 
 import pytest
 
-from gridsearch_core.cluster.tiers import Part, merges_at_end, merges_midway
+from gridsearch_core.cluster.tiers import SizedSegment, merges_at_end, merges_midway
 from gridsearch_core.store.files import StoredFile
 from gridsearch_core.store.manifest import SegmentFiles
 from gridsearch_core.store.writer import MAX_SEGMENT_BYTES, fits
@@ -16,7 +16,7 @@ def test_a_large_build_ends_in_few_segments_and_writes_each_picture_a_few_times(
         nonlocal written
         arrays = StoredFile(name=f"{next(names):016x}.segment", size=pictures * picture_bytes, checksum="")
         assert fits(arrays.size, pictures)
-        parts[arrays.name] = Part(SegmentFiles(arrays=arrays, blobs=None), pictures)
+        parts[arrays.name] = SizedSegment(SegmentFiles(arrays=arrays, blobs=None), pictures)
         written += pictures
 
     def merge(groups):
