@@ -10,7 +10,7 @@ from reencoding import figures
 
 from gridsearch_core import Index, check_config, read_picture
 from gridsearch_core.pipeline.config import load_pipeline
-from gridsearch_core.pipeline.describing import _columns, without_descriptors
+from gridsearch_core.pipeline.features import _columns
 from gridsearch_core.pipeline.registry import Registry
 from gridsearch_core.plugin import Grid, Rows
 from gridsearch_core.store.records import Record
@@ -32,7 +32,7 @@ def with_colour(args: argparse.Namespace, preset: str) -> Index:
     def coloured(record: Record) -> Record:
         grid = Grid(*record.working_size, pipeline.fields["colour"].component.cell)
         columns = _columns(pipeline, "colour", colours_of(record.entry.id, pipeline.size, grid), grid)
-        return replace(without_descriptors(record), columns={**record.columns, **columns})
+        return replace(record.without_descriptors(), columns={**record.columns, **columns})
 
     if not len(index):
         with kept_index(args, args.set, preset) as kept, writer_of(index) as writer:

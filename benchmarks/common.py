@@ -17,18 +17,20 @@ from unittest.mock import patch
 import numpy as np
 
 from gridsearch_core import Index, check_config
-from gridsearch_core.arrays import narrowest
+from gridsearch_core.base.arguments import MANIFEST
+from gridsearch_core.base.arrays import narrowest
 from gridsearch_core.evaluation import EvaluationSet, load_set
 from gridsearch_core.pipeline.config import load_pipeline
 from gridsearch_core.pipeline.registry import Registry
 from gridsearch_core.pipeline.stages import Pipeline
 from gridsearch_core.plugin import Grid
 from gridsearch_core.plugin.points import unpack_points
-from gridsearch_core.searching.queries import Extracted, extract_example
-from gridsearch_core.store.manifest import MANIFEST, parse_manifest, read_manifest, write_manifest
-from gridsearch_core.store.records import Record
+from gridsearch_core.search.queries import Extracted, extract_example
+from gridsearch_core.store.lock import locked
+from gridsearch_core.store.manifest import parse_manifest, read_manifest, write_manifest
+from gridsearch_core.store.records import Column, Record
 from gridsearch_core.store.snapshot import Snapshot
-from gridsearch_core.store.writer import Writer, locked, writing
+from gridsearch_core.store.writer import Writer, writing
 
 Row = dict[str, Any]
 Result = TypeVar("Result")
@@ -102,9 +104,9 @@ def writer_of(index: Index) -> Iterator[Writer]:
 def with_masses(record: Record, size: int, cell: int) -> Record:
     """The only column that depends on the cell, for a field with one row a point."""
     grid = Grid(*record.working_size, cell)
-    points = unpack_points(record.columns[f"points/{FEATURES}"], None, size)
+    points = unpack_points(record.columns[Column.POINTS.of(FEATURES)], None, size)
     masses = narrowest(np.bincount(grid.cells_of(points.xy), minlength=len(grid)))
-    return replace(record, columns={**record.columns, f"mass/{FIELD}": masses})
+    return replace(record, columns={**record.columns, Column.MASS.of(FIELD): masses})
 
 
 @contextmanager
@@ -120,7 +122,7 @@ def extracting_once() -> Iterator[Callable[..., Extracted]]:
             known[key] = extract_example(pipeline, *example, **options)
         return known[key]
 
-    with patch("gridsearch_core.searching.queries.extract_example", remembered):
+    with patch("gridsearch_core.search.queries.extract_example", remembered):
         yield remembered
 
 

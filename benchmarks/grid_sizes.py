@@ -24,7 +24,6 @@ from common import (
 
 from gridsearch_core import Index
 from gridsearch_core.evaluation import run_queries, score
-from gridsearch_core.pipeline.describing import without_descriptors
 from gridsearch_core.store.snapshot import Snapshot
 
 
@@ -33,7 +32,7 @@ def derive(source: Snapshot, preset: str, cell: int, folder: str) -> Index:
     size, learned_from = source.manifest.config["index"]["size"], source.manifest.vocabulary.learned_from
     with writer_of(index) as writer:
         vocabulary = writer.write_vocabulary(source.trained, provisional=False, learned_from=learned_from)
-        writer.rewrite((with_masses(without_descriptors(each), size, cell) for each in source.records()), vocabulary)
+        writer.rewrite((with_masses(each.without_descriptors(), size, cell) for each in source.records()), vocabulary)
     return index
 
 

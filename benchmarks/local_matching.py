@@ -14,17 +14,18 @@ from time import process_time
 
 import numpy as np
 from common import FEATURES, FIELD, Row, extracting_once, kept_index, load, parser_for, pipeline_of, report
-from gridsearch_plugins.quantizers.kmeans import nearest_exactly
-from gridsearch_plugins.scorers.neighbours import nearest_rows
+from gridsearch_plugins.lib.clustering.kmeans import nearest_exactly
+from gridsearch_plugins.lib.matching.neighbours import nearest_rows
 from reencoding import reencoded
 
 from gridsearch_core import Index
 from gridsearch_core.evaluation import Answer, EvaluationSet, Query, run_queries, score
 from gridsearch_core.evaluation.metrics import DEPTH, _ranking
-from gridsearch_core.pipeline.describing import models_of
 from gridsearch_core.plugin import Rows
-from gridsearch_core.searching.queries import extract_example
+from gridsearch_core.search.queries import extract_example
+from gridsearch_core.store.records import Column
 from gridsearch_core.store.snapshot import Snapshot
+from gridsearch_core.store.trained import models_of
 
 RAW = {
     "extends": "paper",
@@ -49,13 +50,13 @@ Answers = dict[str, dict[str, list[Answer]]]
 
 def neighbour_recall(index: Index, dataset: EvaluationSet, count: int = 20) -> Row:
     """Of the true nearest, for a few features of every eighth query."""
-    searchable, pipeline = index._latest(), pipeline_of("paper")
-    field, snapshot = searchable.collection(searchable.snapshot.alive).fields[FIELD], searchable.snapshot
+    searcher, pipeline = index._latest(), pipeline_of("paper")
+    field, snapshot = searcher.collection().fields[FIELD], searcher.snapshot
     examples = (extract_example(pipeline, dataset.folder / query.image, query.box) for query in dataset.queries[1::8])
     # Flipped top to bottom, so that none is a copy of a stored feature.
     vectors = np.concatenate([example.features[FEATURES].vectors[:15] for example in examples])
     vectors = np.ascontiguousarray(vectors.reshape(-1, 4, 4, 8)[:, ::-1, :, -np.arange(8)].reshape(-1, 128))
-    parts = [nearest_exactly(vectors, part.columns[f"payload/{FIELD}"], count)[1] for part in snapshot.segments]
+    parts = [nearest_exactly(vectors, part.columns[Column.PAYLOAD.of(FIELD)], count)[1] for part in snapshot.segments]
     exact = np.sort(np.hstack(parts), axis=1)[:, :count]
     codes = field.quantizer.encode(vectors, field.model, True)
     found = nearest_rows(field, Rows(codes.term, codes.feature, codes.payload), len(vectors), count, count)

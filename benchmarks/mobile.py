@@ -50,7 +50,7 @@ def main() -> None:
     parser.add_argument("--sparse", action="store_true", help="also false alarms in an index of five pictures")
     args = parser.parse_args()
     dataset, rows = load(args, args.set), []
-    with extracting_once() as remembered, patch("gridsearch_core.encoder.extract_example", remembered):
+    with extracting_once() as remembered, patch("gridsearch_core.api.encoder.extract_example", remembered):
         for name in args.quantizers:
             with Index.open_or_create(args.work / f"{args.set}-{name}", with_quantizer(name), threads=1) as index:
                 index.add(dataset.paths)

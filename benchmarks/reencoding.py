@@ -10,12 +10,13 @@ from scale import raw_records
 
 from gridsearch_core import Index
 from gridsearch_core.evaluation import EvaluationSet, run_queries, score
-from gridsearch_core.indexing.learning import _sample, feature_count
+from gridsearch_core.indexing.vocabulary import _sample
 from gridsearch_core.indexing.workers import Workers
 from gridsearch_core.pipeline.config import load_pipeline
-from gridsearch_core.pipeline.describing import encoded_record, without_descriptors
+from gridsearch_core.pipeline.features import encoded_record
 from gridsearch_core.pipeline.registry import Registry
 from gridsearch_core.plugin import Model
+from gridsearch_core.store.records import Column, Record
 
 
 def reencoded(args: argparse.Namespace, name: str, config: Mapping[str, Any], model: Model | None = None) -> Index:
@@ -24,13 +25,13 @@ def reencoded(args: argparse.Namespace, name: str, config: Mapping[str, Any], mo
     if len(index):
         return index
     pipeline, records = load_pipeline(config, Registry(())), raw_records(args, args.set)
-    quantizer, total = pipeline.features[FEATURES].quantizer.component, sum(map(feature_count, records))
+    quantizer, total = pipeline.features[FEATURES].quantizer.component, sum(r.rows_of(Column.POINTS) for r in records)
     with writer_of(index) as writer, Workers() as workers:
         model = model or quantizer.train(_sample(records, FEATURES, quantizer.sample_size(total)), total, workers.map)
         trained = {f"{FEATURES}/{key}": array for key, array in model.items()}
         vocabulary = writer.write_vocabulary(trained, provisional=False, learned_from=total)
         encoded = workers.map(lambda record: encoded_record(pipeline, record, {FEATURES: model}), records)
-        writer.rewrite(map(without_descriptors, encoded), vocabulary)
+        writer.rewrite(map(Record.without_descriptors, encoded), vocabulary)
     return index
 
 

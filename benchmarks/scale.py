@@ -48,20 +48,20 @@ from common import (
     with_masses,
     writer_of,
 )
-from gridsearch_plugins.extractors.gradient_histograms import BINS
+from gridsearch_plugins.lib.vision.gradient_histograms import BINS
 
 from gridsearch_core import Index, read_picture
 from gridsearch_core.evaluation import load_set, run_queries, score
-from gridsearch_core.indexing.learning import _sample
+from gridsearch_core.indexing.vocabulary import _sample
 from gridsearch_core.indexing.workers import Workers
-from gridsearch_core.pipeline.describing import encoded_record, extracted_record, has_descriptors, kept_vectors
+from gridsearch_core.pipeline.features import encoded_record, extracted_record, kept_vectors
 from gridsearch_core.pipeline.stages import Pipeline
 from gridsearch_core.plugin import Array, Model, ranges, starts_of
-from gridsearch_core.store.records import Entry, Record
+from gridsearch_core.store.records import Column, Entry, Record, has_descriptors
 from gridsearch_core.store.snapshot import Snapshot
 
 FEATURES_A_PICTURE = 2400
-_POINTS, _TERM, _PAYLOAD = f"points/{FEATURES}", f"term/{FIELD}", f"payload/{FIELD}"
+_POINTS, _TERM, _PAYLOAD = Column.POINTS.of(FEATURES), Column.TERM.of(FIELD), Column.PAYLOAD.of(FIELD)
 # A stored position has 16 bits, so its two highest name one of four tiles.
 _TILE_BITS = 14
 _IN_TILE = (1 << _TILE_BITS) - 1

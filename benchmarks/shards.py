@@ -15,7 +15,7 @@ from common import Row, extracting_once, kept_index, load, median_ms, parser_for
 
 from gridsearch_core import Index, Shards
 from gridsearch_core.evaluation import run_queries, score
-from gridsearch_core.shards import remote
+from gridsearch_core.remote import client
 
 
 def main() -> None:
@@ -41,10 +41,10 @@ def main() -> None:
         traffic = {"requests": len(sizes) / 2 / searches, "MB": sum(sizes) / 1e6 / searches} if sizes else {}
         return {"searched as": name, **figures, "median ms": median_ms(run.search_seconds), **traffic}
 
-    plain_pack, plain_unpack = remote.pack, remote.unpack
+    plain_pack, plain_unpack = client.pack, client.unpack
     with ExitStack() as stack:
         stack.enter_context(extracting_once())
-        stack.enter_context(patch.multiple(remote, pack=pack, unpack=unpack))
+        stack.enter_context(patch.multiple(client, pack=pack, unpack=unpack))
         scratch = stack.enter_context(TemporaryDirectory(dir=args.work))
         whole = stack.enter_context(kept_index(args, args.set, args.preset))
         whole.split(folders := [Path(scratch, str(number)) for number in range(args.shards)])

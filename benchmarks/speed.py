@@ -39,10 +39,10 @@ from gridsearch_core import Index, QueryError
 from gridsearch_core.evaluation import EvaluationSet, run_queries, score
 from gridsearch_core.evaluation.metrics import DEPTH
 from gridsearch_core.evaluation.queries import QueryRun
-from gridsearch_core.pipeline.describing import make_example
+from gridsearch_core.pipeline.features import make_example
 from gridsearch_core.plugin import Array, PostingLists
-from gridsearch_core.searching.queries import extract_example
-from gridsearch_core.searching.search import Searchable
+from gridsearch_core.search.queries import extract_example
+from gridsearch_core.search.searcher import Searcher
 from gridsearch_core.store.snapshot import Snapshot
 
 _SIDE = 800
@@ -88,12 +88,12 @@ def read(words: Array, starts: Array, stops: Array) -> int:
 def posting_scan(path: Path, dataset: EvaluationSet, preset: str) -> list[Row]:
     """The scan against adding up the same signatures, and against adding up as many bytes that lie end to end."""
     pipeline = pipeline_of(preset)
-    searchable = Searchable(pipeline, Snapshot.latest(path))
-    field = searchable.collection(searchable.snapshot.alive).fields[FIELD]
+    searcher = Searcher(pipeline, Snapshot.latest(path))
+    field = searcher.collection(searcher.snapshot.alive).fields[FIELD]
     scans: list[tuple[Array, PostingLists]] = []
     for query in dataset.queries[:: -(-len(dataset.queries) // _SCANNED_QUERIES)]:
         found = extract_example(pipeline, dataset.folder / query.image, query.box)
-        if rows := make_example(pipeline, searchable.models, found.outline, found.features, None).rows.get(FIELD):
+        if rows := make_example(pipeline, searcher.models, found.outline, found.features, None).rows.get(FIELD):
             scans += [(rows.payload, lists) for lists in field.lists(rows.term)]
     scattered, contiguous, total = [], [], 0
     for _, lists in scans:

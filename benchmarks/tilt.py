@@ -13,8 +13,9 @@ from common import Row, parser_for, positive, report
 from gridsearch_plugins.extractors.hessian_affine import HessianAffine
 from gridsearch_plugins.extractors.hessian_sift import HessianSift
 from gridsearch_plugins.extractors.orb import Orb
-from gridsearch_plugins.extractors.sift import RootSift, Sift
-from gridsearch_plugins.extractors.views import tilted
+from gridsearch_plugins.extractors.rootsift import RootSift
+from gridsearch_plugins.extractors.sift import Sift
+from gridsearch_plugins.lib.vision.tilted_views import tilted
 
 from gridsearch_core import read_picture
 from gridsearch_core.evaluation import load_set

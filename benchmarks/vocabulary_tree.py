@@ -3,8 +3,8 @@
 from common import FEATURES, FIELD, extracting_once, load, parser_for, report
 from reencoding import figures, reencoded
 
-from gridsearch_core.pipeline.describing import models_of
 from gridsearch_core.store.snapshot import Snapshot
+from gridsearch_core.store.trained import models_of
 
 
 def main() -> None:

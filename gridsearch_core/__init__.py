@@ -4,7 +4,7 @@ import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import (
+from .base.errors import (
     ConfigError,
     DamagedIndexError,
     GridSearchError,
@@ -16,7 +16,7 @@ from .errors import (
     ShardError,
     StoreError,
 )
-from .results import (
+from .base.results import (
     AddReport,
     Box,
     ComponentInfo,
@@ -33,37 +33,21 @@ from .results import (
 )
 
 if TYPE_CHECKING:
-    from .batch import BatchReport, Finding, search_batch
-    from .comparing import Comparison, compare
-    from .encoder import QueryEncoder
-    from .index import Index
-    from .input.pictures import Picture, PictureSource, pixel_count, read_picture
+    from .api.batches import BatchReport, Finding, search_batch
+    from .api.comparison import Comparison, compare
+    from .api.encoder import QueryEncoder
+    from .api.index import Index
+    from .api.shards import Shards
+    from .input.decoder import PictureSource
+    from .input.pictures import Picture, pixel_count, read_picture
     from .pipeline.config import check_config
     from .pipeline.details import ComponentDetails, component_details
     from .pipeline.registry import list_components
     from .pipeline.schema import pipeline_schema
-    from .shards.searching import Shards
 
-# Imported on first use, so that `gridsearch --help` loads no numerical library.
-_LAZY = {
-    "BatchReport": ".batch",
-    "Comparison": ".comparing",
-    "ComponentDetails": ".pipeline.details",
-    "Finding": ".batch",
-    "Index": ".index",
-    "Picture": ".input.pictures",
-    "PictureSource": ".input.pictures",
-    "QueryEncoder": ".encoder",
-    "Shards": ".shards.searching",
-    "check_config": ".pipeline.config",
-    "compare": ".comparing",
-    "component_details": ".pipeline.details",
-    "list_components": ".pipeline.registry",
-    "pipeline_schema": ".pipeline.schema",
-    "pixel_count": ".input.pictures",
-    "read_picture": ".input.pictures",
-    "search_batch": ".batch",
-}
+# Imported on first use, lightest first, so that `gridsearch --help` loads no numerical library.
+_LAZY = ["input.pictures", "pipeline.config", "pipeline.details", "pipeline.registry", "pipeline.schema"]
+_LAZY += ["api.encoder", "api.index", "api.comparison", "api.shards", "api.batches"]
 
 __all__ = [
     "AddReport",
@@ -112,6 +96,7 @@ logging.getLogger("gridsearch").addHandler(logging.NullHandler())
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_LAZY[name], __name__), name)
+    for module in _LAZY if name in __all__ else ():
+        if name in (names := vars(import_module(f".{module}", __name__))):
+            return globals().setdefault(name, names[name])
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -2,10 +2,15 @@ import os
 from importlib import import_module
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
-from engine import toys
+import toys
 from hypothesis import settings
+
+from gridsearch_core import Index
+from gridsearch_core.cli import main
+from gridsearch_core.demo import write_collection
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -29,3 +34,45 @@ def toy_index(tmp_path):
     """Makes an index of the toy pipeline, with the given changes, that holds pictures by id."""
     numbers = count()
     return lambda pictures=(), **changes: toys.make_index(tmp_path / f"toy-{next(numbers)}", pictures, **changes)
+
+
+class Run(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def refusal(self):
+        """The one line of a command that failed cleanly."""
+        assert self.code == 1
+        (line,) = self.err.splitlines()
+        return line
+
+
+@pytest.fixture
+def gridsearch(capsys, tmp_path, monkeypatch):
+    """Runs the command in this process, from an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("FORCE_COLOR", "TTY_COMPATIBLE"):
+        monkeypatch.delenv(name, raising=False)
+
+    def run(*arguments):
+        with pytest.raises(SystemExit) as stop:
+            main([str(each) for each in arguments])
+        return Run(stop.value.code, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def scenes(tmp_path_factory):
+    return write_collection(tmp_path_factory.mktemp("scenes"), count=6)
+
+
+@pytest.fixture(scope="session")
+def scenes_index(scenes):
+    """Shared: tests must not change it."""
+    path = scenes.photos.with_suffix(".idx")
+    with Index.create(path) as index:
+        index.add(scenes.photos)
+    return path

@@ -8,8 +8,9 @@ from typing import Annotated
 import typer
 
 from gridsearch_core import GridSearchError
+from gridsearch_core.base.installation import DISTRIBUTION
 
-from . import compare, demo, evaluate, index, info, packets, plugins, remove, search, serve, splitting, upkeep
+from . import compare, demo, evaluate, index, info, packets, plugins, remove, search, serve, shards, upkeep
 from .terminal import print_error
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -26,9 +27,9 @@ for command in (
     upkeep.retrain,
     upkeep.backup,
     upkeep.relocate,
-    splitting.split,
-    splitting.merge,
-    splitting.create,
+    shards.split,
+    shards.merge,
+    shards.create,
     packets.export_encoder,
     packets.encode,
     evaluate.evaluate,
@@ -39,7 +40,7 @@ for command in (
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        print(f"gridsearch {version('gridsearch-visual')}")
+        print(f"gridsearch {version(DISTRIBUTION)}")
         raise typer.Exit
 
 

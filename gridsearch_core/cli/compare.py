@@ -6,15 +6,15 @@ import typer
 
 import gridsearch_core
 from gridsearch_core import InputError
-from gridsearch_core.report.wording import comparison_facts, comparison_verdict
+from gridsearch_core.base.arguments import parse_box
 
-from .options import JsonOption, MirrorOption, PluginOption, parse_box
+from .options import JsonOption, MirrorOption, PluginOption, path_argument, path_option
 from .terminal import print_json, print_line, print_table, spinner
 
 
 def compare(
-    a: Annotated[Path, typer.Argument(readable=False, help="A picture of the object.")],
-    b: Annotated[Path, typer.Argument(readable=False, help="The picture to look in.")],
+    a: Annotated[Path, path_argument("A picture of the object.")],
+    b: Annotated[Path, path_argument("The picture to look in.")],
     box: Annotated[
         str | None, typer.Option(metavar="X0,Y0,X1,Y1", help="The object's place in the first picture, in pixels.")
     ] = None,
@@ -23,16 +23,12 @@ def compare(
     ] = None,
     mirror: MirrorOption = False,
     as_json: JsonOption = False,
-    picture: Annotated[
-        Path | None, typer.Option(metavar="FILE", readable=False, help="Also draw the matches, as .png or .jpg.")
-    ] = None,
-    html: Annotated[
-        Path | None, typer.Option(metavar="FILE", readable=False, help="Also write a page with the matches.")
-    ] = None,
+    picture: Annotated[Path | None, path_option("FILE", "Also draw the matches, as .png or .jpg.")] = None,
+    html: Annotated[Path | None, path_option("FILE", "Also write a page with the matches.")] = None,
     plugins: PluginOption = None,
 ) -> None:
     """Tell whether the object in one picture is in another. Needs no index."""
-    from gridsearch_core.report.comparison_page import render_comparison
+    from gridsearch_core.report.comparison_page import comparison_facts, render_comparison
     from gridsearch_core.report.destination import check_page_path, check_picture_path, save_picture
 
     place = None if box is None else parse_box(box)
@@ -53,7 +49,7 @@ def compare(
     if as_json:
         print_json(comparison.to_json())
         return
-    print_line(comparison_verdict(comparison), style="bold green" if comparison.match else "bold yellow")
+    print_line(comparison.verdict, style="bold green" if comparison.match else "bold yellow")
     print_table(comparison_facts(comparison))
     for written in filter(None, (picture, html)):
         print_line(f"Wrote {written}")

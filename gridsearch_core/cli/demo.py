@@ -4,11 +4,10 @@ import tempfile
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from gridsearch_core import InputError
 
 from .index import index
+from .options import path_option
 from .search import search
 from .terminal import print_line, progress_bar
 
@@ -17,9 +16,7 @@ _MARKER = ".gridsearch-demo"
 
 
 def demo(
-    out: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", readable=False, help="Where to work.", show_default=_FOLDER)
-    ] = None,
+    out: Annotated[Path | None, path_option("FOLDER", "Where to work.", show_default=_FOLDER)] = None,
 ) -> None:
     """Draw and index some pictures, find a logo in them and write a page."""
     from gridsearch_core.demo import write_collection

@@ -5,7 +5,7 @@ import typer
 
 from gridsearch_core.report.wording import short_name
 
-from .options import JsonOption, PluginOption
+from .options import JsonOption, PluginOption, path_option
 from .terminal import print_json, print_line, print_table, progress_bar
 
 if TYPE_CHECKING:
@@ -29,13 +29,10 @@ def evaluate(
         ),
     ] = None,
     results: Annotated[
-        Path | None,
-        typer.Option(metavar="OUT.jsonl", readable=False, help="Write the hits; OUT.NAME.jsonl for several pipelines."),
+        Path | None, path_option("OUT.jsonl", "Write the hits; OUT.NAME.jsonl for several pipelines.")
     ] = None,
     as_json: JsonOption = False,
-    work: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", readable=False, help="Keep the indexes here, and reuse them.")
-    ] = None,
+    work: Annotated[Path | None, path_option("FOLDER", "Keep the indexes here, and reuse them.")] = None,
     plugins: PluginOption = None,
 ) -> None:
     """Measure the accuracy and speed of pipelines on a set with known answers."""

@@ -4,35 +4,31 @@ from typing import Annotated, Any
 
 import typer
 
-from gridsearch_core import GridSearchError, InputError
-from gridsearch_core.arguments import FRAME_EVERY, checked_interval
-from gridsearch_core.report.wording import contents, counted, short_name
+from gridsearch_core import InputError
+from gridsearch_core.base.arguments import FRAME_EVERY, checked_interval
+from gridsearch_core.base.installation import needing_extra
+from gridsearch_core.report.wording import contents, counted
 
-from .options import IndexOption, PluginOption
+from .options import IndexOption, PluginOption, path_argument, path_option
+from .tables import print_skipped
 from .terminal import print_line, progress_bar
 
 
 def _connected(address: str | None) -> AbstractContextManager[Any]:
     if address is None:
         return nullcontext()
-    try:
+    with needing_extra("cluster", "--cluster"):
         from gridsearch_core.cluster import connect
-    except ModuleNotFoundError as error:
-        raise GridSearchError(
-            f"--cluster needs {error.name}; add it with: pip install 'gridsearch-visual[cluster]'"
-        ) from None
     return connect(address)
 
 
 def index(
-    sources: Annotated[list[Path], typer.Argument(readable=False, help="Pictures, videos, or folders of them.")],
+    sources: Annotated[list[Path], path_argument("Pictures, videos, or folders of them.")],
     index_path: IndexOption,
     config: Annotated[
         str | None, typer.Option(metavar="PRESET_OR_YAML", help="The pipeline of a new index.", show_default="default")
     ] = None,
-    metadata: Annotated[
-        Path | None, typer.Option(metavar="CSV", readable=False, help="A column 'image', and one for each key.")
-    ] = None,
+    metadata: Annotated[Path | None, path_option("CSV", "A column 'image', and one for each key.")] = None,
     prune: Annotated[bool, typer.Option("--prune", help="Drop files that have vanished from these folders.")] = False,
     frame_every: Annotated[
         float, typer.Option(metavar="SECONDS", help="How often to sample a frame of a new or changed video.")
@@ -45,7 +41,7 @@ def index(
 ) -> None:
     """Bring an index up to date with pictures and videos, creating it if need be."""
     from gridsearch_core import Index
-    from gridsearch_core.input.files import MANIFEST_NAME, find_files
+    from gridsearch_core.input.files import find_files
     from gridsearch_core.input.metadata import MetadataSource, metadata_by_id
 
     # Checked first, so that a typing mistake leaves no empty index behind.
@@ -54,7 +50,7 @@ def index(
         if not source.exists():
             raise InputError(f"There is no file or folder {source}.")
     labels: MetadataSource | None = metadata
-    if metadata and not (index_path / MANIFEST_NAME).exists():
+    if metadata and not Index.exists(index_path):
         found = find_files(sources, exclude=index_path, videos=True)
         labels = metadata_by_id(metadata, found.names, found.folders)
 
@@ -68,8 +64,7 @@ def index(
         )
         facts = opened.info()
 
-    for skipped in report.skipped:
-        print_line(f"Skipped {short_name(skipped.path)}: {skipped.reason}.", style="yellow")
+    print_skipped(report.skipped)
     if not (report.added or report.replaced or report.unchanged or report.moved):
         others = f" or the {counted(len(sources) - 1, 'other source')}" if len(sources) > 1 else ""
         raise InputError(f"Found no readable picture or video in {sources[0]}{others}.")

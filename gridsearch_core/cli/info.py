@@ -3,7 +3,7 @@ from dataclasses import asdict
 import yaml
 from rich.filesize import decimal
 
-from .opening import IndexesOption, open_for_reading
+from .indexes import IndexesOption, open_for_reading
 from .options import JsonOption, PluginOption
 from .terminal import print_json, print_line, print_table
 

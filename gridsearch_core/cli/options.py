@@ -1,12 +1,19 @@
 """Options that several commands share."""
 
-import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from gridsearch_core import Box, InputError
+
+# Typer's own check of a path ends in a usage error, where the engine's names the cause.
+def path_argument(help: str) -> Any:
+    return typer.Argument(readable=False, help=help)
+
+
+def path_option(metavar: str, help: str, **options: Any) -> Any:
+    return typer.Option(metavar=metavar, readable=False, help=help, **options)
+
 
 IndexOption = Annotated[Path, typer.Option("--index", metavar="FOLDER", readable=False, help="The index's folder.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")]
@@ -15,13 +22,3 @@ PluginOption = Annotated[
     list[Path] | None,
     typer.Option("--plugin", metavar="FILE", readable=False, help="Run this .py file as a plugin. May be repeated."),
 ]
-
-
-def parse_box(text: str, option: str = "--box") -> Box:
-    try:
-        x0, y0, x1, y1 = box = tuple(map(float, text.split(",")))
-        if all(map(math.isfinite, box)):
-            return x0, y0, x1, y1
-    except ValueError:
-        pass
-    raise InputError(f"{option} takes four numbers, x0,y0,x1,y1, such as 40,60,200,140, and not '{text}'.")

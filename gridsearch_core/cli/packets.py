@@ -6,12 +6,14 @@ from typing import Annotated
 import typer
 from rich.filesize import decimal
 
-from .options import IndexOption, PluginOption, parse_box
+from gridsearch_core.base.arguments import parse_box
+
+from .options import IndexOption, PluginOption, path_argument, path_option
 from .terminal import print_line, spinner
 
 
 def export_encoder(
-    target: Annotated[Path, typer.Argument(readable=False, help="The file to write.")],
+    target: Annotated[Path, path_argument("The file to write.")],
     index_path: IndexOption,
     plugins: PluginOption = None,
 ) -> None:
@@ -26,9 +28,9 @@ def export_encoder(
 
 
 def encode(
-    picture: Annotated[Path, typer.Argument(readable=False, help="A picture of the object.")],
-    encoder: Annotated[Path, typer.Option(metavar="FILE", readable=False, help="From export-encoder.")],
-    out: Annotated[Path, typer.Option(metavar="FILE", readable=False, help="The packet to write.")],
+    picture: Annotated[Path, path_argument("A picture of the object.")],
+    encoder: Annotated[Path, path_option("FILE", "From export-encoder.")],
+    out: Annotated[Path, path_option("FILE", "The packet to write.")],
     box: Annotated[str | None, typer.Option(metavar="X0,Y0,X1,Y1", help="The object's place, in pixels.")] = None,
     max_bytes: Annotated[int, typer.Option(min=1, metavar="N", help="The largest size of the packet.")] = 1024,
     plugins: PluginOption = None,

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 import typer
 
 from gridsearch_core import Box, InputError
-from gridsearch_core.arguments import SHARD_TIMEOUT
+from gridsearch_core.base.arguments import SHARD_TIMEOUT, parse_box
 
-from .opening import IndexesOption, PartialOption, TimeoutOption, open_for_reading
-from .options import JsonOption, MirrorOption, PluginOption, parse_box
+from .indexes import IndexesOption, PartialOption, TimeoutOption, open_for_reading
+from .options import JsonOption, MirrorOption, PluginOption, path_argument, path_option
 from .outputs import Outputs
 from .tables import print_batch, print_hits, print_skipped
 from .terminal import print_json, print_line, progress_bar, spinner
@@ -17,10 +17,7 @@ _TOP = 20
 
 
 def search(
-    pictures: Annotated[
-        list[Path],
-        typer.Argument(readable=False, help="One or more pictures of the same object, or a folder of queries."),
-    ],
+    pictures: Annotated[list[Path], path_argument("One or more pictures of the same object, or a folder of queries.")],
     indexes: IndexesOption,
     boxes: Annotated[
         list[str] | None,
@@ -50,21 +47,15 @@ def search(
         str | None, typer.Option(metavar="PRESET_OR_YAML", help="Use this pipeline's search half.")
     ] = None,
     as_json: JsonOption = False,
-    html: Annotated[
-        Path | None, typer.Option(metavar="FILE", readable=False, help="Also write a page with the boxed hits.")
-    ] = None,
-    csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", readable=False, help="Also write the hits as a spreadsheet's table.")
-    ] = None,
-    coco: Annotated[
-        Path | None, typer.Option(metavar="FILE", readable=False, help="Also write the matches as COCO annotations.")
-    ] = None,
+    html: Annotated[Path | None, path_option("FILE", "Also write a page with the boxed hits.")] = None,
+    csv: Annotated[Path | None, path_option("FILE", "Also write the hits as a spreadsheet's table.")] = None,
+    coco: Annotated[Path | None, path_option("FILE", "Also write the matches as COCO annotations.")] = None,
     partial: PartialOption = False,
     timeout: TimeoutOption = SHARD_TIMEOUT,
     plugins: PluginOption = None,
 ) -> None:
     """Find the indexed pictures and videos that contain an object, or each of a folder of objects."""
-    from gridsearch_core.batch import search_batch
+    from gridsearch_core import search_batch
     from gridsearch_core.report.batch_page import render_batch
     from gridsearch_core.report.page import render_page
 

@@ -4,12 +4,13 @@ from typing import Annotated
 
 import typer
 
-from gridsearch_core import GridSearchError, InputError
-from gridsearch_core.arguments import SHARD_TIMEOUT
+from gridsearch_core import InputError
+from gridsearch_core.base.arguments import SHARD_TIMEOUT
+from gridsearch_core.base.installation import needing_extra
 from gridsearch_core.report.wording import counted
 
-from .opening import TOKEN_VARIABLE, IndexesOption, PartialOption, TimeoutOption, open_for_reading
-from .options import PluginOption
+from .indexes import TOKEN_VARIABLE, IndexesOption, PartialOption, TimeoutOption, open_for_reading
+from .options import PluginOption, path_option
 from .terminal import print_line, spinner
 
 _MOST_TOKEN_BYTES = 4096
@@ -22,10 +23,7 @@ def serve(
         str, typer.Option(metavar="ADDRESS", help="Where to listen. Any but loopback needs a token.")
     ] = "127.0.0.1",
     writable: Annotated[bool, typer.Option("--writable", help="Let clients add and remove. Needs a token.")] = False,
-    token_file: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", readable=False, help="Holds the token, in place of GRIDSEARCH_TOKEN."),
-    ] = None,
+    token_file: Annotated[Path | None, path_option("FILE", "Holds the token, in place of GRIDSEARCH_TOKEN.")] = None,
     allowed_hosts: Annotated[
         list[str] | None,
         typer.Option("--allow-host", metavar="NAME", help="A name that clients use for this server. May be repeated."),
@@ -36,32 +34,27 @@ def serve(
 ) -> None:
     """Search an index from a browser, or over HTTP."""
 
-    try:
+    with needing_extra("server", "The server"):
         import python_multipart  # noqa: F401 (FastAPI would miss it later, and less clearly)
 
-        from gridsearch_core.server import create_app, running
-    except ModuleNotFoundError as error:
-        raise GridSearchError(
-            f"The server needs {error.name}; add it with: pip install 'gridsearch-visual[server]'"
-        ) from None
+        from gridsearch_core.server import create_app
+        from gridsearch_core.server.serve import listen, run, url_of, warm_up
 
     token = _token_in(token_file) if token_file else os.environ.get(TOKEN_VARIABLE)
     if writable and token is None:
         raise InputError("--writable needs a token: set GRIDSEARCH_TOKEN or --token-file.")
     with (
         open_for_reading(indexes, plugins, partial, timeout, token) as index,
-        running.listen(host, port, has_token=token is not None) as listener,
+        listen(host, port, has_token=token is not None) as listener,
     ):
         # An address is known from the connection, and a name is not.
         own_name = [] if ":" in host or host == listener.getsockname()[0] else [host]
         app = create_app(index, token=token, writable=writable, hosts=[*own_name, *(allowed_hosts or ())])
         with spinner("Warming up"):
-            running.warm_up(index)
+            warm_up(index)
         terms = ("writable" if writable else "read-only") + (", with a token" if token else "")
-        print_line(
-            f"Serving {counted(len(index), 'picture')} at {running.url_of(listener)} ({terms}). Ctrl+C stops it."
-        )
-        running.run(app, listener)
+        print_line(f"Serving {counted(len(index), 'picture')} at {url_of(listener)} ({terms}). Ctrl+C stops it.")
+        run(app, listener)
 
 
 def _token_in(path: Path) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gridsearch_core import Hit, Skipped
-from gridsearch_core.report.appearances import in_reading_order
+from gridsearch_core.base.screen_time import in_reading_order
 from gridsearch_core.report.wording import (
     CUT_SHORT,
     GUESSES,

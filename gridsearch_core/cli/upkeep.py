@@ -3,13 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from rich.filesize import decimal
 
 from gridsearch_core import IndexInfo
 from gridsearch_core.report.wording import counted
 
-from .options import IndexOption, PluginOption
+from .options import IndexOption, PluginOption, path_argument, path_option
 from .terminal import print_line, progress_bar, spinner
 
 
@@ -39,10 +38,7 @@ def compact(index_path: IndexOption, plugins: PluginOption = None) -> None:
 
 def retrain(
     index_path: IndexOption,
-    pairs: Annotated[
-        Path | None,
-        typer.Option(metavar="NPZ", readable=False, help="Labelled pairs, for a quantizer that learns from them."),
-    ] = None,
+    pairs: Annotated[Path | None, path_option("NPZ", "Labelled pairs, for a quantizer that learns from them.")] = None,
     plugins: PluginOption = None,
 ) -> None:
     """Learn the vocabulary anew from the whole collection. Searches can go on."""
@@ -55,7 +51,7 @@ def retrain(
 
 
 def backup(
-    target: Annotated[Path, typer.Argument(readable=False, help="A new or empty folder.")],
+    target: Annotated[Path, path_argument("A new or empty folder.")],
     index_path: IndexOption,
     plugins: PluginOption = None,
 ) -> None:
@@ -68,8 +64,8 @@ def backup(
 
 
 def relocate(
-    old: Annotated[Path, typer.Argument(readable=False, help="Where the pictures were.")],
-    new: Annotated[Path, typer.Argument(readable=False, help="Where they are now.")],
+    old: Annotated[Path, path_argument("Where the pictures were.")],
+    new: Annotated[Path, path_argument("Where they are now.")],
     index_path: IndexOption,
     plugins: PluginOption = None,
 ) -> None:

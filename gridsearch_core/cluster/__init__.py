@@ -1,5 +1,5 @@
 """Building an index on a Dask cluster. It needs the extra `cluster`."""
 
-from .connecting import ClusterError, connect
+from .connection import ClusterError, connect
 
 __all__ = ["ClusterError", "connect"]

@@ -1,4 +1,4 @@
-"""A sync whose files are extracted by a cluster. This process stays the index's one writer."""
+"""Extracting a sync's new files on a cluster. This process stays the index's one writer."""
 
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,22 +8,20 @@ from typing import Any
 
 from distributed import Client
 
-from ..errors import InputError
-from ..indexing.adding import Sync
-from ..indexing.learning import Committer
-from ..indexing.reading import CHANGED
-from ..input.files import Found
+from ..base.errors import InputError
+from ..base.results import Progress, Skipped
+from ..indexing.file_records import CHANGED
+from ..indexing.intake import Intake
 from ..pipeline.contracts import same_columns
-from ..results import AddReport, Metadata, Progress, Skipped
 from ..store.files import explained, new_path
 from ..store.manifest import SegmentFiles, Vocabulary
 from ..store.records import Record
 from . import tasks
-from .checking import check_workers, unfit, unseen
 from .job import Job, look_at
-from .running import Running
+from .merge_policy import SizedSegment, merges_at_end, merges_midway
+from .task_pool import TaskPool
 from .tasks import Parcel
-from .tiers import SizedSegment, merges_at_end, merges_midway
+from .worker_checks import check_workers, unfit, unseen
 
 # About five seconds of one core.
 TASK_PICTURES = 32
@@ -33,22 +31,16 @@ _TASKS_PER_THREAD = 4
 _STRIKES = 2
 
 
-class ClusterSync(Sync):
-    def __init__(
-        self,
-        committer: Committer,
-        labels: Mapping[str, Metadata],
-        frame_every: float,
-        client: Any,
-        plugins: Sequence[object],
-    ) -> None:
+class ClusterExtraction:
+    """An `Extraction`. Making one checks that every worker can take part in a sync of these `files`."""
+
+    def __init__(self, intake: Intake, client: Any, plugins: Sequence[object], files: Sequence[Path]) -> None:
         if not isinstance(client, Client) or client.asynchronous or client.status != "running":
             raise InputError("'cluster' must be a Dask client that is open and not asynchronous.")
-        super().__init__(committer, labels, frame_every)
-        self._client = client
-        self._writer = committer.writer
+        self._intake, self._writer = intake, intake.committer.writer
         self._job = Job.of(self._writer.new_staging_folder(), self._writer.snapshot.manifest, plugins)
-        self._running = Running(client, self._job)
+        check_workers(client, self._job, files)
+        self._pool = TaskPool(client, self._job)
         # The files that wait: for a task of several, for one of their own, and for an idle cluster.
         self._pictures: deque[Path] = deque()
         self._singles: deque[Path] = deque()
@@ -62,54 +54,50 @@ class ClusterSync(Sync):
         # This run's segments that no merge holds. It deletes none of their pictures, so a merge cannot go stale.
         self._mergeable: set[str] = set()
 
-    def run(self, found: Found, prune: bool) -> AddReport:
-        check_workers(self._client, self._job, found.files)
-        try:
-            return super().run(found, prune)
-        finally:
-            self._running.cancel()
-
     @property
     def _vocabulary(self) -> Vocabulary:
         return self._writer.snapshot.manifest.vocabulary
 
-    def _extract(self, pictures: Sequence[Path], videos: Mapping[Path, int]) -> None:
+    def extract(self, pictures: Sequence[Path], videos: Mapping[Path, int]) -> None:
         self._pictures += pictures
         self._singles += videos
         self._videos_to_come = {str(path): size for path, size in videos.items()}
         self._total = len(pictures) + len(videos)
-        self._work()
-        # Even with nothing new, since the last run may have been killed at this step.
-        if not self._vocabulary.provisional:
-            self._start_merges(merges_at_end(self._parts()))
+        try:
             self._work()
+            # Even with nothing new, since the last run may have been killed at this step.
+            if not self._vocabulary.provisional:
+                self._start_merges(merges_at_end(self._parts()))
+                self._work()
+        finally:
+            self._pool.cancel()
 
     def _work(self) -> None:
         self._hand_out()
-        while self._running:
-            for _ in self._running.finish_some():
+        while self._pool:
+            for _ in self._pool.finish_some():
                 self._hand_out()
-                self._commit_if_full(self._to_come())
+                self._intake.commit_if_full(self._to_come())
             if self._arrived:
                 self._commit_arrived()
             self._hand_out()
             stage = "indexing" if self._done < self._total else "merging segments"
-            self.committer.progress(Progress(stage, self._done, self._total))
+            self._intake.committer.progress(Progress(stage, self._done, self._total))
 
     def _hand_out(self) -> None:
-        window = _TASKS_PER_THREAD * self._running.threads
-        while len(self._running) < window and (self._pictures or self._singles):
+        window = _TASKS_PER_THREAD * self._pool.threads
+        while len(self._pool) < window and (self._pictures or self._singles):
             # Smaller towards the end, so that all workers finish together.
             count = min(TASK_PICTURES, -(-len(self._pictures) // window))
             self._start([self._pictures.popleft() for _ in range(count)] or [self._singles.popleft()])
-        if self._suspects and not (self._running or self._arrived):
+        if self._suspects and not (self._pool or self._arrived):
             self._start([self._suspects.popleft()])
 
     def _start(self, paths: Sequence[Path]) -> None:
-        files = {path: (look_at(path), dict(self._metadata(str(path), str(path)))) for path in paths}
+        files = {path: (look_at(path), dict(self._intake.metadata(str(path)))) for path in paths}
         trail = new_path(self._job.staging, "trail")
         then = partial(self._extracted, paths)
-        self._running.start(tasks.extract, files, self.frame_every, self._vocabulary, trail, then=then)
+        self._pool.start(tasks.extract, files, self._intake.frame_every, self._vocabulary, trail, then=then)
 
     def _extracted(self, paths: Sequence[Path], parcel: Parcel) -> None:
         if parcel.fatal:
@@ -121,23 +109,23 @@ class ClusterSync(Sync):
                 raise unfit({parcel.worker: unseen(path)})
             parcel.skipped.append(Skipped(str(path), CHANGED))
         for skipped in parcel.skipped:
-            self._skip(skipped)
+            self._intake.skip(skipped)
         self._done += len(paths)
-        self.committer.progress(Progress("indexing", self._done, self._total))
+        self._intake.committer.progress(Progress("indexing", self._done, self._total))
         if parcel.is_encoded:
             self._encoded(parcel)
         elif self._vocabulary.provisional:
             self._learn_from(parcel)
         elif parcel.names:
             then = partial(self._encoded, spent=parcel.segments)
-            self._running.start(tasks.encode, parcel, self._vocabulary, then=then, priority=1)
+            self._pool.start(tasks.encode, parcel, self._vocabulary, then=then, priority=1)
 
     def _blame(self, path: Path) -> None:
         self._strikes[path] += 1
         if self._strikes[path] <= _STRIKES:
             (self._singles if self._strikes[path] < _STRIKES else self._suspects).append(path)
         else:
-            self._skip(Skipped(str(path), "it crashes the worker that reads it"))
+            self._intake.skip(Skipped(str(path), "it crashes the worker that reads it"))
             self._done += 1
 
     def _learn_from(self, parcel: Parcel) -> None:
@@ -147,16 +135,16 @@ class ClusterSync(Sync):
             files.setdefault(str(record.entry.file), []).append(record)
         self._discard(parcel.segments)
         for name, records in files.items():
-            for record in records[1:]:
-                self._add(name, record)
-            self._finish(name, records[0], {record.entry.id for record in records})
+            for record in (*records[1:], records[0]):
+                self._intake.add(name, record)
+            self._intake.finish(name, {record.entry.id for record in records})
             if name in self._videos_to_come:
                 self._frames += len(records)
                 self._video_bytes += self._videos_to_come.pop(name)
 
     def _to_come(self) -> int:
         """Pictures and frames. The frames are estimated from the bytes, once there is a video to go by."""
-        if not self._batch:
+        if not self._intake.batch:
             return 0
         frames = sum(self._videos_to_come.values()) * self._frames // max(1, self._video_bytes)
         return self._total - self._done + frames
@@ -164,25 +152,24 @@ class ClusterSync(Sync):
     def _encoded(self, parcel: Parcel, spent: Sequence[SegmentFiles] = ()) -> None:
         self._discard(spent)
         self._arrived += parcel.segments
-        self._stale += self._ids(parcel.names)
         for name in parcel.names:
-            self._note(name)
+            self._intake.finish(name)
 
     def _discard(self, staged: Iterable[SegmentFiles]) -> None:
         with explained(f"write the index {self._writer.folder}"):
-            for file in (file for segment in staged for file in (segment.arrays, segment.blobs) if file):
+            for file in (file for segment in staged for file in segment.files()):
                 (self._job.staging / file.name).unlink()
 
     def _commit_arrived(self) -> None:
         self._writer.adopt(
             self._job.staging,
             self._arrived,
-            self._stale,
+            self._intake.stale,
             self._merged,
-            check=lambda snapshot: list(same_columns(self.committer.pipeline, snapshot, ())),
+            check=lambda snapshot: list(same_columns(self._intake.committer.pipeline, snapshot, ())),
         )
         self._mergeable |= {files.arrays.name for files in self._arrived}
-        self._arrived, self._stale, self._merged = [], [], set()
+        self._arrived, self._intake.stale, self._merged = [], [], set()
         if self._done < self._total:
             self._start_merges(merges_midway(p for p in self._parts() if p.files.arrays.name in self._mergeable))
 
@@ -195,7 +182,7 @@ class ClusterSync(Sync):
             names = {part.files.arrays.name for part in group}
             self._mergeable -= names
             then = partial(self._replace, names)
-            self._running.start(tasks.merge, [part.files for part in group], then=then, priority=1)
+            self._pool.start(tasks.merge, [part.files for part in group], then=then, priority=1)
 
     def _replace(self, names: set[str], parcel: Parcel) -> None:
         self._arrived += parcel.segments

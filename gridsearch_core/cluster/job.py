@@ -11,13 +11,14 @@ from importlib.metadata import version
 from pathlib import Path
 from types import ModuleType
 
-from ..indexing.reading import digest_of, stamp_of
+from ..base.installation import DISTRIBUTION
+from ..indexing.file_records import digest_of, stamp_of
 from ..pipeline.builder import build_pipeline
 from ..pipeline.config import differences
-from ..pipeline.registry import DISTRIBUTION, Registry, describe
+from ..pipeline.registry import Registry, describe
 from ..pipeline.stages import Pipeline
 from ..store.manifest import Manifest
-from .connecting import ClusterError
+from .connection import ClusterError
 
 Look = tuple[int, ...] | None
 """A file's size and time of modification. None if it cannot be read."""

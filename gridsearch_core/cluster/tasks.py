@@ -9,20 +9,21 @@ from typing import Any
 
 from distributed import get_worker
 
-from ..indexing.adding import BATCH_PICTURES
-from ..indexing.reading import read_file, read_video
+from ..base.results import Metadata, Skipped
+from ..indexing.file_records import read_file, read_video
+from ..indexing.intake import BATCH_PICTURES
 from ..indexing.workers import Workers
 from ..input.containers import is_video
 from ..pipeline.contracts import same_columns
-from ..pipeline.describing import encoded_record, models_of, without_descriptors
-from ..results import Metadata, Skipped
+from ..pipeline.features import encoded_record
 from ..store.files import explained
 from ..store.manifest import SegmentFiles, Vocabulary
 from ..store.records import Record
 from ..store.snapshot import Snapshot
+from ..store.trained import models_of
 from ..store.writer import write_segments
-from .checking import unfit
 from .job import Job, Look, UnfitError, look_at
+from .worker_checks import unfit
 
 
 @dataclass
@@ -61,7 +62,7 @@ def _encoded(job: Job, vocabulary: Vocabulary, records: Iterable[Record]) -> Ite
     pipeline, models = job.pipeline(), models_of(_trained(job, vocabulary))
     for record in records:
         record = encoded_record(pipeline, record, models)
-        yield record if pipeline.keep_descriptors else without_descriptors(record)
+        yield record if pipeline.keep_descriptors else record.without_descriptors()
 
 
 def _write(job: Job, records: Iterable[Record]) -> list[SegmentFiles]:

@@ -1,7 +1,7 @@
 """Measure pipelines on a set of pictures with known answers."""
 
 from .comparison import Evaluation, Measurement, evaluate
-from .loading import load_set
+from .formats import load_set
 from .metrics import score
 from .queries import QueryRun, run_queries
 from .sets import Answer, EvaluationSet, Query, Truth

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from gridsearch_core import Box, InputError
+from gridsearch_core.base.errors import some_of
 
 from .photographs import Photographs
-from .reading import fields_by_line, has_area, listed, parse_box, parse_edges
 from .sets import EvaluationSet, Query, Truth
+from .text_files import fields_by_line, has_area, parse_box, parse_edges
 
 # Browsers add the second suffix when they save the file.
 TRUTH_FILES = ("qset3_internal_and_local.gt", "qset3_internal_and_local.gt.txt")
@@ -25,7 +26,7 @@ def read_belgalogos(folder: Path, files: Sequence[Path]) -> EvaluationSet:
     if query_file := next((path for path in files if path.name in _QUERY_FILES), None):
         queries, lost, unannotated = _read_queries(query_file, truth, photographs)
         if unannotated:
-            notes.append(f"Queries for a logo that has no annotations are left out: {listed(unannotated)}.")
+            notes.append(f"Queries for a logo that has no annotations are left out: {some_of(unannotated)}.")
     else:
         queries = list(_derive_queries(truth))
         notes.append(
@@ -52,7 +53,7 @@ def _read_truth(path: Path, photographs: Photographs) -> tuple[dict[str, Truth],
                 boxes.append(box)
             else:
                 broken.append(instance)
-    return truth, [f"True boxes that end before they start are left out: {listed(broken)}."] if broken else []
+    return truth, [f"True boxes that end before they start are left out: {some_of(broken)}."] if broken else []
 
 
 def _read_queries(

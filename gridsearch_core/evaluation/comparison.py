@@ -13,12 +13,13 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
-from gridsearch_core import InputError, ProgressCallback, Skipped
+from gridsearch_core import Index, InputError, ProgressCallback, Skipped, check_config
+from gridsearch_core.base.arguments import ConfigSource
 
 from .destinations import check_work, results_paths
-from .loading import load_set
+from .formats import load_set
 from .metrics import score
-from .queries import Config, QueryRun, run_queries
+from .queries import QueryRun, run_queries
 from .sets import EvaluationSet
 
 
@@ -68,16 +69,13 @@ class Evaluation:
 
 def evaluate(
     folder: str | os.PathLike[str],
-    *configs: Config,
+    *configs: ConfigSource,
     results: str | os.PathLike[str] | None = None,
     work: str | os.PathLike[str] | None = None,
     plugins: Iterable[object] = (),
     progress: ProgressCallback | None = None,
 ) -> Evaluation:
     """Measure each config, or the default one. `results` gets the hits, and `work` keeps the indexes for next time."""
-    # Imported here, so that loading and scoring a set need none of the engine.
-    from gridsearch_core import Index, check_config
-
     configs, plugins = configs or ("default",), list(plugins)
     pipelines = [check_config(config, plugins) for config in configs]
     names = _names(configs)
@@ -107,7 +105,7 @@ def evaluate(
     return Evaluation(dataset, measurements)
 
 
-def _names(configs: Sequence[Config]) -> list[str]:
+def _names(configs: Sequence[ConfigSource]) -> list[str]:
     names: list[str] = []
     for config in configs:
         stem = "config" if isinstance(config, Mapping) else Path(config).stem

@@ -6,8 +6,8 @@ from pathlib import Path
 from gridsearch_core import InputError
 
 from .photographs import Photographs
-from .reading import fields_by_line, parse_box
 from .sets import EvaluationSet, Query, Truth
+from .text_files import fields_by_line, parse_box
 
 QUERY_SUFFIX = "_query.txt"
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from gridsearch_core import InputError
+from gridsearch_core.base.errors import some_of
 
-from .reading import listed, picture_names
+from .text_files import picture_names
 
 
 class Photographs:
@@ -38,4 +39,4 @@ class Photographs:
             "Queries whose photograph is not in the folder": lost_queries,
             f"Pictures not named like those of {self._title}": self._foreign,
         }
-        return [f"{what} are left out: {listed(names)}." for what, names in omissions.items() if names]
+        return [f"{what} are left out: {some_of(names)}." for what, names in omissions.items() if names]

@@ -3,21 +3,15 @@
 import json
 import os
 from collections import defaultdict
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from time import perf_counter
-from typing import TYPE_CHECKING, Any
 
-from gridsearch_core import PictureError, Progress, ProgressCallback, QueryError
+from gridsearch_core import Index, PictureError, Progress, ProgressCallback, QueryError
+from gridsearch_core.base.arguments import ConfigSource
 
 from .metrics import DEPTH, unboxed
 from .sets import Answer, EvaluationSet, Query
-
-if TYPE_CHECKING:
-    from gridsearch_core import Index
-
-Config = str | os.PathLike[str] | Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -39,7 +33,11 @@ class QueryRun:
 
 
 def run_queries(
-    index: "Index", dataset: EvaluationSet, config: Config | None = None, *, progress: ProgressCallback | None = None
+    index: Index,
+    dataset: EvaluationSet,
+    config: ConfigSource | None = None,
+    *,
+    progress: ProgressCallback | None = None,
 ) -> QueryRun:
     """`config` swaps the index's search half. A picture from outside the set keeps its id, and so counts as wrong."""
     # A list, because two names may be links to one file, which the index holds once.

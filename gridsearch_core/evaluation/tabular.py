@@ -6,11 +6,12 @@ from pathlib import Path
 from unicodedata import normalize
 
 from gridsearch_core import Box, InputError
+from gridsearch_core.base.errors import some_of
 from gridsearch_core.input.files import files_under
 from gridsearch_core.input.tables import read_table
 
-from .reading import listed, parse_box, picture_names
 from .sets import EvaluationSet, Query, Truth
+from .text_files import parse_box, picture_names
 
 QUERIES_FILE = "queries.csv"
 TRUTH_FILE = "truth.csv"
@@ -28,7 +29,7 @@ def read_tabular(folder: Path) -> EvaluationSet:
     truth = _read_truth(folder, by_spelling)
     queries = _read_queries(folder, by_spelling, truth)
     unused = sorted(map(repr, truth.keys() - {query.label for query in queries}))
-    notes = [f"Labels in {TRUTH_FILE} that no query has are left out: {listed(unused)}."] if unused else []
+    notes = [f"Labels in {TRUTH_FILE} that no query has are left out: {some_of(unused)}."] if unused else []
     return EvaluationSet(folder, images, queries, truth, notes)
 
 

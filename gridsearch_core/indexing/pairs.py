@@ -8,10 +8,9 @@ from dataclasses import fields
 
 import numpy as np
 
-from ..arguments import PathSource, resolved
-from ..arrays import Array
-from ..errors import InputError
-from ..pipeline.describing import PAIRS
+from ..base.arguments import PathSource, resolved
+from ..base.arrays import Array
+from ..base.errors import InputError
 from ..pipeline.stages import Pipeline
 from ..plugin import Pairs
 from ..store.snapshot import Snapshot
@@ -19,24 +18,14 @@ from ..store.snapshot import Snapshot
 PairsSource = PathSource | Mapping[str, Array]
 """The arrays `first`, `second` and `same`, or an .npz file of them."""
 
-"""Of their keys among the trained arrays. No features have an empty name."""
 _PARTS = [part.name for part in fields(Pairs)]
 
 
-def stored_pairs(snapshot: Snapshot) -> dict[str, Array]:
-    return {key: array for key, array in snapshot.trained.items() if key.startswith(PAIRS)}
-
-
-def pairs_in(stored: Mapping[str, Array]) -> Pairs | None:
-    return Pairs(*(stored[PAIRS + part] for part in _PARTS)) if stored and len(stored[PAIRS + "same"]) else None
-
-
 def read_pairs(source: PairsSource, pipeline: Pipeline, snapshot: Snapshot) -> dict[str, Array]:
-    """In the form of `stored_pairs`."""
     learners = [name for name, chain in pipeline.features.items() if chain.quantizer.component.learns_from_pairs]
     if len(learners) != 1:
         raise InputError(f"Pairs need exactly one quantizer that learns from them, and the index has {len(learners)}.")
-    if not snapshot.lengths(f"points/{learners[0]}").sum(where=snapshot.alive):
+    if not snapshot.feature_count(learners[0]):
         raise InputError("The index has no features to check the pairs against: add pictures first.")
     try:
         if isinstance(source, str | os.PathLike):
@@ -52,4 +41,4 @@ def read_pairs(source: PairsSource, pipeline: Pipeline, snapshot: Snapshot) -> d
         raise InputError(f"'first', 'second' and 'same' must have the shapes (n, d), (n, d) and (n,), not {shapes}.")
     if same.dtype != bool or not all(each.dtype.kind in "uif" and np.isfinite(each).all() for each in (first, second)):
         raise InputError("'first' and 'second' must hold finite numbers, and 'same' booleans.")
-    return {PAIRS + part: array for part, array in zip(_PARTS, arrays, strict=True)}
+    return dict(zip(_PARTS, arrays, strict=True))

@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ..arrays import Array
-from ..errors import StoreError
-from ..pipeline.describing import models_of
-from ..results import Progress, ProgressCallback
-from ..store.copying import copy_file
+from ..base.arrays import Array
+from ..base.errors import StoreError
+from ..base.results import Progress, ProgressCallback
+from ..store.copies import copy_file
 from ..store.files import OpenFile, StoredFile, explained, new_path
 from ..store.manifest import Manifest, SegmentFiles
 from ..store.records import Entry, Record
 from ..store.segment import Segment
 from ..store.snapshot import Snapshot
+from ..store.trained import models_of
 from ..store.writer import fits, write_segments
 
 # A segment is small if this many would fit in one. Small ones are joined, so that a search meets few segments.

@@ -7,16 +7,16 @@ from dataclasses import replace
 from itertools import chain, groupby
 from pathlib import Path
 
-from ..arguments import PathSource, resolved
-from ..errors import InputError, PictureError, StoreError
+from ..base.arguments import PathSource, resolved
+from ..base.errors import InputError, PictureError, StoreError, some_of
+from ..base.results import Metadata, Skipped
 from ..input.pictures import Picture
-from ..pipeline.describing import extracted_record, has_descriptors
-from ..results import Metadata, Skipped
-from ..store.records import Entry, Record
-from .holdings import holdings, renamed
-from .learning import Committer, feature_counts
-from .reading import frames_again, read_file
-from .relabelling import relabel
+from ..pipeline.features import extracted_record
+from ..store.records import Entry, Record, has_descriptors
+from .commit import Committer
+from .file_changes import holdings, relabel, renamed
+from .file_records import frames_again, read_file
+from .vocabulary import feature_counts, is_enough
 
 _NAMES_SHOWN = 20
 # About as many frames as a vocabulary is learned from.
@@ -79,17 +79,14 @@ def retrain(committer: Committer) -> None:
     for record in stream:
         sample.append(record)
         counts = {name: counts[name] + count for name, count in feature_counts(pipeline, [record]).items()}
-        if committer.is_enough(counts, len(names) / len(sample)):
+        if is_enough(pipeline, counts, len(names) / len(sample)):
             break
     models, vocabulary = committer.train(sample, len(names) / max(1, len(sample)))
-    committer.writer.rewrite(committer.encoded(chain(sample, stream), models, vocabulary.provisional), vocabulary)
+    committer.writer.rewrite(committer.encoded(chain(sample, stream), models, vocabulary), vocabulary)
 
 
 def _cannot_retrain(names: Sequence[str], cause: str) -> StoreError:
-    listed = ", ".join(names[:_NAMES_SHOWN]) + (
-        f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else ""
-    )
-    return StoreError(f"The index is unchanged, because these pictures {cause}: {listed}.")
+    return StoreError(f"The index is unchanged, because these pictures {cause}: {some_of(names, _NAMES_SHOWN)}.")
 
 
 def relocate(committer: Committer, old: PathSource, new: PathSource) -> int:

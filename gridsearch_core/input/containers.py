@@ -6,8 +6,8 @@ import struct
 from contextlib import suppress
 from pathlib import Path
 
-from gridsearch_core.errors import PictureError
-from gridsearch_core.input.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES
+from ..base.errors import PictureError
+from .files import PICTURE_SUFFIXES, VIDEO_SUFFIXES
 
 DAMAGED = "the video is cut off or damaged"
 

@@ -5,12 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gridsearch_core.arguments import PathSource, listed
-from gridsearch_core.errors import InputError
-from gridsearch_core.results import Skipped
-from gridsearch_core.store.manifest import MANIFEST
+from ..base.arguments import MANIFEST, PathSource, listed
+from ..base.errors import InputError
+from ..base.results import Skipped
 
-MANIFEST_NAME = MANIFEST  # the front ends take it from here, and stay out of the store
 PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff"}
     | {".jp2", ".j2k", ".pbm", ".pgm", ".ppm", ".pnm"}
@@ -111,4 +109,4 @@ def _resolved(source: object) -> Path:
 def _visible_entries(folder: Path) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as scan:
         entries = [entry for entry in scan if entry.name[0] != "." and entry.name.lower() not in _SYSTEM_NAMES]
-    return [] if any(entry.name == MANIFEST_NAME for entry in entries) else entries
+    return [] if any(entry.name == MANIFEST for entry in entries) else entries

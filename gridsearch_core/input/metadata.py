@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ..results import Metadata
+from ..base.errors import InputError
+from ..base.results import Metadata
 from .tables import read_table
 
 Value = str | int | float | bool

@@ -9,12 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from gridsearch_core.errors import QueryError
-from gridsearch_core.input.colours import eight_bit_converter, flatten
-from gridsearch_core.input.decoding import PictureSource, open_picture
-from gridsearch_core.results import Box
-
-__all__ = ["Picture", "PictureSource", "is_heavy", "pixel_count", "read_picture"]
+from ..base.errors import QueryError
+from ..base.results import Box
+from .colours import eight_bit_converter, flatten
+from .decoder import PictureSource, open_picture
 
 # Annotation tools round outwards, or count pixels from one.
 BOX_OVERSHOOT = 2

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from gridsearch_core.errors import InputError
-from gridsearch_core.input.limited import read_limited
+from ..base.errors import InputError
+from .small_files import read_limited
 
 MAX_TABLE_BYTES = 250_000_000
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import cv2
 
-from gridsearch_core.arrays import Array
-from gridsearch_core.errors import PictureError
-from gridsearch_core.input.containers import DAMAGED, Container
+from ..base.arrays import Array
+from ..base.errors import PictureError
+from .containers import DAMAGED, Container
 
 # Room for 8K.
 MAX_FRAME_PIXELS = 40_000_000

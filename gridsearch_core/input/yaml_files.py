@@ -7,8 +7,8 @@ from typing import Any
 
 import yaml
 
-from gridsearch_core.errors import ConfigError
-from gridsearch_core.input.limited import read_limited
+from ..base.errors import ConfigError
+from .small_files import read_limited
 
 MAX_YAML_BYTES = 1_000_000
 MAX_DEPTH = 32

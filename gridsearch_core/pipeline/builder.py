@@ -7,7 +7,7 @@ from typing import Any, NoReturn, TypeVar
 
 import pydantic
 
-from ..errors import ConfigError, PluginError
+from ..base.errors import ConfigError, PluginError
 from ..plugin import Component, Quantizer, Scorer
 from ..plugin.components import Options
 from .registry import Registry, describe
@@ -151,10 +151,8 @@ class _Builder:
 
     def pipeline(self, content: Mapping[str, Any]) -> Pipeline:
         whole = self.section(_Whole, content, "")
-        index, search = (
-            self.section(IndexHalf, whole.index, "index"),
-            self.section(SearchHalf, whole.search, "search"),
-        )
+        index = self.section(IndexHalf, whole.index, "index")
+        search = self.section(SearchHalf, whole.search, "search")
         if search.min_size > search.max_size:
             self.fail("search.min_size", f"{search.min_size} is more than max_size, {search.max_size}")
         features, by_features = {}, {}

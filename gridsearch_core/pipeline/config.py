@@ -3,9 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from ..base.arguments import ConfigSource
 from .builder import build_pipeline
 from .registry import Registry
-from .sources import ConfigSource, carried_over, load_source, override
+from .sources import carried_over, load_source, override
 from .stages import Pipeline
 
 

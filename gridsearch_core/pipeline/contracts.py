@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import PluginError
+from ..base.errors import PluginError
 from ..plugin import Array, Candidate, Codes, Collection, Features, Field, Grid, Matches, Points, Query, Rows, Scores
-from ..store.records import Record
+from ..store.records import Column, Record
 from ..store.snapshot import Snapshot
 from .stages import Pipeline
 
@@ -119,11 +119,8 @@ class Contract:
             self.expect(is_pair, "'backgrounds' as pairs, such as ((field, table),)", f"a {type(pair).__name__} in it")
             field, table = pair
             self.array(table, "backgrounds", (None,))
-            self.expect(
-                len(table) and table.max() <= 0,
-                "backgrounds of zero or less",
-                str(table.max()) if len(table) else "none",
-            )
+            highest = str(table.max()) if len(table) else "none"
+            self.expect(len(table) and table.max() <= 0, "backgrounds of zero or less", highest)
             self.expect(field.cell == scores.field.cell, "backgrounds on its own grid", f"those of '{field.name}'")
         for matches in scores.matches:
             self.instance(matches, Matches)
@@ -157,32 +154,27 @@ class Contract:
             self.stacked([c.pairs for c in candidates if c.pairs is not None], "pairs", (None, 4))
             self.expect(all(0 <= c.confidence <= 1 for c in candidates), "a 'confidence' from 0 to 1", "another")
             for name, value in (note for candidate in candidates for note in candidate.notes.items()):
-                plain = isinstance(name, str) and isinstance(value, str | int | float)
-                self.expect(
-                    plain,
-                    "'notes' of Python strings, numbers or booleans, by name",
-                    f"{name!r}: {type(value).__name__}",
-                )
+                plain, found = isinstance(name, str) and isinstance(value, str | int | float), type(value).__name__
+                self.expect(plain, "'notes' of Python strings, numbers or booleans, by name", f"{name!r}: {found}")
             self.array(np.array([c.example for c in candidates]), "example", (None,), "integers", len(query.positives))
         return candidates
 
 
 def same_columns(pipeline: Pipeline, snapshot: Snapshot, records: Iterable[Record]) -> Iterator[Record]:
     """The records, checked: an optional array that only some pictures had would be read from their neighbours."""
-    sources = [(chain.extractor, name, ("points", "shape")) for name, chain in pipeline.features.items()]
-    fields = [
-        (stage, name, ("term", "payload", "feature", "cell", "weight")) for name, stage in pipeline.fields.items()
-    ]
-    expected: dict[tuple[str, str], set[str]] = {}
+    owners = [(chain.extractor, name, (Column.POINTS, Column.SHAPE)) for name, chain in pipeline.features.items()]
+    of_rows = Column.TERM, Column.PAYLOAD, Column.FEATURE, Column.CELL, Column.WEIGHT
+    fields = [(stage, name, of_rows) for name, stage in pipeline.fields.items()]
+    expected: dict[tuple[str, str], set[Column]] = {}
     payloads: dict[str, str] = {}
 
     def check(columns: Mapping[str, Array]) -> None:
-        for stage, name, parts in (*sources, *fields):
-            if given := {part for part in parts if len(columns.get(f"{part}/{name}", ()))}:
+        for stage, name, parts in (*owners, *fields):
+            if given := {part for part in parts if len(columns.get(part.of(name), ()))}:
                 odd = ", ".join(f"'{part}'" for part in sorted(given ^ expected.setdefault((stage.kind, name), given)))
                 Contract(stage).expect(not odd, f"{odd} for every picture or for none", "a mixture")
-            if "payload" in given:
-                form = "{0.shape[1]} {0.dtype}".format(columns[f"payload/{name}"])
+            if Column.PAYLOAD in given:
+                form = "{0.shape[1]} {0.dtype}".format(columns[Column.PAYLOAD.of(name)])
                 first, features = payloads.setdefault(name, form), pipeline.fields[name].component.features
                 maker = f"{pipeline.features[features].quantizer} or the {stage}" if features else stage
                 Contract(maker).expect(form == first, "payloads of one length and type", f"{first} and {form}")

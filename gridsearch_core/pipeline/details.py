@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..errors import InputError
-from ..results import ComponentInfo
+from ..base.errors import InputError
+from ..base.results import ComponentInfo
 from .registry import Offer, Registry
 from .schema import Option, options_of
 from .stages import Stage

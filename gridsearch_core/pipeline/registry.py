@@ -17,13 +17,13 @@ from typing import Any
 import pluggy
 import pydantic
 
-from ..arguments import resolved
-from ..errors import PluginError
+from ..base.arguments import resolved
+from ..base.errors import PluginError
+from ..base.installation import DISTRIBUTION
+from ..base.results import ComponentInfo
 from ..plugin import Extractor, Localizer, Quantizer, RegionalFeature, Reranker, Scorer
 from ..plugin.hookspecs import PROJECT, Hooks
-from ..results import ComponentInfo
 
-DISTRIBUTION = "gridsearch-visual"
 KINDS: dict[str, type] = {
     "extractor": Extractor,
     "quantizer": Quantizer,

@@ -49,7 +49,7 @@ def _in_words(schema: Schema) -> str:
 
 
 def _docstrings(model: type) -> dict[str, str]:
-    """The string under each field. Read only when asked for, as pydantic would parse every class on import."""
+    """The string under each field. Pydantic's own reading, on import, would add 0.2 s to every command."""
     found = {}
     for base in reversed(model.__mro__[: model.__mro__.index(pydantic.BaseModel)]):
         with suppress(OSError, TypeError, SyntaxError):  # a class with no source

@@ -5,11 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..errors import ConfigError
+from ..base.arguments import ConfigSource
+from ..base.errors import ConfigError
 from ..input.yaml_files import read_yaml
 from .registry import Registry
-
-ConfigSource = str | os.PathLike[str] | Mapping[str, Any]
 
 _MAX_CHAIN = 16
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Generic, Literal, TypeVar
 
-from ..errors import GridSearchError, PluginError
+from ..base.errors import GridSearchError, PluginError
 from ..plugin import Component, Extractor, Localizer, Quantizer, RegionalFeature, Reranker, Scorer
 from .registry import describe
 

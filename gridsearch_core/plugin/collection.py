@@ -1,51 +1,23 @@
 """The stored pictures as scorers and rerankers see them: one snapshot, whatever its segments."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from ..arrays import Array, narrowest, ranges
-from ..caching import once
-from ..results import Box, Metadata
-from ..store.part import Part
+from ..base.arrays import Array, narrowest, ranges
+from ..base.cache import once
+from ..base.results import Box, Metadata
 from ..store.postings import MAX_ROWS, ROW_BITS
+from ..store.records import Column
+from ..store.segment_reader import SegmentReader
 from ..store.view import View
 from .features import Codes, cells_at
+from .index_components import Model, Quantizer, RegionalFeature
 from .points import Points, unpack_points
-
-if TYPE_CHECKING:
-    from .components import Model, Quantizer, RegionalFeature
+from .postings import PostingLists, Postings
 
 Value = TypeVar("Value")
-
-
-@dataclass(frozen=True)
-class PostingLists:
-    """One segment's lists for some terms, without a copy, for kernels. Pictures that are not allowed are still here.
-
-    A posting `p` is row `p % 2**ROW_BITS` of picture `first_picture + (p >> ROW_BITS)`.
-    """
-
-    ROW_BITS: ClassVar[int] = ROW_BITS
-    starts: Array
-    stops: Array
-    postings: Array
-    payload: Array | None
-    first_picture: int
-    distances: Array | None = None
-    """For each of `postings`, if the segment has measured them in place of sending its payloads."""
-
-
-@dataclass(frozen=True)
-class Postings:
-    """The allowed rows that have some terms."""
-
-    asked: Array
-    """Which of the terms asked for each row has."""
-    picture: Array
-    row: Array
 
 
 class Field:
@@ -54,10 +26,10 @@ class Field:
     def __init__(
         self,
         name: str,
-        regional: "RegionalFeature",
-        quantizer: "Quantizer | None",
-        model: "Model",
-        snapshot: View[Part],
+        regional: RegionalFeature,
+        quantizer: Quantizer | None,
+        model: Model,
+        snapshot: View[SegmentReader],
         size: int,
         sizes: Array,
     ) -> None:
@@ -71,7 +43,7 @@ class Field:
         """(pictures, 2): working width and height."""
         self.grid_shapes: Array = -(-sizes[:, ::-1] // self.cell)
         """(pictures, 2): rows and columns of cells."""
-        self.row_counts = snapshot.lengths(f"term/{name}")
+        self.row_counts = snapshot.lengths(Column.TERM.of(name))
         self.alive = snapshot.alive
         """(pictures,) bool: False for those that are removed. Unlike `allowed`, it is the same for a whole commit."""
         self.allowed = snapshot.alive
@@ -98,7 +70,7 @@ class Field:
             starts, stops, postings, payload, distances = self._snapshot.segments[slot].lookup(self.name, terms, near)
             return PostingLists(starts, stops, postings, payload, int(self._snapshot.firsts[slot]), distances)
 
-        return self._snapshot.each(read, self._having(f"term/{self.name}"))
+        return self._snapshot.each(read, self._having(Column.TERM.of(self.name)))
 
     def postings(self, terms: Array) -> Postings:
         parts = [np.zeros((3, 0), np.int64)]
@@ -111,48 +83,48 @@ class Field:
 
     def points(self, picture: Array, row: Array) -> Points:
         feature = self.feature_numbers(picture, row)
-        shape = f"shape/{self.features}"
+        shape = Column.SHAPE.of(self.features)
         shapes = self._column(shape, picture, feature) if self._having(shape) else None
-        packed = self._column(f"points/{self.features}", picture, feature).reshape(-1, 3)
+        packed = self._column(Column.POINTS.of(self.features), picture, feature).reshape(-1, 3)
         return unpack_points(packed, shapes, self._size)
 
     def feature_numbers(self, picture: Array, row: Array) -> Array:
         """Which point of its picture each row belongs to."""
-        name = f"feature/{self.name}"
+        name = Column.FEATURE.of(self.name)
         return self._column(name, picture, row).astype(row.dtype) if self._having(name) else row
 
     def cells(self, picture: Array, row: Array) -> Array:
-        if self._having(f"cell/{self.name}"):
-            return self._column(f"cell/{self.name}", picture, row).astype(np.int32)
+        if self._having(Column.CELL.of(self.name)):
+            return self._column(Column.CELL.of(self.name), picture, row).astype(np.int32)
         rows, columns = self.grid_shapes.take(picture, axis=0).T
         return cells_at(self.points(picture, row).xy, self.cell, rows, columns)
 
     def weights(self, picture: Array, row: Array) -> Array:
-        name = f"weight/{self.name}"
+        name = Column.WEIGHT.of(self.name)
         return self._column(name, picture, row) if self._having(name) else np.ones(len(row), np.float32)
 
     def terms(self, picture: Array, row: Array) -> Array:
-        return self._column(f"term/{self.name}", picture, row).astype(np.int64)
+        return self._column(Column.TERM.of(self.name), picture, row).astype(np.int64)
 
     def codes(self, picture: Array, row: Array) -> Codes:
         """The rows' terms and payloads."""
         term = self.terms(picture, row)
-        if not self._having(name := f"payload/{self.name}"):
+        if not self._having(name := Column.PAYLOAD.of(self.name)):
             return Codes(term)
 
         return Codes(term, payload=self._gather(name, picture, lambda part, n, i: part.payloads(self.name, n, row[i])))
 
     def payloads(self, pictures: Array) -> Array:
         """Those of every row of these pictures, laid end to end. Fastest in a field that has only one term."""
-        return self._runs(f"payload/{self.name}", pictures)
+        return self._runs(Column.PAYLOAD.of(self.name), pictures)
 
     def masses(self, picture: Array, cell: Array) -> Array:
         """The total weight of the rows in each cell, rounded."""
-        return self._column(f"mass/{self.name}", picture, cell)
+        return self._column(Column.MASS.of(self.name), picture, cell)
 
     def grid_masses(self, pictures: Array) -> Array:
         """`masses` of every cell of these pictures, laid end to end."""
-        return self._runs(f"mass/{self.name}", pictures)
+        return self._runs(Column.MASS.of(self.name), pictures)
 
     def box(self, picture: int, left: int, top: int, right: int, bottom: int) -> Box:
         """In working pixels, of the cells from `left` and `top` up to but excluding `right` and `bottom`."""
@@ -169,7 +141,7 @@ class Field:
     def _column(self, name: str, picture: Array, row: Array) -> Array:
         return self._gather(name, picture, lambda part, number, which: part.take(name, number, row[which]))
 
-    def _gather(self, name: str, picture: Array, read: Callable[[Part, Array, Array | slice], Array]) -> Array:
+    def _gather(self, name: str, picture: Array, read: Callable[[SegmentReader, Array, Array | slice], Array]) -> Array:
         """Ask each segment that has the column about its own pictures, and answer in the order of `picture`."""
         segments, firsts = self._snapshot.segments, self._snapshot.firsts
         if not (having := self._having(name)):
@@ -217,7 +189,7 @@ class Field:
 class Collection:
     """Pictures are numbered from 0. The numbers hold for one search only."""
 
-    def __init__(self, fields: Mapping[str, Field], snapshot: View[Part], allowed: Array) -> None:
+    def __init__(self, fields: Mapping[str, Field], snapshot: View[SegmentReader], allowed: Array) -> None:
         self.fields = fields
         self.allowed = allowed
         """(pictures,) bool: False for those that are removed or filtered out."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array
-from ..compiled import kernel
+from ..base.arrays import Array
+from ..base.kernels import kernel
 
 _POSITION_STEPS = 65535
 _ANGLE_STEPS = 256
@@ -25,7 +25,8 @@ class Points:
     angle: Array
     """(n,): radians from the x axis towards the y axis."""
     polarity: Array | None = None
-    """(n,) bool: flips when light and dark are swapped, for features whose vectors do not."""
+    """(n,) bool: the one bit that the extractor has folded out of each vector. It flips under some two-way change of
+    appearance, of the extractor's choosing, that leaves the vector as it is. The engine only stores it."""
     shape: Array | None = None
     """(n, 2, 2): a stretch with determinant 1, applied after the scale and the angle."""
 

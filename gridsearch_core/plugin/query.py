@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ..arrays import Array
-from ..results import Box, Metadata
-from .features import Features, Rows
+from ..base.arrays import Array
+from ..base.results import Box, Metadata
+from .features import Codes, Features, Rows
 
 
 @dataclass(frozen=True)
@@ -17,6 +17,8 @@ class Example:
     features: Mapping[str, Features]
     rows: Mapping[str, Rows]
     """By field. A field for which the example has nothing is absent."""
+    codes: Mapping[str, Codes] = field(default_factory=dict)
+    """What the quantizers made of `features`, by the same names. Absent where there are none."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,6 @@ class Candidate:
     pairs: Array | None = None
     """(n, 4): the x and y of each verified match in the example, then in the picture."""
     swapped: bool = False
-    """Whether the verified points have the opposite polarity to the example's."""
+    """Whether each verified point has the opposite `polarity` to its partner in the example."""
     notes: Metadata = field(default_factory=dict)
     """Plain values for the user, by name. They become the hit's `notes`."""

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, ranges, starts_of
-from ..caching import once
-from ..compiled import kernel
+from ..base.arrays import Array, ranges, starts_of
+from ..base.cache import once
+from ..base.kernels import kernel
 from .collection import Field
 
 

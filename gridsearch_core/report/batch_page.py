@@ -4,8 +4,8 @@ import sys
 from collections.abc import Sequence
 
 from gridsearch_core import BatchReport, Finding, Hit, Index, Shards
+from gridsearch_core.base.screen_time import by_video, in_reading_order, seconds_shown, span
 
-from .appearances import by_video, in_reading_order, seconds_shown, span
 from .markup import document, escaped
 from .page import by_picture, hit_card, query_view, searched
 from .wording import CUT_SHORT, TOTALS, batch_verdict, box_text, clock, place_name, short_name, totals, verdict, when

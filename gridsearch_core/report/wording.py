@@ -3,14 +3,9 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from gridsearch_core import Box, Hit, IndexInfo
-
-from .appearances import by_video, pictures_matched, seconds_shown, span
-
-if TYPE_CHECKING:
-    from gridsearch_core import Comparison
+from gridsearch_core.base.screen_time import by_video, pictures_matched, seconds_shown, span
 
 GUESSES = "the closest of the rest, with too little evidence to call a match."
 CUT_SHORT = "There are more matches than --top lets through."
@@ -79,25 +74,3 @@ def totals(matches: Sequence[Hit], complete: bool) -> list[str]:
     appearances = sum(bool(hit.video) for hit in matches)
     figures = f"{pictures_matched(matches):,}", f"{appearances:,}", clock(seconds_shown(matches))
     return [figure + ("" if complete else "+") for figure in figures]
-
-
-def comparison_verdict(comparison: "Comparison") -> str:
-    if not comparison.match:
-        return "No match."
-    return "Match, mirrored." if comparison.mirrored else "Match."
-
-
-def evidence(comparison: "Comparison") -> str:
-    points = f", {counted(len(comparison.pairs), 'matched point')}" if len(comparison.pairs) else ""
-    return f"Confidence {comparison.confidence:.2f}{points}"
-
-
-def comparison_facts(comparison: "Comparison") -> list[list[str]]:
-    """Rows of a name and a value. The transform takes three, in columns that line up."""
-    rows = [["Confidence", f"{comparison.confidence:.2f}"]]
-    if comparison.box is not None:
-        rows += [["Box", box_text(comparison.box)], ["Matched points", f"{len(comparison.pairs):,}"]]
-    if comparison.transform is not None:
-        for name, (x, y, shift) in zip(("Transform", "", ""), comparison.transform, strict=True):
-            rows.append([name, f"{x:z7.4f} {y:z8.4f} {shift:z9.2f}"])
-    return rows

@@ -12,13 +12,14 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
 from gridsearch_core import ConfigError, GridSearchError, Index, InputError, Shards, StoreError
+from gridsearch_core.base.installation import DISTRIBUTION
 
 from . import schemas
 from .access import Access
 from .guards import Guards
 from .limits import Limits
 from .responses import Json, refusal
-from .routes import ROUTERS
+from .routes import catalogue, changes, entrance, searches, shard
 from .service import Service
 
 _STATIC = Path(__file__).with_name("static")
@@ -40,7 +41,7 @@ def create_app(
     access, limits = Access(token, hosts), limits or Limits()
     app = FastAPI(
         title="gridsearch",
-        version=version("gridsearch-visual"),
+        version=version(DISTRIBUTION),
         docs_url=None,  # both of FastAPI's viewers load their scripts from a CDN
         redoc_url=None,
         redirect_slashes=False,
@@ -56,8 +57,8 @@ def create_app(
     )
     app.state.access, app.state.service = access, Service(index, limits, writable)
     app.add_middleware(Guards, access=access, limits=limits)
-    for router in ROUTERS:
-        app.include_router(router, prefix="/api")
+    for routes in (entrance, catalogue, searches, shard, changes):
+        app.include_router(routes.router, prefix="/api")
     app.add_route("/", _page)
     app.mount("/static", StaticFiles(directory=_STATIC, check_dir=False))
     return app

@@ -10,7 +10,7 @@ from fastapi import Depends, HTTPException, Query, Request, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
 from gridsearch_core import Box, InputError, PictureError, Stored, pixel_count
-from gridsearch_core.cli.options import parse_box
+from gridsearch_core.base.arguments import parse_box
 
 from .limits import Limits
 from .service import Service

@@ -1,5 +1,6 @@
 """Named arrays in one write-once LMDB file, read without a copy."""
 
+import errno
 import json
 import os
 import threading
@@ -12,8 +13,8 @@ from typing import Any
 import lmdb
 import numpy as np
 
-from ..arrays import Array
-from ..errors import StoreError
+from ..base.arrays import Array
+from ..base.errors import StoreError
 from .files import OpenFile, StoredFile, seal
 
 _LAYOUT = b"layout"
@@ -33,7 +34,7 @@ def write_arrays(path: Path, arrays: Mapping[str, Array]) -> StoredFile:
     layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
     size = sum(array.nbytes + _ROOM_PER_ARRAY for array in arrays.values()) + _ROOM_PER_ARRAY
     try:
-        with _writing, path.open("x+b") as file, _environment(file.fileno(), map_size=size, sync=False) as env:
+        with _writing, path.open("x+b") as file, _environments.create(file.fileno(), size) as env:
             # One transaction an array, because LMDB holds a copy of all that a transaction writes.
             for name, array in arrays.items():
                 with env.begin(write=True) as transaction:
@@ -42,7 +43,7 @@ def write_arrays(path: Path, arrays: Mapping[str, Array]) -> StoredFile:
                 transaction.put(_LAYOUT, json.dumps(layout).encode())
     except lmdb.Error as error:
         # LMDB reports a write that was cut short as an input/output error.
-        raise OSError(f"{_cause(error)} (is the disk full?)") from error
+        raise OSError(_cause(error) + " (is the disk full?)" * (_cause(error) == os.strerror(errno.EIO))) from error
     return seal(path)
 
 
@@ -56,6 +57,15 @@ class _Environments:
         self._lock = threading.Lock()
         # A child must not inherit a file that LMDB knows as open and this table does not.
         os.register_at_fork(before=self._lock.acquire, after_in_parent=self._unlock, after_in_child=self._unlock)
+
+    def create(self, descriptor: int, size: int) -> lmdb.Environment:
+        """Never while another closes. LMDB forgets a file's inode only after it has let go of the file, and a new file
+        can be given that inode in between."""
+        self._lock.acquire()
+        try:
+            return _environment(descriptor, map_size=size, sync=False)
+        finally:
+            self._unlock()
 
     def acquire(self, file: OpenFile, owner: object) -> lmdb.Environment:
         key = (file.status.st_dev, file.status.st_ino)

@@ -9,7 +9,7 @@ from pathlib import Path
 import xxhash
 from pydantic import BaseModel, Field
 
-from ..errors import DamagedIndexError, StoreError
+from ..base.errors import DamagedIndexError, StoreError
 
 _CHUNK = 1 << 20
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import filelock
 
-from ..errors import IndexLockedError
+from ..base.errors import IndexLockedError
 from .files import explained
 
 LOCK = "gridsearch-writer.lock"

@@ -7,11 +7,11 @@ from typing import Any
 import xxhash
 from pydantic import BaseModel
 
-from ..errors import StoreError
+from ..base.arguments import MANIFEST
+from ..base.errors import StoreError
 from .files import StoredFile, damaged, flush
 
 FORMAT_VERSION = 1
-MANIFEST = "gridsearch-manifest.json"
 NEXT_MANIFEST = "gridsearch-manifest.next"
 
 
@@ -19,6 +19,9 @@ class SegmentFiles(BaseModel, frozen=True):
     arrays: StoredFile
     blobs: StoredFile | None
     deleted: tuple[int, ...] = ()
+
+    def files(self) -> list[StoredFile]:
+        return [self.arrays, self.blobs] if self.blobs else [self.arrays]
 
 
 class Vocabulary(BaseModel, frozen=True):
@@ -48,8 +51,7 @@ class Manifest(BaseModel, frozen=True):
     segments: tuple[SegmentFiles, ...] = ()
 
     def files(self) -> list[StoredFile]:
-        of_segments = [file for segment in self.segments for file in (segment.arrays, segment.blobs)]
-        return [file for file in (self.vocabulary.file, *of_segments) if file]
+        return [file for file in (self.vocabulary.file, *(f for s in self.segments for f in s.files())) if file]
 
     def has_pipeline_of(self, other: "Manifest") -> bool:
         return (self.config, self.versions, self.identities) == (other.config, other.versions, other.identities)

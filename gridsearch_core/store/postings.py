@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import Array, ranges
-from ..compiled import kernel
+from ..base.arrays import Array, ranges
+from ..base.kernels import kernel
 
 # A posting is one 32-bit number: the picture's number in its segment, then the row's number in its picture.
 ROW_BITS = 18

@@ -8,16 +8,16 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-from ..arrays import Array, narrowest, ranges, starts_of
-from ..compiled import kernel
+from ..base.arrays import Array, narrowest, ranges, starts_of
+from ..base.kernels import kernel
 from .array_file import read_arrays, write_arrays
 from .files import OpenFile, damaged, new_path, write_file
 from .manifest import SegmentFiles
-from .part import Lookup, Part
 from .postings import InvertedLists
-from .records import Record
+from .records import Column, Record
+from .segment_reader import Lookup, SegmentReader
 
-_COUNTS = ("term/", "cell/", "feature/", "mass/")
+_COUNTS = (Column.TERM, Column.CELL, Column.FEATURE, Column.MASS)
 
 
 def write_segment(folder: Path, records: Sequence[Record]) -> SegmentFiles:
@@ -27,7 +27,7 @@ def write_segment(folder: Path, records: Sequence[Record]) -> SegmentFiles:
     }
     for name in sorted({name for record in records for name in record.columns}):
         column = np.concatenate([record.columns[name] for record in records if name in record.columns])
-        arrays[f"column/{name}"] = narrowest(column) if name.startswith(_COUNTS) else column
+        arrays[f"column/{name}"] = narrowest(column) if Column.parse(name)[0] in _COUNTS else column
         arrays[f"starts/{name}"] = starts_of([len(record.columns.get(name, ())) for record in records])
     for field in _fields(arrays):
         lists, order = InvertedLists.build(arrays[f"column/term/{field}"], arrays[f"starts/term/{field}"])
@@ -57,7 +57,7 @@ def _fields(arrays: Iterable[str]) -> list[str]:
     return _named(arrays, "column/term/")
 
 
-class Segment(Part):
+class Segment(SegmentReader):
     """An open segment. It knows nothing of deletions, so all snapshots can share it."""
 
     def __init__(self, folder: Path, files: SegmentFiles) -> None:
@@ -71,7 +71,7 @@ class Segment(Part):
             field: InvertedLists(*(arrays[f"{part}/{field}"] for part in ("terms", "offsets", "postings")))
             for field in _fields(arrays)
         }
-        if not all(lists.is_sound(self.starts[f"term/{field}"]) for field, lists in self.lists.items()):
+        if not all(lists.is_sound(self.starts[Column.TERM.of(field)]) for field, lists in self.lists.items()):
             raise damaged(self.file.path, "has offsets that point outside it")
 
     def is_untouched(self) -> bool:
@@ -82,21 +82,21 @@ class Segment(Part):
 
     def lookup(self, field: str, terms: Array, near: Array | None = None) -> Lookup:
         lists = self.lists[field]
-        return Lookup(*lists.find(terms), lists.postings, self.columns.get(f"payload/{field}"))
+        return Lookup(*lists.find(terms), lists.postings, self.columns.get(Column.PAYLOAD.of(field)))
 
     def take(self, column: str, number: Array, row: Array) -> Array:
         places = _places(self.starts[column], number.astype(np.int32, copy=False), row.astype(np.int32, copy=False))
         return self.columns[column].take(places, axis=0)
 
     def payloads(self, field: str, number: Array, row: Array) -> Array:
-        term = self.take(f"term/{field}", number, row)
-        return np.asarray(self.columns[f"payload/{field}"][self.lists[field].positions(number, row, term)])
+        term = self.take(Column.TERM.of(field), number, row)
+        return np.asarray(self.columns[Column.PAYLOAD.of(field)][self.lists[field].positions(number, row, term)])
 
     def runs(self, column: str, numbers: Array) -> Array:
-        kind, _, field = column.partition("/")
+        kind, field = Column.parse(column)
         values, starts, stops = self.columns[column], self.starts[column][numbers], self.starts[column][numbers + 1]
         # Payloads lie in the order of the postings, which under one term is that of the pictures.
-        if kind == "payload" and len(self.lists[field].terms) > 1:
+        if kind is Column.PAYLOAD and len(self.lists[field].terms) > 1:
             return self.payloads(field, np.repeat(numbers, stops - starts), ranges(0 * starts, stops - starts))
         runs = zip(starts.tolist(), stops.tolist(), strict=True)
         return np.concatenate([values[:0], *(values[start:stop] for start, stop in runs)])
@@ -117,7 +117,7 @@ class Segment(Part):
         columns = dict(self.columns)
         # Payloads lie in the order of the postings: undo that at once for many pictures, or look up those of a few.
         few = len(numbers) * 16 <= len(self)
-        payloads = {f"payload/{field}": field for field in self.lists if f"payload/{field}" in columns}
+        payloads = {Column.PAYLOAD.of(field): field for field in self.lists if Column.PAYLOAD.of(field) in columns}
         if not few:
             for name, field in payloads.items():
                 columns[name] = np.empty_like(columns[name])

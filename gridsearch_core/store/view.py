@@ -5,12 +5,12 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from ..arrays import Array, starts_of
+from ..base.arrays import Array, starts_of
 from .manifest import Manifest
-from .part import Part
-from .records import Entry
+from .records import Column, Entry
+from .segment_reader import SegmentReader
 
-Kind = TypeVar("Kind", bound=Part, covariant=True)
+Kind = TypeVar("Kind", bound=SegmentReader, covariant=True)
 In = TypeVar("In")
 Out = TypeVar("Out")
 
@@ -63,6 +63,10 @@ class View(Generic[Kind]):
 
     def alive_in(self, slot: int) -> list[int]:
         return list(np.flatnonzero(self.alive[self.firsts[slot] : self.firsts[slot + 1]]).tolist())
+
+    def feature_count(self, features: str) -> int:
+        """In the pictures that are not deleted."""
+        return int(self.lengths(Column.POINTS.of(features)).sum(where=self.alive))
 
     def lengths(self, column: str) -> Array:
         """How many rows of a column each picture has."""

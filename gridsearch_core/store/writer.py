@@ -7,23 +7,15 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from ..arrays import Array
-from ..errors import StoreError
+from ..base.arguments import MANIFEST
+from ..base.arrays import Array
+from ..base.errors import StoreError
 from .array_file import write_arrays
 from .files import explained, flush, new_path
 from .lock import HOLDER, LOCK, locked
-from .manifest import (
-    MANIFEST,
-    NEXT_MANIFEST,
-    Manifest,
-    SegmentFiles,
-    Vocabulary,
-    parse_manifest,
-    read_manifest,
-    write_manifest,
-)
+from .manifest import NEXT_MANIFEST, Manifest, SegmentFiles, Vocabulary, parse_manifest, read_manifest, write_manifest
 from .postings import MAX_PICTURES
-from .records import Record
+from .records import Column, Record
 from .segment import Segment, write_segment
 from .snapshot import Snapshot
 
@@ -76,7 +68,7 @@ def writing(earlier: Snapshot, timeout: float) -> Iterator["Writer"]:
 
 def _bytes_of(record: Record) -> int:
     # Terms count twice, for their postings.
-    return sum(column.nbytes + 4 * len(column) * name.startswith("term/") for name, column in record.columns.items())
+    return sum(column.nbytes for column in record.columns.values()) + 4 * record.rows_of(Column.TERM)
 
 
 def fits(size: int, pictures: int) -> bool:
@@ -166,7 +158,7 @@ class Writer:
             if len(files.deleted) < len(segment) and files.arrays.name not in replaced
         ]
         with self._explained():
-            for file in (file for files in added for file in (files.arrays, files.blobs) if file):
+            for file in (file for files in added for file in files.files()):
                 (staging / file.name).rename(self.folder / file.name)
         # The smallest last, where `commit` looks for segments to merge.
         self._publish(sorted([*staying, *added], key=lambda files: -files.arrays.size), None, check)

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ..pipeline.describing import extract
+from ..pipeline.features import extract
 from ..pipeline.stages import is_for_query
 from ..plugin import Array, Codes, Extractor, Field, Grid, Quantizer, RegionalFeature
 from .trial import BLANK, SLIVER, Setting, Trial, fingerprint, scenes

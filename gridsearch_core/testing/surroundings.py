@@ -5,11 +5,11 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
-from ..errors import GridSearchError, PluginError
+from ..base.arguments import ConfigSource
+from ..base.errors import GridSearchError, PluginError
 from ..pipeline.builder import build_stage
 from ..pipeline.config import load_pipeline
 from ..pipeline.registry import Registry
-from ..pipeline.sources import ConfigSource
 from ..pipeline.stages import Pipeline, Stage
 from .stand_ins import STAND_INS
 

@@ -14,15 +14,15 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 from PIL import Image
 
+from ..api.index import Index
+from ..base.arguments import ConfigSource
+from ..base.errors import PluginError, QueryError
+from ..base.results import Metadata
 from ..demo import LOGO_NAMES, draw_logo, draw_scene
-from ..errors import PluginError, QueryError
-from ..index import Index
 from ..pipeline.config import load_pipeline
 from ..pipeline.contracts import Contract
 from ..pipeline.registry import KINDS, Registry, fault_of
-from ..pipeline.sources import ConfigSource
 from ..plugin import Candidate, Collection, Context, Query, Reranker, hookimpl
-from ..results import Metadata
 from .stand_ins import STAND_INS
 from .surroundings import STAND_IN, surround
 

@@ -12,7 +12,7 @@ from starlette.routing import Mount
 from gridsearch_core import Index
 from gridsearch_core.demo import write_collection
 from gridsearch_core.server import create_app
-from gridsearch_core.server.running import listen, url_of
+from gridsearch_core.server.serve import listen, url_of
 
 # The first search of a fresh install compiles the kernels.
 PATIENCE_MS = 120_000

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import pytest
+import toys
 from browser.steps import answered, button, names, png, search, upload
-from engine import toys
 from playwright.sync_api import expect
 
 MARKUP = '<img src=x onerror=alert(1)> & <b>"bold" #1?'

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from gridsearch_core import Hit, Index, InputError, SearchResult, search_batch
-from gridsearch_core.report.appearances import seconds_shown
+from gridsearch_core.base.screen_time import seconds_shown
 
 STILL = Hit("found.jpg", 9.5, (10, 20, 110, 220), True, 0.98, (800, 600))
 

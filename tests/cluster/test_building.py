@@ -13,15 +13,15 @@ from pathlib import Path
 
 import psutil
 import pytest
+import toys
 from cluster import troubles
 from distributed import Client
-from engine import toys
-from video.films import slides, write_video
+from films import slides, write_video
 
 from gridsearch_core import Index, InputError
 from gridsearch_core.cli import main
-from gridsearch_core.cluster import ClusterError, connecting, driver
-from gridsearch_core.indexing import adding, learning
+from gridsearch_core.cluster import ClusterError, connection, driver
+from gridsearch_core.indexing import intake, vocabulary
 from gridsearch_core.store.snapshot import Snapshot
 
 HANG = 60
@@ -29,14 +29,14 @@ HANG = 60
 
 @pytest.fixture(scope="module")
 def shared_client():
-    with connecting.local_cluster(2, threads=2) as cluster, Client(cluster, set_as_default=False) as client:
+    with connection.local_cluster(2, threads=2) as cluster, Client(cluster, set_as_default=False) as client:
         yield client
 
 
 @pytest.fixture
 def client(shared_client, monkeypatch):
-    monkeypatch.setattr(learning, "SETTLED_FEATURES", 200)
-    monkeypatch.setattr(adding, "BATCH_PICTURES", 8)
+    monkeypatch.setattr(vocabulary, "SETTLED_FEATURES", 200)
+    monkeypatch.setattr(intake, "BATCH_PICTURES", 8)
     monkeypatch.setattr(driver, "TASK_PICTURES", 3)
     shared_client.wait_for_workers(2, HANG)
     return shared_client
@@ -177,7 +177,7 @@ def odd_worker(client):
     address = min(client.nthreads())
 
     def run(statement):
-        prelude = "import os, pytest\nfrom gridsearch_core.cluster import checking, job, tasks\n"
+        prelude = "import os, pytest\nfrom gridsearch_core.cluster import job, tasks, worker_checks\n"
         prelude += "patch = job.patch = getattr(job, 'patch', pytest.MonkeyPatch())\n"
         client.run(lambda: exec(prelude + statement, {}), workers=[address])
         return address
@@ -186,7 +186,7 @@ def odd_worker(client):
     run("patch.undo()")
 
 
-BLIND = "[patch.setattr(module, 'look_at', lambda path: None) for module in (checking, tasks)]"
+BLIND = "[patch.setattr(module, 'look_at', lambda path: None) for module in (worker_checks, tasks)]"
 ODDITIES = {
     "patch.setenv('TOY_VERSION', '7')": "the version of the extractor 'dots' is 7, not 1",
     "patch.setenv('TOY_WEIGHTS', 'weights 2')": "the identity of the extractor of dots is weights 2, not weights 1",
@@ -229,11 +229,11 @@ def test_a_cluster_that_cannot_work_is_one_sentence_and_leaves_no_index(tmp_path
         return line
 
     photos(tmp_path, 1)
-    monkeypatch.setattr(connecting, "PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(connection, "PATIENCE_SECONDS", 1)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         assert refusal(f"127.0.0.1:{closed.getsockname()[1]}").startswith("Cannot reach a Dask scheduler at 127.0.0.1")
-    with connecting.local_cluster(0) as empty:
+    with connection.local_cluster(0) as empty:
         assert refusal(empty.scheduler_address).endswith("has no workers.")
     assert "scheduler's address" in refusal("")
     monkeypatch.setitem(sys.modules, "gridsearch_core.cluster", None)

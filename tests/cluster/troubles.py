@@ -5,8 +5,8 @@ import signal
 import time
 from pathlib import Path
 
-from engine import toys
-from engine.toys import gridsearch_localizers, gridsearch_quantizers, gridsearch_scorers  # noqa: F401
+import toys
+from toys import gridsearch_localizers, gridsearch_quantizers, gridsearch_scorers  # noqa: F401
 
 from gridsearch_core.plugin import hookimpl
 

@@ -10,8 +10,9 @@ import typer.main
 from docs.pages import DOCS, PAGES, code_words, name_of, prose
 
 from gridsearch_core import plugin, testing
+from gridsearch_core.base.installation import DISTRIBUTION
 from gridsearch_core.cli import app
-from gridsearch_core.pipeline.registry import DISTRIBUTION, KINDS, Registry
+from gridsearch_core.pipeline.registry import KINDS, Registry
 from gridsearch_core.plugin.hookspecs import Hooks
 
 BUILT_IN = [offer for offer in Registry().offers if offer.origin == DISTRIBUTION]

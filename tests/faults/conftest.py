@@ -6,7 +6,7 @@ import pytest
 from faults.changes import NAMES, make_change
 from faults.harness import contents, create
 
-from gridsearch_core.indexing import adding
+from gridsearch_core.indexing import intake
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -25,7 +25,7 @@ def without_waiting_for_the_disk(monkeypatch):
 
 @pytest.fixture(params=NAMES)
 def change(request, tmp_path, monkeypatch):
-    monkeypatch.setattr(adding, "BATCH_PICTURES", 3)
+    monkeypatch.setattr(intake, "BATCH_PICTURES", 3)
     return make_change(request.param, tmp_path)
 
 

@@ -7,7 +7,7 @@ import traceback
 from contextlib import contextmanager
 
 import numpy as np
-from engine import toys
+import toys
 from PIL import Image
 
 from gridsearch_core import Index

@@ -24,7 +24,7 @@ from faults.harness import (
 from numba.core.compiler_lock import global_compiler_lock
 
 from gridsearch_core import Index
-from gridsearch_core.compiled import kernel
+from gridsearch_core.base.kernels import kernel
 from gridsearch_core.demo import LOGO_NAMES, draw_scene
 from gridsearch_core.store import array_file, snapshot
 

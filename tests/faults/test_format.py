@@ -8,8 +8,8 @@ from pathlib import Path
 import lmdb
 import numpy as np
 import pytest
+import toys
 import xxhash
-from engine import toys
 from faults.harness import MANIFEST, PLUGINS, Shifted, data_files, put
 from PIL import Image
 

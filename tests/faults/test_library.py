@@ -13,12 +13,12 @@ from pathlib import Path
 
 import filelock
 import pytest
-from engine import toys
+import toys
 from faults.harness import HANG, QUERY, checked_contents, contents, holding, in_child, orphans, put, reopen
 
 from gridsearch_core import Index, StoreError
 from gridsearch_core.demo import LOGO_NAMES, draw_scene
-from gridsearch_core.input.decoding import open_picture
+from gridsearch_core.input.decoder import open_picture
 
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="it reads /proc")
 
@@ -159,20 +159,20 @@ def test_an_exception_from_the_callback_cancels_and_comes_out_as_itself(change, 
     put(reopen(path, lock_timeout=0), 99)
 
 
-def test_a_read_hides_pillows_warnings_from_its_own_thread_only():
-    def warn():
-        warnings.warn_explicit("too large", RuntimeWarning, "Image.py", 1, "PIL.Image")
+def test_a_read_hides_pillows_warnings_and_no_others_while_it_lasts():
+    def warn(module):
+        warnings.warn_explicit("too large", RuntimeWarning, "Image.py", 1, module)
 
-    with warnings.catch_warnings(), ThreadPoolExecutor(1) as pool:
+    with warnings.catch_warnings():
         warnings.resetwarnings()
         warnings.simplefilter("error")
         before = list(warnings.filters)
         with open_picture(QUERY, None):
-            warn()
-            assert isinstance(pool.submit(warn).exception(), RuntimeWarning)
-            assert pool.submit(in_child, lambda: warnings.filters == before).result()
-            assert not pickle.loads(pickle.dumps(warnings.filters))[0][3].match("PIL.Image")
+            warn("PIL.Image")
+            with pytest.raises(RuntimeWarning):
+                warn("host")
+            assert pickle.loads(pickle.dumps(warnings.filters)) == warnings.filters
             warnings.simplefilter("ignore", BytesWarning)
         assert warnings.filters == [("ignore", None, BytesWarning, None, 0), *before]
         with pytest.raises(RuntimeWarning):
-            warn()
+            warn("PIL.Image")

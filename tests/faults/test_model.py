@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
 
 from gridsearch_core import InputError
-from gridsearch_core.indexing import learning
+from gridsearch_core.indexing import vocabulary
 
 NAMES = st.sampled_from("abcdef")
 SEEDS = st.integers(0, 20)
@@ -81,7 +81,7 @@ class IndexAndDictionary(RuleBasedStateMachine):
         assert not orphans(self.index.path)
 
 
-@pytest.mark.parametrize("settled_features", [learning.SETTLED_FEATURES, 100])
+@pytest.mark.parametrize("settled_features", [vocabulary.SETTLED_FEATURES, 100])
 def test_the_index_equals_a_dictionary(monkeypatch, settled_features):
-    monkeypatch.setattr(learning, "SETTLED_FEATURES", settled_features)
+    monkeypatch.setattr(vocabulary, "SETTLED_FEATURES", settled_features)
     run_state_machine_as_test(IndexAndDictionary, settings=settings(max_examples=10, stateful_step_count=25))

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from engine import toys
+import toys
 from faults.harness import (
     checked_contents,
     contents,

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from gridsearch_core.errors import InputError
+from gridsearch_core.base.errors import InputError
+from gridsearch_core.base.results import Skipped
 from gridsearch_core.input.files import Found, find_files
-from gridsearch_core.results import Skipped
 
 
 def touch(root, *names):

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageOps
 
-from gridsearch_core.errors import QueryError
+from gridsearch_core.base.errors import QueryError
 from gridsearch_core.input import pictures
 from gridsearch_core.input.pictures import read_picture
 

@@ -1,6 +1,6 @@
 import pytest
 
-from gridsearch_core.errors import InputError
+from gridsearch_core.base.errors import InputError
 from gridsearch_core.input.tables import MAX_TABLE_BYTES, Row, read_table
 
 

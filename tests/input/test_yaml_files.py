@@ -1,6 +1,6 @@
 import pytest
 
-from gridsearch_core.errors import ConfigError
+from gridsearch_core.base.errors import ConfigError
 from gridsearch_core.input.yaml_files import MAX_YAML_BYTES, read_yaml
 
 LAUGHS = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n}, ' * 9}]\n" for n in range(12))

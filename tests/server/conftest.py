@@ -4,11 +4,11 @@ from contextlib import ExitStack
 import httpx
 import pytest
 import uvicorn
-from engine.toys import with_words
 from server.clients import BEARER, TOKEN
+from toys import with_words
 
 from gridsearch_core.server import Limits, create_app
-from gridsearch_core.server.running import listen, url_of
+from gridsearch_core.server.serve import listen, url_of
 
 
 @pytest.fixture

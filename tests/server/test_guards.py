@@ -5,9 +5,9 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
-from engine.toys import with_words
 from fastapi import FastAPI
 from server.clients import BEARER, TOKEN, found, png, refusal, search
+from toys import with_words
 
 from gridsearch_core import InputError
 from gridsearch_core.server import create_app

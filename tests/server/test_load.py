@@ -1,7 +1,7 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from engine.toys import with_words
 from server.clients import found, png, search
+from toys import with_words
 
 
 def test_sixteen_clients_and_a_writer_have_no_failed_request(writer, index):

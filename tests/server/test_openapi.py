@@ -1,7 +1,6 @@
 import json
 
 import schemathesis
-from engine.toys import with_words
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
@@ -11,6 +10,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 from server.clients import BEARER, RED, png
+from toys import with_words
 
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
 QUERY = png(with_words(1, 2, 3))

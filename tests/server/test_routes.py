@@ -4,9 +4,9 @@ import json
 import os
 
 import pytest
-from engine.toys import dotted, with_words, write_files
 from PIL import Image
 from server.clients import RED, found, png, refusal, search, with_id
+from toys import dotted, with_words, write_files
 
 from gridsearch_core import Index
 from gridsearch_core.demo import draw_logo, draw_scene

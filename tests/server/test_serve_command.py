@@ -7,19 +7,19 @@ import sys
 
 import httpx
 import pytest
-from engine import toys
+import toys
 from server.clients import BEARER, RED, TOKEN, found, png, refusal, search
 
 from gridsearch_core import Stored
 from gridsearch_core.cli import main
-from gridsearch_core.server.running import warm_up
+from gridsearch_core.server.serve import warm_up
 
 
 @pytest.fixture
 def failure(index, capsys, monkeypatch):
     """Runs the command, which must fail, and returns its one line."""
     monkeypatch.delenv("GRIDSEARCH_TOKEN", raising=False)
-    monkeypatch.setattr("gridsearch_core.server.running.run", lambda *_: pytest.fail("It started."))
+    monkeypatch.setattr("gridsearch_core.server.serve.run", lambda *_: pytest.fail("It started."))
 
     def run(*options):
         with pytest.raises(SystemExit) as stop:

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gridsearch_core.arrays import ranges, starts_of
+from gridsearch_core.base.arrays import ranges, starts_of
 from gridsearch_core.store.postings import MAX_PICTURES, MAX_ROWS, InvertedLists
 
 # Few terms in many rows are listed densely, and scattered ones sparsely.

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from gridsearch_core.plugin import Array, Extractor, Features, Points
 
-from .saliency import outline_of, salient_object
+from ..lib.vision.saliency import outline_of, salient_object
 
 _LEAST_OUTLINE = 16  # pixels: fewer have no shape
 

@@ -9,10 +9,10 @@ from pydantic import Field
 
 from gridsearch_core.plugin import Array, Features, Points
 
+from ..lib.vision.patch_histograms import histograms, orientations
+from ..lib.vision.scale_space import Pyramid
+from ..lib.vision.shape_adaptation import adapted_shapes, warped_patches
 from .hessian_sift import BLUR, CELL, ORIENTATION_RADIUS, SECOND_DIRECTION, HessianSift, root_sift
-from .patches import histograms, orientations
-from .scale_space import Pyramid
-from .shape_adaptation import adapted_shapes, warped_patches
 
 # Lengths are in units of a point's scale.
 _SHAPE_RADIUS = 8.0

@@ -7,10 +7,10 @@ from pydantic import Field
 
 from gridsearch_core.plugin import Array, Features, Points
 
-from .detector import touches
-from .gradient_histograms import GradientHistograms, hellinger
-from .patches import histograms, orientations
-from .scale_space import Pyramid
+from ..lib.vision.detector import touches
+from ..lib.vision.gradient_histograms import GradientHistograms, hellinger
+from ..lib.vision.patch_histograms import histograms, orientations
+from ..lib.vision.scale_space import Pyramid
 
 # Lengths are in units of a point's scale.
 ORIENTATION_RADIUS = 5.0

@@ -9,7 +9,7 @@ from pydantic import Field, field_validator
 
 from gridsearch_core.plugin import Array, Extractor, Features, Points
 
-from .transformer import transformer
+from ..lib.vision.transformer import transformer
 
 _FLAT = 2  # grey levels. The model would describe a flat query too, and find every flat wall.
 _MOST_A_SIDE = 64

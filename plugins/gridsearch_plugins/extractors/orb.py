@@ -6,7 +6,7 @@ from pydantic import Field
 
 from gridsearch_core.plugin import Array, Features, Points
 
-from .detector import Detector
+from ..lib.vision.detector import Detector
 
 _PATCH = 31
 _EDGE = 16  # OpenCV's 31 leaves nothing of a small query at the coarser levels

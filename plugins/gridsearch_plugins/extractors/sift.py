@@ -1,14 +1,12 @@
 """SIFT (Lowe, 2004), through OpenCV."""
 
-from dataclasses import replace
-
 import cv2
 import numpy as np
 from pydantic import Field
 
 from gridsearch_core.plugin import Array, Features, Points
 
-from .gradient_histograms import BINS, GradientHistograms, hellinger
+from ..lib.vision.gradient_histograms import BINS, GradientHistograms
 
 
 def _outward_flow() -> Array:
@@ -36,11 +34,3 @@ class Sift(GradientHistograms):
         dark = np.einsum("nd,d->n", vectors, _OUTWARD) > 0
         points = Points(table[:, :2] + 0.5, table[:, 2] / 2, np.radians(table[:, 3]), dark)
         return Features(points, vectors)[np.argsort(-table[:, 4] * np.sqrt(table[:, 2]), kind="stable")]
-
-
-class RootSift(Sift):
-    """SIFT under the Hellinger distance, which keeps a few large bins from ruling the rest."""
-
-    def detect(self, grey: Array, count: int, wanted: Array | None) -> Features:
-        found = super().detect(grey, count, wanted)
-        return replace(found, vectors=hellinger(found.vectors))

@@ -7,10 +7,10 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from gridsearch_core.plugin import Array, Box, Codes, Features, Model, ParallelMap, PostingLists, Quantizer, kernel
+from gridsearch_core.plugin import Array, Box, Codes, Features, Model, ParallelMap, PostingLists, Quantizer
 
-from ..simd import popcount
-from .projections import cut_at_medians, product
+from ..lib.clustering.hamming import squared_hamming
+from ..lib.clustering.projections import cut_at_medians, product
 
 _SAMPLE = 100_000
 _AIM = 0.2  # the standard deviation of the object's features about the centre, as a share of each side
@@ -77,19 +77,4 @@ class HashBits(Quantizer):
     def distances(self, payload: Array, lists: PostingLists, model: Model) -> Array:
         assert lists.payload is not None
         word = f"u{math.gcd(self.bits // 8, 8)}"
-        return _squared_hamming(payload.view(word), lists.starts, lists.stops, lists.payload.view(word))
-
-
-@kernel
-def _squared_hamming(query: Array, starts: Array, stops: Array, stored: Array) -> Array:
-    # The share of differing bits estimates an angle, so its square goes with the squared distance.
-    out = np.empty((stops - starts).sum(), np.float32)
-    at = 0
-    for i in range(len(starts)):
-        for posting in range(starts[i], stops[i]):
-            differing = 0
-            for k in range(query.shape[1]):
-                differing += int(popcount(query[i, k] ^ stored[posting, k]))
-            out[at] = differing * differing
-            at += 1
-    return out
+        return squared_hamming(payload.view(word), lists.starts, lists.stops, lists.payload.view(word))

@@ -7,9 +7,9 @@ from pydantic import Field
 
 from gridsearch_core.plugin import Array, Model, ParallelMap
 
-from ..simd import width_of
-from .kmeans import descend, grow_tree
-from .vocabulary import EuclideanVocabulary
+from ..lib.clustering.kmeans import descend, grow_tree
+from ..lib.clustering.vocabulary import EuclideanVocabulary
+from ..lib.simd import width_of
 
 _WIDEST_BEAM = 32
 

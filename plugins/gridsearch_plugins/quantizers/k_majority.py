@@ -7,8 +7,9 @@ from pydantic import Field
 
 from gridsearch_core.plugin import Array, Codes, Model, ParallelMap, PostingLists, kernel
 
-from ..simd import below, lowest_bit, popcount
-from .vocabulary import MAX_WORDS, Vocabulary
+from ..lib.clustering.hamming import squared_hamming
+from ..lib.clustering.vocabulary import MAX_WORDS, Vocabulary
+from ..lib.simd import below, lowest_bit, popcount
 
 _CHUNK = 4096
 
@@ -44,7 +45,7 @@ class KMajority(Vocabulary):
 
     def distances(self, payload: Array, lists: PostingLists, model: Model) -> Array:
         assert lists.payload is not None
-        return _scan(payload.view(np.uint64), lists.starts, lists.stops, lists.payload.view(np.uint64))
+        return squared_hamming(payload.view(np.uint64), lists.starts, lists.stops, lists.payload.view(np.uint64))
 
     def decode(self, codes: Codes, model: Model) -> Array:
         assert codes.payload is not None
@@ -97,17 +98,3 @@ def _vote(points: Array, labels: Array, centres: Array) -> None:
     for word, bit, byte in np.ndindex(lead.shape):
         if lead[word, bit, byte]:
             centres[word, byte] = centres[word, byte] & ~(1 << bit) | (lead[word, bit, byte] > 0) << bit
-
-
-@kernel
-def _scan(query: Array, starts: Array, stops: Array, stored: Array) -> Array:
-    # A bit is the sign of a difference, so the Hamming distance goes with an angle, and its square is what is asked.
-    out, at = np.empty((stops - starts).sum(), np.float32), 0
-    for i in range(len(starts)):
-        for posting in range(starts[i], stops[i]):
-            differing = np.int64(0)
-            for part in range(query.shape[1]):
-                differing += np.int64(popcount(query[i, part] ^ stored[posting, part]))
-            out[at] = differing * differing
-            at += 1
-    return out

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from gridsearch_core.plugin import Array
 
-from .flat import FlatKMeans, Search
+from .kmeans import FlatKMeans, Search
 
 _KD_TREES = 1  # FLANN's number for the algorithm
 

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from gridsearch_core.plugin import Array, Codes, Model, PostingLists, kernel
 
-from ..simd import centred_dot, width_of
+from ..lib.clustering.kmeans import to_bytes
+from ..lib.simd import centred_dot, width_of
 from .hkm import HierarchicalKMeans
-from .kmeans import to_bytes
 
 
 class RawDescriptors(HierarchicalKMeans):

@@ -5,8 +5,8 @@ from pydantic import Field
 
 from gridsearch_core.plugin import Array, Model, ParallelMap
 
+from ..lib.clustering.projections import covariance, cut_at_medians, product, require_dimensions, top_eigenvectors
 from .hash_bits import HashBits
-from .projections import covariance, cut_at_medians, product, require_dimensions, top_eigenvectors
 
 _SAMPLE, _ANCHORS = 20_000, 1000
 _RIDGE = 1e-4  # of the mean variance, so that a direction in which nothing varies can be whitened

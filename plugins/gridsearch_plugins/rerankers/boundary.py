@@ -8,7 +8,7 @@ import pydantic
 
 from gridsearch_core.plugin import Candidate, Context, Query, Reranker
 
-from ..scorers.boundary_similarity import similarities
+from ..lib.matching.outlines import outline_similarities
 
 
 class BoundaryReranker(Reranker):
@@ -25,7 +25,9 @@ class BoundaryReranker(Reranker):
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
         field = context.collection.fields[self.field]
-        gains = self.weight * similarities(field, query, np.array([c.picture for c in candidates], int), self.radius)
+        gains = self.weight * outline_similarities(
+            field, query, np.array([c.picture for c in candidates], int), self.radius
+        )
         # Matches gain too, so that scores stay on one scale, but they keep the order that their geometry gave them.
         scored = [replace(c, score=c.score + gain) for c, gain in zip(candidates, gains.tolist(), strict=True)]
         return sorted(scored, key=lambda c: (not c.match, 0 if c.match else -c.score))

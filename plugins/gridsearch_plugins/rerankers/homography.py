@@ -6,7 +6,7 @@ import pydantic
 
 from gridsearch_core.plugin import Array, Points, kernel
 
-from .spatial_check import PairCheck, places_of
+from ..lib.geometry.spatial_check import PairCheck, places_of
 
 _THINNEST = 1.0  # twice the area in pixels, below which three points count as on a line
 

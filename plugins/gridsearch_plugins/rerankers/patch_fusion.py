@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Candidate, Context, Example, Field, PluginError, Query, Reranker
+from gridsearch_core.plugin import Array, Candidate, Context, Field, PluginError, Query, Reranker
 
-from ..scorers.patch_similarity import similar_patches
-from .confidence import MATCH, chance_evidence, confidence_of, evidence_behind
-from .patch_grids import patch_boxes, similarities, whole_of
-from .patch_template import Layout
-from .patch_verdict import FLOOR, patch_strength, reconciled
+from ..lib.geometry.confidence import MATCH, chance_evidence, confidence_of, evidence_behind
+from ..lib.matching.patch_grids import patch_boxes, similar_patches, similarities, whole_of, with_patches
+from ..lib.matching.patch_template import Layout
+from ..lib.matching.patch_verdict import FLOOR, patch_strength, reconciled
 
 _LENDER = 0.02  # hits this sure lend their patches to the query
 _MOST_LENDERS = 40
@@ -38,7 +37,7 @@ class PatchFusion(Reranker):
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
         field, count = context.collection.fields[self.field], len(context.collection.allowed)
-        if not (len(context.collection) and _with_patches(field, query.positives)):
+        if not (len(context.collection) and with_patches(field, query.positives)):
             return list(candidates)
         best: dict[int, Candidate] = {}
         for candidate in candidates:
@@ -49,7 +48,7 @@ class PatchFusion(Reranker):
         pictures = self._shortlist(context, template, list(best))
         similarity, cells = similarities(field, pictures, template)
         against = np.zeros(len(pictures))
-        for negative in _with_patches(field, query.negatives):
+        for negative in with_patches(field, query.negatives):
             unwanted = Layout.over(negative.outline).of_example(field, negative)
             against = np.maximum(against, similarities(field, pictures, unwanted)[0])
         score = rank[pictures] + self.weight * (similarity - np.maximum(against - similarity, 0))
@@ -89,10 +88,6 @@ class PatchFusion(Reranker):
         return np.sort(allowed[np.argsort(-promise[allowed], kind="stable")[: max(self.top, 2 * len(known))]])
 
 
-def _with_patches(field: Field, examples: Sequence[Example]) -> list[Example]:
-    return [example for example in examples if example.features.get(field.features)]
-
-
 def _keypoint_evidence(hits: Sequence[Candidate], pictures: int) -> tuple[Array, Array]:
     """By picture: its strength, and its share of the fused score."""
     strength, score, known = np.zeros(pictures), np.zeros(pictures), [hit.picture for hit in hits]
@@ -104,7 +99,7 @@ def _keypoint_evidence(hits: Sequence[Candidate], pictures: int) -> tuple[Array,
 
 def _templates(field: Field, query: Query, hits: Sequence[Candidate]) -> tuple[Array, Array]:
     """The query expanded by the patches of its likely hits, and by those of its matches alone."""
-    examples = _with_patches(field, query.positives)
+    examples = with_patches(field, query.positives)
     layout = Layout.over(examples[0].outline)
     own = np.sum([layout.of_example(field, example) for example in examples], axis=0)
     if not (lenders := [hit for hit in hits if hit.confidence >= _LENDER][:_MOST_LENDERS]):

@@ -9,8 +9,8 @@ import pydantic
 
 from gridsearch_core.plugin import Box, Candidate, Context, Features, Field, Query, Reranker
 
-from .confidence import MATCH, confidence_of
-from .verification import same_place
+from ..lib.geometry.confidence import MATCH, confidence_of
+from ..lib.geometry.fits import same_place
 
 _MAX_PER_REGION = 400
 _LARGEST_FEATURE = 0.15  # of the object's size: larger ones describe mostly its surroundings

@@ -6,9 +6,9 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, Example, Matches
 
-from .consensus import Tolerances
-from .geometry import fit_pictures
-from .spatial_check import MOST_MATCHES, Fit, SpatialCheck
+from ..lib.geometry.consensus import Tolerances
+from ..lib.geometry.fits import fit_pictures
+from ..lib.geometry.spatial_check import MOST_MATCHES, Fit, SpatialCheck
 
 
 class Ransac(SpatialCheck):

@@ -7,22 +7,16 @@ from dataclasses import replace
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Box, Candidate, Collection, Context, Query, Reranker
+from gridsearch_core.plugin import Candidate, Collection, Context, Query, Reranker
 
-from .confidence import MATCH, confidence_of, evidence_of
-from .consensus import Tolerances
-from .geometry import boxes_under, fit_pictures
+from ..lib.geometry.confidence import MATCH, confidence_of, evidence_of
+from ..lib.geometry.consensus import Tolerances
+from ..lib.geometry.fits import boxes_under, fit_pictures, same_place
 
 _SMALL_COLLECTION = 2000
 _MATCHES_PER_INSTANCE = 400
 # Examples that find the same place see much the same features, so the weaker ones add only this share.
 _OTHER_EXAMPLES = 0.5
-
-
-def same_place(a: Box, b: Box) -> bool:
-    """Whether the boxes share more than half of the smaller one."""
-    shared = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
-    return 2 * shared > min((a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1]))
 
 
 class Verification(Reranker):
@@ -56,28 +50,10 @@ class Verification(Reranker):
             boxes, sizes = boxes_under(fits.transform, example.outline), matches.field.sizes[pictures][:, None]
             # Expansion also matches the object's surroundings, and those alone can put it outside the picture.
             there = np.nonzero(fits.inliers * ((boxes[..., :2] < sizes - 1) & (boxes[..., 2:] > 1)).all(axis=-1))
-            columns = (
-                *there,
-                evidence[there],
-                boxes[there],
-                confidence[there],
-                fits.swapped[there],
-            )
+            columns = *there, evidence[there], boxes[there], confidence[there], fits.swapped[there]
             for slot, instance, score, box, sure, swapped in zip(*(column.tolist() for column in columns), strict=True):
-                transform, pairs = fits.transform[slot, instance], fits.pairs(slot, instance)
-                found[pictures[slot]].append(
-                    Candidate(
-                        pictures[slot],
-                        score,
-                        tuple(box),
-                        sure,
-                        sure >= MATCH,
-                        transform,
-                        matches.example,
-                        pairs,
-                        swapped,
-                    )
-                )
+                fit = fits.transform[slot, instance], matches.example, fits.pairs(slot, instance), swapped
+                found[pictures[slot]].append(Candidate(pictures[slot], score, tuple(box), sure, sure >= MATCH, *fit))
         verified = [one for own in found.values() for one in (_distinct(own) if len(own) > 1 else own)]
         rest = [replace(candidate, score=0.0) for candidate in candidates if not found[candidate.picture]]
         return sorted(verified, key=lambda candidate: (not candidate.match, -candidate.score)) + rest

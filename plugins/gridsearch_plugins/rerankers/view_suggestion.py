@@ -9,7 +9,7 @@ import pydantic
 
 from gridsearch_core.plugin import Array, Candidate, Collection, Context, Query, Reranker
 
-from .place_views import PlaceViews, learn_views
+from ..lib.matching.place_views import PlaceViews, learn_views
 
 _DOUBT = 0.2  # the share of a place's belief that matching leaves for the classifier to decide alone
 

@@ -3,23 +3,9 @@
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Collection, Field, Query, Scorer, Scores
+from gridsearch_core.plugin import Collection, Query, Scorer, Scores
 
-
-def similarities(field: Field, query: Query, pictures: Array, radius: float) -> Array:
-    """1 / (1 + (d / radius)^2), where d is the distance from a picture's outline to the nearest example's.
-
-    It is 0 where either has no outline.
-    """
-    similarity, has_one = np.zeros(len(pictures), np.float32), field.row_counts[pictures] > 0
-    if has_one.any():
-        assert field.quantizer is not None
-        stored = field.quantizer.decode(field.codes(pictures[has_one], np.zeros(has_one.sum(), np.int32)), field.model)
-        for example in query.positives:
-            if features := example.features.get(field.features):
-                squared = np.square(stored - features.vectors[0]).sum(axis=1)
-                similarity[has_one] = np.maximum(similarity[has_one], 1 / (1 + squared / radius**2))
-    return similarity
+from ..lib.matching.outlines import outline_similarities
 
 
 class BoundarySimilarity(Scorer):
@@ -35,4 +21,4 @@ class BoundarySimilarity(Scorer):
         field = collection.fields[self.field]
         pictures = np.flatnonzero(field.allowed & (field.row_counts > 0))
         cells = field.cells(pictures, np.zeros_like(pictures))
-        return Scores(field, pictures, cells, similarities(field, query, pictures, self.radius))
+        return Scores(field, pictures, cells, outline_similarities(field, query, pictures, self.radius))

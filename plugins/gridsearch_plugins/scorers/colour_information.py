@@ -11,7 +11,7 @@ import pydantic
 
 from gridsearch_core.plugin import Array, Collection, Example, Field, Query, Scorer, Scores, ranges
 
-from .mutual_information import information
+from ..lib.matching.information import information
 
 _SAMPLED_PICTURES = 500  # for the collection's histogram
 

@@ -8,8 +8,8 @@ import pydantic
 
 from gridsearch_core.plugin import Array, Collection, Example, Field, Matches, Query, Scorer, Scores, kernel
 
-from .neighbours import distinct_points, nearest_rows
-from .support import pose_support
+from ..lib.matching.neighbours import distinct_points, nearest_rows
+from ..lib.matching.pose_support import pose_support
 
 # A match weighs _BASE + _GAIN * log((r + s) / (d + s)), at distance d, where the feature's last neighbour is at r.
 # Chance neighbours grow as a power of the distance, so the logarithm says how much rarer it is than that last one.

@@ -7,17 +7,13 @@ import pydantic
 
 from gridsearch_core.plugin import Array, Collection, Example, Field, Query, Scorer, Scores
 
-from .shared_words import postings_by_picture, word_matches
+from ..lib.matching.information import information
+from ..lib.matching.shared_words import postings_by_picture, word_matches
 
 # With no sigma given, one word shared with the query multiplies a cell's odds by e to this power, whatever the
 # query's size. A fixed sigma cannot do that: one shared word moves the intersection by about 1 / |Q|.
 _EVIDENCE_PER_WORD = 2.0
 _MAX_MASS = 1024  # heavier cells with no shared word score as one of this mass does
-
-
-def information(log_ratio: Array, prior: float) -> Array:
-    """Equation 4, from log p(G|Q+) - log p(G|Q-)."""
-    return np.asarray(-np.logaddexp(np.log(prior), np.log1p(-prior) - log_ratio))
 
 
 class _Overlap:

@@ -7,9 +7,9 @@ import pydantic
 
 from gridsearch_core.plugin import Array, Collection, Example, Field, Matches, Query, Scorer, Scores, starts_of
 
-from ..quantizers.kmeans import byte_range, nearest_exactly, to_bytes
-from .mutual_information import information
-from .neighbours import nearest_rows
+from ..lib.clustering.kmeans import byte_range, nearest_exactly, to_bytes
+from ..lib.matching.information import information
+from ..lib.matching.neighbours import nearest_rows
 
 _MAX_MASS = 1024
 

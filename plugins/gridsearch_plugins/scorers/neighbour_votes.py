@@ -5,7 +5,7 @@ import pydantic
 
 from gridsearch_core.plugin import Collection, Matches, Query, Scorer, Scores
 
-from .neighbours import nearest_rows
+from ..lib.matching.neighbours import nearest_rows
 
 
 class NeighbourVotes(Scorer):

@@ -3,11 +3,11 @@
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Collection, Example, Field, Query, Scorer, Scores
+from gridsearch_core.plugin import Collection, Query, Scorer, Scores
 
-from ..quantizers.patch_codes import unit, whitened, word_similarities
+from ..lib.clustering.whitened_codes import unit
+from ..lib.matching.patch_grids import similar_patches, white_patches, with_patches
 
-_LEAST_WORDS = 16
 _MAX_MASS = 16
 
 
@@ -24,7 +24,7 @@ class PatchSimilarity(Scorer):
 
     def score(self, query: Query, collection: Collection, so_far: Scores | None) -> Scores:
         field, nothing = collection.fields[self.field], np.zeros(0, np.int64)
-        means = [mean_patch(field, example) for example in query.positives if field.name in example.rows]
+        means = [unit(white_patches(field, example).sum(axis=0)) for example in with_patches(field, query.positives)]
         if not means:
             return Scores(field, nothing, nothing, np.zeros(0, np.float32))
         picture, row, similarity = similar_patches(field, unit(np.sum(means, axis=0)), self.share)
@@ -32,15 +32,3 @@ class PatchSimilarity(Scorer):
         # A patch pays twice the mean value of all, as a keypoint does.
         background = -2 * float(value.sum()) / max(1, int(field.row_counts.sum())) * np.arange(_MAX_MASS)
         return Scores(field, picture, field.cells(picture, row), value, ((field, background),))
-
-
-def mean_patch(field: Field, example: Example) -> Array:
-    return unit(whitened(example.features[field.features].vectors, field.model).sum(axis=0))
-
-
-def similar_patches(field: Field, white: Array, share: float) -> tuple[Array, Array, Array]:
-    """The picture and row of each patch in the words nearest to a whitened vector, and its word's similarity."""
-    similarities = word_similarities(white, field.model).astype(np.float32)
-    words = np.argsort(-similarities, kind="stable")[: max(_LEAST_WORDS, round(share * len(similarities)))]
-    found = field.postings(words)
-    return found.picture, found.row, np.maximum(similarities[words], 0)[found.asked]

@@ -18,7 +18,7 @@ from gridsearch_core.plugin import (
     ranges,
 )
 
-from .shared_words import postings_by_picture, word_matches
+from ..lib.matching.shared_words import postings_by_picture, word_matches
 
 _ROW_BITS = PostingLists.ROW_BITS
 _PICTURES_AT_ONCE = 512  # bounds the memory that listing the terms takes

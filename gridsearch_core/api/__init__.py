@@ -1,0 +1,1 @@
+"""What does a program call? `gridsearch_core` exports all of it."""

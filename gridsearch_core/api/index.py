@@ -1,0 +1,251 @@
+"""The public face of the engine: an index, with all that changes it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from ..base.arguments import (
+    FRAME_EVERY,
+    MANIFEST,
+    ConfigSource,
+    PathSource,
+    checked_interval,
+    listed,
+    resolved,
+    thread_count,
+)
+from ..base.errors import ConfigError, InputError, StoreError
+from ..base.results import AddReport, Metadata, ProgressCallback
+from ..indexing import merges, splits, upkeep
+from ..indexing.commit import Committer
+from ..indexing.file_changes import holdings
+from ..indexing.intake import Intake
+from ..indexing.local_extraction import LocalExtraction
+from ..indexing.pairs import PairsSource, read_pairs
+from ..indexing.sync import sync
+from ..indexing.workers import Workers
+from ..input.decoder import PictureSource
+from ..input.files import find_files
+from ..input.metadata import MetadataSource, metadata_by_id, plain_metadata
+from ..input.pictures import read_picture
+from ..pipeline.config import differences, load_pipeline
+from ..pipeline.features import extracted_record
+from ..pipeline.registry import Registry
+from ..search.stored_pictures import require
+from ..store import copies, writer
+from ..store.manifest import Manifest
+from ..store.records import Entry
+from ..store.snapshot import Snapshot
+from .reader import Reader
+
+
+def _folders(paths: PathSource | Iterable[PathSource]) -> list[Path]:
+    if not (folders := list(map(resolved, listed(paths)))):
+        raise InputError("Name at least one folder.")
+    return folders
+
+
+class Index(Reader[Snapshot]):
+    """A searcher collection of pictures in one folder. Threads can share it.
+
+    Every call sees the last commit, whichever process made it, and every change is on disk when its call returns.
+    """
+
+    def __init__(self, path: Path, registry: Registry, threads: int | None, lock_timeout: float) -> None:
+        """Use `create` or `open`."""
+        self._threads = thread_count(threads)
+        self._lock_timeout = lock_timeout
+        self.path = path
+        super().__init__(Snapshot.latest(path), registry)
+
+    @property
+    def folders(self) -> list[Path]:
+        return [self.path]
+
+    @classmethod
+    def create(
+        cls,
+        path: PathSource,
+        config: ConfigSource | None = None,
+        *,
+        like: PathSource | None = None,
+        plugins: Iterable[object] = (),
+        threads: int | None = None,
+        lock_timeout: float = 60.0,
+    ) -> Self:
+        """A new index in a new or empty folder. `config` is a preset's name, a YAML file or a mapping.
+
+        In place of `config`, `like` is an index whose pipeline and vocabulary it takes, so that the two can be merged.
+        `plugins` are modules or objects with hooks, beside the installed ones. Indexing runs on `threads` threads, by
+        default one a core. A change waits `lock_timeout` seconds for another writer; -1 means for ever.
+        """
+        registry, folder, threads = Registry(plugins), resolved(path), thread_count(threads)
+        if like is not None:
+            if config is not None:
+                raise InputError("Give 'config' or 'like', not both: an index like another has its pipeline.")
+            with cls(resolved(like), registry, threads, lock_timeout) as model:
+                merges.create_like(folder, model._latest().snapshot)
+            return cls(folder, registry, threads, lock_timeout)
+        pipeline = load_pipeline("default" if config is None else config, registry)
+        manifest = Manifest(config=pipeline.settings(), versions=pipeline.versions(), identities=pipeline.identities())
+        writer.create(folder, manifest, lock_timeout)
+        return cls(folder, registry, threads, lock_timeout)
+
+    @classmethod
+    def create_merged(
+        cls,
+        path: PathSource,
+        sources: PathSource | Iterable[PathSource],
+        *,
+        progress: ProgressCallback | None = None,
+        **options: Any,
+    ) -> Self:
+        """A new index with the pictures of others, as by `merge`, and the pipeline of the first. It appears whole."""
+        folders = _folders(sources)
+        with cls.open(folders[0], **options) as first:
+            merges.create_merged(resolved(path), first._latest().snapshot, folders[1:], progress or (lambda _: None))
+            return cls(resolved(path), first._registry, first._threads, first._lock_timeout)
+
+    @staticmethod
+    def exists(path: PathSource) -> bool:
+        return os.path.exists(resolved(path) / MANIFEST)  # noqa: PTH110 (pathlib raises if it may not look)
+
+    @classmethod
+    def open(
+        cls, path: PathSource, *, plugins: Iterable[object] = (), threads: int | None = None, lock_timeout: float = 60.0
+    ) -> Self:
+        return cls(resolved(path), Registry(plugins), threads, lock_timeout)
+
+    @classmethod
+    def open_or_create(cls, path: PathSource, config: ConfigSource | None = None, **options: Any) -> Self:
+        """If the index exists and `config` is given, their index halves must be equal."""
+        if not cls.exists(path):
+            try:
+                return cls.create(path, config, **options)
+            except StoreError:
+                if not cls.exists(path):  # unless another process has just created it
+                    raise
+        index = cls.open(path, **options)
+        if config is not None:
+            wanted = load_pipeline(config, index._registry).settings()["index"]
+            if difference := next(differences(index._pipeline.settings()["index"], wanted, "index"), None):
+                raise ConfigError(
+                    f"The index {index.path} was built with another pipeline ({difference}): choose a new folder."
+                )
+        return index
+
+    def add(
+        self,
+        sources: PathSource | Iterable[PathSource],
+        *,
+        metadata: MetadataSource | None = None,
+        prune: bool = False,
+        frame_every: float = FRAME_EVERY,
+        cluster: Any = None,
+        progress: ProgressCallback | None = None,
+    ) -> AddReport:
+        """Bring the index up to date with a folder, a file, or several. A file's id is its resolved absolute path.
+
+        Unchanged files are passed over, changed ones replaced, moved ones renamed, and unreadable ones listed in the
+        report. `prune` also drops the files that have vanished from these folders. `metadata` is a CSV file, or a
+        mapping from the files' paths. A new or changed video is sampled every `frame_every` seconds. `cluster` is
+        a Dask client, whose workers then extract the files.
+        """
+        frame_every = checked_interval("frame_every", frame_every)
+        self._check_identities(self._pipeline)
+        found = find_files(sources, exclude=self.path, videos=True)
+        with self._committing(progress) as committer:
+            intake = Intake(committer, frame_every)
+            if metadata is not None:
+                intake.labels = metadata_by_id(metadata, [*found.names, *intake.stored], found.folders)
+            if cluster is None:
+                return sync(intake, found, prune, LocalExtraction(intake))
+            from ..cluster.driver import ClusterExtraction  # Dask is an extra
+
+            return sync(intake, found, prune, ClusterExtraction(intake, cluster, self._registry.given, found.files))
+
+    def add_image(self, picture_id: str, image: PictureSource, metadata: Metadata | None = None) -> None:
+        """Add one picture under your own id, or replace the one that has it. The index keeps a small preview."""
+        if not isinstance(picture_id, str) or not picture_id:
+            raise InputError(f"An id must be a string that is not empty, not {picture_id!r}.")
+        metadata = plain_metadata({} if metadata is None else metadata)
+        self._check_identities(self._pipeline)
+        picture = read_picture(image, longest=self._pipeline.size, name=picture_id)
+        record = extracted_record(self._pipeline, Entry(picture_id, picture.size, metadata=metadata), picture)
+        with self._committing() as committer:
+            committer.commit([record])
+
+    def remove(self, ids: PathSource | Iterable[PathSource]) -> int:
+        """Remove pictures by id or path, and return how many. If one is not in the index, none is removed.
+
+        A video's path stands for all its frames.
+        """
+        names = listed(ids)
+        with self._committing() as committer:
+            snapshot = committer.writer.snapshot
+            removed = {snapshot.entry(picture).id for name in names for picture in require(snapshot, name)}
+            committer.writer.commit(removed=removed)
+        return len(removed)
+
+    def set_metadata(self, metadata: MetadataSource) -> None:
+        """Replace the metadata of the pictures in a CSV file, or in a mapping from ids or paths."""
+        with self._committing() as committer:
+            ids = holdings(committer.writer.snapshot.entries())
+            upkeep.set_metadata(committer, metadata_by_id(metadata, ids))
+
+    def relocate(self, old: PathSource, new: PathSource, *, progress: ProgressCallback | None = None) -> int:
+        """Note that a folder of pictures has moved, without reading them. Returns how many ids changed."""
+        with self._committing(progress) as committer:
+            return upkeep.relocate(committer, old, new)
+
+    def compact(self, *, progress: ProgressCallback | None = None) -> None:
+        """Rewrite the index without the features, previews and metadata of removed pictures."""
+        with self._committing(progress) as committer:
+            upkeep.compact(committer)
+
+    def retrain(self, *, pairs: PairsSource | None = None, progress: ProgressCallback | None = None) -> None:
+        """Learn the vocabulary anew, from kept descriptors or else from the files. Searches go on meanwhile.
+
+        `pairs`, for a quantizer that learns from them, are the arrays `first`, `second` and `same` in a mapping or an
+        .npz file. The index keeps a copy, in place of any earlier one.
+        """
+        self._check_identities(self._pipeline)
+        with self._committing(progress) as committer:
+            if pairs is not None:
+                committer.pairs = read_pairs(pairs, self._pipeline, committer.writer.snapshot)
+            upkeep.retrain(committer)
+
+    def verify(self) -> int:
+        """Check every byte against its checksum, and return how many there are. Raises `DamagedIndexError`."""
+        self._latest()
+        return copies.verify(self.path)
+
+    def backup(self, target: PathSource) -> None:
+        """Copy the last commit to a new or empty folder. Writers go on meanwhile."""
+        copies.backup(self._latest().snapshot, resolved(target))
+
+    def split(self, targets: Iterable[PathSource], *, progress: ProgressCallback | None = None) -> list[int]:
+        """Copy the pictures to shards of about equal size, in new or empty folders. Returns how many each has."""
+        return splits.split(self._latest().snapshot, _folders(targets), progress or (lambda _: None))
+
+    def merge(self, sources: PathSource | Iterable[PathSource], *, progress: ProgressCallback | None = None) -> int:
+        """Add the pictures of other indexes with the same vocabulary, in one commit. Returns how many were new.
+
+        A picture that several hold is kept once. If they hold different pictures under one id, nothing is added.
+        """
+        folders = _folders(sources)
+        with self._committing(progress) as committer:
+            added = merges.merge(committer.writer, folders, committer.progress)
+        return added
+
+    def _refreshed(self, earlier: Snapshot) -> Snapshot:
+        return Snapshot.latest(self.path, earlier)
+
+    @contextmanager
+    def _committing(self, progress: ProgressCallback | None = None) -> Iterator[Committer]:
+        with writer.writing(self._latest().snapshot, self._lock_timeout) as writing, Workers(self._threads) as workers:
+            yield Committer(self._pipeline, writing, workers, progress or (lambda _: None))
+        if self._searcher:
+            self._latest(writing.snapshot)

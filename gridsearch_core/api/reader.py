@@ -1,0 +1,192 @@
+"""All that can be asked of an index without changing it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Generic, Self
+
+from ..base.arguments import ConfigSource, PathSource, at_least_one
+from ..base.cache import once
+from ..base.errors import ConfigError, InputError, PluginError, StoreError
+from ..base.results import Box, IndexInfo, Listing, Metadata, PictureInfo, SearchResult, Stored
+from ..input.metadata import Where
+from ..input.pictures import Picture
+from ..pipeline.builder import build_pipeline
+from ..pipeline.config import load_pipeline, swap_search
+from ..pipeline.registry import Registry
+from ..pipeline.stages import Pipeline
+from ..search.catalogue import picture_info
+from ..search.filters import value_counts
+from ..search.queries import ExampleSource, compact_features, read_examples, split_examples
+from ..search.ranking import Timings
+from ..search.searcher import MAX_INSTANCES, Request, Searcher, Viewed
+from ..search.stored_pictures import find, read_stored, require
+from ..store.segment_reader import SegmentReader
+from .encoder import QueryEncoder
+from .summary import summary
+
+
+class Reader(ABC, Generic[Viewed]):
+    """What `Index` and `Shards` share. Threads can share it. Every call sees the last commit, whoever made it."""
+
+    def __init__(self, snapshot: Viewed, registry: Registry) -> None:
+        self._name = path = snapshot.name
+        self._registry = registry
+        self._manifest = manifest = snapshot.manifest
+        self._pipeline = build_pipeline(manifest.config, registry, f"the pipeline of the index {path}")
+        for component, version in self._pipeline.versions().items():
+            if version != (stored := manifest.versions[component]):
+                raise PluginError(
+                    f"The index {path} was built with version {stored} of the {component}, but version {version} is "
+                    "installed: install that one, or index the pictures again."
+                )
+        self._searcher = [Searcher(self._pipeline, snapshot)]  # emptied by `close`
+        self._presets: dict[str, Pipeline] = {}
+
+    @property
+    @abstractmethod
+    def folders(self) -> list[Path]:
+        """Where its own files are on this machine."""
+
+    def close(self) -> None:
+        """Searches that are running finish. The files are let go when the last one has."""
+        self._searcher = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __len__(self) -> int:
+        return len(self._latest().snapshot)
+
+    def __contains__(self, picture_id: PathSource) -> bool:
+        return bool(find(self._latest().snapshot, picture_id))
+
+    def ids(self) -> list[str]:
+        return sorted(entry.id for entry in self._latest().snapshot.entries())
+
+    def info(self) -> IndexInfo:
+        return summary(self._pipeline, self._latest().snapshot)
+
+    def pictures(
+        self, start: int = 0, count: int = 100, *, containing: str = "", where: Where | None = None
+    ) -> Listing:
+        """One page of the pictures whose id has `containing` in it, in either case. In order of id."""
+        if not isinstance(start, int) or start < 0:
+            raise InputError(f"'start' must be a whole number from 0, not {start!r}.")
+        return self._latest().catalogue.listing(where, containing, start, at_least_one("count", count))
+
+    def picture(self, picture_id: PathSource | Stored) -> PictureInfo:
+        """A video's path stands for its first frame. `Stored(id)` is only ever an id, and never taken for a path."""
+        segment, number = self._locate(picture_id)
+        return picture_info(segment.entries[number])
+
+    def metadata(self, picture_id: PathSource) -> Metadata:
+        return self.picture(picture_id).metadata
+
+    def metadata_values(self, key: str) -> dict[str, int]:
+        """How many pictures have each value, as text. The most frequent first."""
+        return value_counts(key, self._latest().snapshot)
+
+    def preview(self, picture_id: PathSource, longest: int = 640, box: Box | None = None) -> Picture:
+        """A picture of the index, or a box in it, at most `longest` pixels wide and high."""
+        return self._read_stored(picture_id, longest=(1, at_least_one("longest", longest)), box=box)
+
+    def presets(self) -> list[str]:
+        """The presets that are made for an index like this one: it has all their stored components."""
+        return list(self._fitting_presets)
+
+    @once
+    def _fitting_presets(self) -> list[str]:
+        fitting = []
+        for name in self._registry.names("preset"):
+            with suppress(ConfigError, PluginError):
+                if load_pipeline(name, self._registry).versions().keys() <= self._manifest.versions.keys():
+                    self._pipeline_for(name)
+                    fitting.append(name)
+        return fitting
+
+    def query_encoder(self, config: ConfigSource | None = None) -> QueryEncoder:
+        """For clients. Its packets are good until the index relearns. `config` swaps the search half."""
+        pipeline, models = self._pipeline_for(config), self._latest().models
+        if (features := compact_features(pipeline)[0]) not in models:
+            raise StoreError(f"The index {self._name} has learned nothing to encode with: add pictures first.")
+        return QueryEncoder(pipeline, models[features])
+
+    def search(
+        self,
+        query: ExampleSource | Sequence[ExampleSource],
+        box: Box | None = None,
+        *,
+        top: int = 20,
+        negatives: ExampleSource | Sequence[ExampleSource] = (),
+        where: Where | None = None,
+        instances: int = 1,
+        mirror: bool = False,
+        config: ConfigSource | None = None,
+        score_maps: bool = False,
+    ) -> SearchResult:
+        """The best `top` hits for the object in `query`, or in its `box`.
+
+        `query` and `negatives` are each one example or a list of them; an example is a picture or a (picture, box)
+        pair. `where` maps metadata keys to the value, or a list of the values, that a picture must have. A picture
+        gives at most `instances` hits. `mirror` also finds the object's mirror image. `config` swaps the search half
+        of the pipeline. A packet from a `QueryEncoder`, as bytes or a file, can stand in for any picture, and so can
+        `Stored(id)`. `score_maps` gives each hit the scores of its picture's cells.
+        """
+        top, instances = at_least_one("top", top), at_least_one("instances", instances, most=MAX_INSTANCES)
+        examples = split_examples(query, box), split_examples(() if negatives is None else negatives)
+        if not examples[0]:
+            raise InputError("A search needs at least one positive example.")
+        pipeline, searcher, timings = self._pipeline_for(config), self._latest(), Timings()
+        with timings.of("extract"):
+            self._check_identities(asking := pipeline.for_queries())
+            sides = [read_examples(asking, searcher.models, side, mirror, self._read_stored) for side in examples]
+        return self._run(Request(pipeline, sides[0], sides[1], top, instances, where, score_maps, timings), searcher)
+
+    def _run(self, request: Request, searcher: Searcher[Viewed]) -> SearchResult:
+        return searcher.search(request)
+
+    @abstractmethod
+    def _refreshed(self, earlier: Viewed) -> Viewed:
+        """`earlier` itself if nothing has changed."""
+
+    def _locate(self, name: object) -> tuple[SegmentReader, int]:
+        snapshot = self._latest().snapshot
+        return snapshot.locate(require(snapshot, name)[0])
+
+    def _read_stored(self, name: object, **options: Any) -> Picture:
+        return read_stored(*self._locate(name), **options)
+
+    def _check_identities(self, pipeline: Pipeline) -> None:
+        for features, identity in pipeline.identities().items():
+            if identity != (stored := self._manifest.identities.get(features)):
+                raise PluginError(
+                    f"The index {self._name} was built with {stored}, but the {pipeline.features[features].extractor} "
+                    f"now has {identity}: restore the first, or index the pictures again."
+                )
+
+    def _pipeline_for(self, config: ConfigSource | None) -> Pipeline:
+        if config is None:
+            return self._pipeline
+        if not (isinstance(config, str) and self._registry.find("preset", config)):
+            return swap_search(self._manifest.config, config, self._registry)
+        if config not in self._presets:
+            self._presets[config] = swap_search(self._manifest.config, config, self._registry)
+        return self._presets[config]
+
+    def _latest(self, known: Viewed | None = None) -> Searcher[Viewed]:
+        if not (held := self._searcher):
+            raise StoreError(f"The index {self._name} is closed.")
+        searcher = held[0]
+        snapshot = self._refreshed(searcher.snapshot if known is None else known)
+        if snapshot is not searcher.snapshot:
+            if not snapshot.manifest.has_pipeline_of(self._manifest):
+                raise StoreError(
+                    f"The index {self._name} has been replaced by one with another pipeline: open it again."
+                )
+            searcher = held[0] = Searcher(self._pipeline, snapshot)
+        return searcher

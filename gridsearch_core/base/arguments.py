@@ -1,0 +1,65 @@
+"""Checks on the arguments of the public API."""
+
+import math
+import operator
+import os
+from collections.abc import Iterable, Mapping
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from .errors import InputError
+from .results import Box
+
+PathSource = str | os.PathLike[str]
+ConfigSource = PathSource | Mapping[str, Any]
+
+FRAME_EVERY = 0.5
+"""Seconds between the frames that are sampled from a video."""
+SHARD_TIMEOUT = 30.0
+MANIFEST = "gridsearch-manifest.json"
+"""The file that makes a folder an index."""
+
+
+def listed(names: PathSource | Iterable[PathSource]) -> list[PathSource]:
+    """One name, or several."""
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str | bytes) else [names]
+
+
+def name_of(source: object, otherwise: str) -> str:
+    """What a message calls a file, or something in memory."""
+    return os.fspath(source) if isinstance(source, str | os.PathLike) else otherwise
+
+
+def resolved(path: PathSource) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        raise InputError(f"{path!r} is not a path.")
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (pathlib raises on an unknown user)
+
+
+def at_least_one(name: str, value: int, most: int | None = None) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < 1:
+        raise InputError(f"'{name}' must be a whole number of at least 1, not {value!r}.")
+    if most is not None and value > most:
+        raise InputError(f"'{name}' may be at most {most}, not {value}.")
+    return operator.index(value)
+
+
+def checked_interval(name: str, seconds: float) -> float:
+    if isinstance(seconds, bool) or not isinstance(seconds, Real) or not 0.001 <= float(seconds) <= 86_400:
+        raise InputError(f"'{name}' must be a number of seconds from 0.001 to 86400, not {seconds!r}.")
+    return round(float(seconds), 3)
+
+
+def thread_count(threads: int | None) -> int | None:
+    return None if threads is None else at_least_one("threads", threads)
+
+
+def parse_box(text: str, option: str = "--box") -> Box:
+    try:
+        x0, y0, x1, y1 = box = tuple(map(float, text.split(",")))
+        if all(map(math.isfinite, box)):
+            return x0, y0, x1, y1
+    except ValueError:
+        pass
+    raise InputError(f"{option} takes four numbers, x0,y0,x1,y1, such as 40,60,200,140, and not '{text}'.")

@@ -1,0 +1,178 @@
+"""What the public API returns. All of it is plain data, and stays valid after the index is closed."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .arrays import Array
+
+Box = tuple[float, float, float, float]
+"""(x0, y0, x1, y1)."""
+
+Span = tuple[float, float]
+"""A start and an end, in seconds."""
+
+Transform = tuple[tuple[float, float, float], ...]
+"""The rows of a 3x3 matrix that acts on the column (x, y, 1)."""
+
+Metadata = Mapping[str, str | int | float | bool]
+
+
+@dataclass(frozen=True)
+class Stored:
+    """A picture of the index as an example to search for: `(Stored(hit.id), hit.box)`."""
+
+    id: str
+
+
+@dataclass(frozen=True)
+class ScoreMap:
+    """What the scorers made of each cell of a picture's grid. A positive score speaks for the object."""
+
+    values: "Array"
+    """(rows, columns)."""
+    cell: float
+    """The side of a cell in the picture's pixels. The last row and column may be cut short."""
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One place in one picture. Coordinates are pixels of the upright, full-size pictures."""
+
+    id: str
+    score: float
+    """Orders the hits of one search. Not comparable between pipelines."""
+    box: Box
+    match: bool
+    """The verdict: True if the object is there, False for a guess."""
+    confidence: float
+    """From 0 to 1."""
+    size: tuple[int, int]
+    """The picture's width and height."""
+    metadata: Metadata = field(default_factory=dict)
+    transform: Transform | None = None
+    """From the query's picture to this one, if a reranker fitted it."""
+    example: int = 0
+    """Which of the positive examples `transform` and `pairs` start from."""
+    pairs: "Array | None" = field(default=None, repr=False, compare=False)
+    """(n, 4): the matched points' x and y in the query's picture, then in this one."""
+    notes: Metadata = field(default_factory=dict)
+    """What the rerankers have to add, such as which way to turn for a better photo."""
+    score_map: ScoreMap | None = field(default=None, repr=False, compare=False)
+    """If the search asked for `score_maps`."""
+    video: str | None = None
+    """For a hit in a video, its path. The hit is then one appearance, and `id` names its best frame."""
+    time: float | None = None
+    """Of the best frame, in seconds."""
+    start: float | None = None
+    end: float | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "score": round(self.score, 4),
+            "box": [round(edge, 1) for edge in self.box],
+            "match": self.match,
+            "confidence": round(self.confidence, 4),
+            **({"notes": dict(self.notes)} if self.notes else {}),
+            **({"video": self.video, "time": self.time, "start": self.start, "end": self.end} if self.video else {}),
+        }
+
+
+class SearchResult(list[Hit]):
+    """The hits, best first. `timings` holds seconds by stage; `extract` is decoding and feature extraction."""
+
+    def __init__(self, hits: Iterable[Hit], timings: Mapping[str, float], missing: Iterable[str] = ()) -> None:
+        super().__init__(hits)
+        self.timings = dict(timings)
+        self.missing = list(missing)
+        """The shards that were left out, if partial results were asked for."""
+
+    def to_json(self) -> dict[str, Any]:
+        return {"hits": [hit.to_json() for hit in self]} | ({"missing": self.missing} if self.missing else {})
+
+
+@dataclass(frozen=True)
+class PictureInfo:
+    """One picture of an index, or one frame of a video."""
+
+    id: str
+    size: tuple[int, int]
+    metadata: Metadata
+    video: str | None = None
+    time: float | None = None
+    until: float | None = None
+    """A frame stands for its video from `time` until then: the next frame that was kept, or the video's end."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    pictures: list[PictureInfo]
+    total: int
+    """How many there are on all pages together."""
+
+
+@dataclass(frozen=True)
+class Skipped:
+    path: str
+    reason: str
+
+
+@dataclass
+class AddReport:
+    """What `Index.add` did, by id. A video is listed once, by its path."""
+
+    added: list[str] = field(default_factory=list)
+    replaced: list[str] = field(default_factory=list)
+    unchanged: list[str] = field(default_factory=list)
+    moved: dict[str, str] = field(default_factory=dict)
+    """From the old id to the new."""
+    pruned: list[str] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    """What is going on, in words that can be shown."""
+    done: int
+    total: int
+
+
+ProgressCallback = Callable[[Progress], object]
+"""Called on the caller's thread. An exception that it raises cancels the work, and leaves the last commit whole."""
+
+
+@dataclass(frozen=True)
+class IndexInfo:
+    path: str
+    format_version: int
+    pictures: int
+    """The frames of videos included."""
+    videos: int
+    frames: int
+    features: int
+    segments: int
+    index_bytes: int
+    """Postings, points and the table of pictures."""
+    vocabulary_bytes: int
+    kept_bytes: int
+    """Previews, and descriptors kept for relearning the vocabulary."""
+    provisional: bool
+    """Whether the vocabulary is still relearned as the collection grows."""
+    outgrown: bool
+    """Whether the collection is so much larger than its vocabulary was sized for that `retrain` would speed it up."""
+    metadata_keys: list[str]
+    config: Mapping[str, Any]
+    """The resolved pipeline."""
+
+
+@dataclass(frozen=True)
+class ComponentInfo:
+    """One installed component or preset."""
+
+    kind: str
+    name: str
+    origin: str
+    summary: str

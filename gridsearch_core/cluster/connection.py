@@ -1,0 +1,76 @@
+"""Reaching a cluster, or starting one that only this machine can reach."""
+
+import logging
+import signal
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster
+from distributed.versions import VersionMismatchWarning
+
+from ..base.errors import GridSearchError
+
+PATIENCE_SECONDS = 5
+_LOOPBACK = "127.0.0.1"
+_LOCAL_SETTINGS = {
+    # Dask's own value makes malloc hand every picture's buffers back to the system, and fault them in again.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+    "distributed.worker.profile.enabled": False,
+}
+
+
+class ClusterError(GridSearchError):
+    """A cluster cannot be reached, or its workers cannot do the work."""
+
+
+def dask_setup(worker: object) -> None:
+    """Dask calls it in each local worker. Ctrl-C reaches them too, and each would print a traceback."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def local_cluster(workers: int = CPU_COUNT, threads: int = 1) -> LocalCluster:
+    with dask.config.set(_LOCAL_SETTINGS):
+        return LocalCluster(  # type: ignore[no-untyped-call]
+            n_workers=workers,
+            threads_per_worker=threads,
+            processes=True,
+            protocol="tcp://",
+            host=_LOOPBACK,
+            # Both listen for HTTP even without a dashboard, and by default on every interface.
+            dashboard_address=f"{_LOOPBACK}:0",
+            worker_dashboard_address=f"{_LOOPBACK}:0",
+            scheduler_kwargs={"dashboard": False},
+            memory_limit=0,  # a share of the memory would stop the one worker that merges
+            preload=[__name__],
+            silence_logs=logging.CRITICAL,
+        )
+
+
+def require_workers(client: Any) -> None:
+    try:
+        client.wait_for_workers(1, PATIENCE_SECONDS)
+    except TimeoutError:
+        raise ClusterError(f"The cluster at {client.scheduler.address} has no workers.") from None
+
+
+@contextmanager
+def connect(address: str) -> Iterator[Client]:
+    """A client of the scheduler at `address`, or for "local" of one worker a core. Dask's logs are off meanwhile."""
+    with ExitStack() as stack:
+        for log in map(logging.getLogger, ("distributed", "distributed.client", "tornado")):
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL)
+        stack.enter_context(warnings.catch_warnings(action="ignore", category=VersionMismatchWarning))
+        if not address:  # Dask would start a cluster, with a dashboard on every interface
+            raise ClusterError("A cluster is given by its scheduler's address, or as 'local'.")
+        target = stack.enter_context(local_cluster()) if address == "local" else address
+        try:
+            client = Client(target, timeout=PATIENCE_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        except (OSError, ValueError, TypeError) as error:
+            raise ClusterError(f"Cannot reach a Dask scheduler at {address}: {str(error).rstrip('.')}.") from error
+        require_workers(stack.enter_context(client))
+        yield client

@@ -1,0 +1,159 @@
+"""From pixels to features to rows: the same three stages for a stored picture and for a query."""
+
+import io
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+import numpy as np
+from PIL import Image
+
+from ..base.arrays import Array, narrowest
+from ..base.errors import PluginError
+from ..base.forks import no_forks
+from ..input.pictures import Picture
+from ..plugin import Box, Codes, Example, Features, Grid, Points, Rows
+from ..plugin.points import pack_points, unpack_points
+from ..store.postings import MAX_ROWS
+from ..store.records import KEPT_PIXELS, PREVIEW, Column, Entry, Record, vectors_blob
+from ..store.trained import Learned, Models
+from .contracts import Contract
+from .stages import Pipeline
+
+PREVIEW_SIZE = 480
+
+
+def kept_vectors(record: Record, features: str) -> Array:
+    return np.asarray(np.load(io.BytesIO(record.blobs[vectors_blob(features)]()), allow_pickle=False))
+
+
+def stored_points(record: Record, features: str, size: int) -> Points:
+    return unpack_points(
+        record.columns[Column.POINTS.of(features)], record.columns.get(Column.SHAPE.of(features)), size
+    )
+
+
+def _blob(save: Callable[[io.BytesIO], object]) -> Callable[[], bytes]:
+    save(buffer := io.BytesIO())
+    return buffer.getvalue
+
+
+def extract(pipeline: Pipeline, pixels: Array, mask: Array | None, is_query: bool) -> dict[str, Features]:
+    found = {}
+    for name, chain in pipeline.features.items():
+        with no_forks(), chain.extractor.running() as extractor:
+            found[name] = Contract(chain.extractor).features(extractor.extract(pixels, mask, is_query))
+    return found
+
+
+def _quantize(pipeline: Pipeline, name: str, vectors: Array, models: Models, is_query: bool) -> Codes:
+    stage = pipeline.features[name].quantizer
+    if isinstance(model := models[name], Learned) and model.length:
+        Contract(pipeline.features[name].extractor).length(vectors, model.length)
+    with stage.running() as quantizer:
+        return Contract(stage).codes(quantizer.encode(vectors, models[name], is_query), len(vectors))
+
+
+def _bundle(
+    pipeline: Pipeline,
+    field: str,
+    size: tuple[int, int],
+    pixels: Array | None,
+    described: tuple[Points, Codes] | None = None,
+) -> tuple[Rows, Grid]:
+    stage = pipeline.fields[field]
+    points, codes = described or (None, None)
+    with stage.running() as regional:
+        grid = Grid(*size, regional.cell or max(size))
+        rows = regional.bundle(pixels if regional.uses_pixels else None, points, codes, grid)
+        return Contract(stage).rows(rows, points, grid), grid
+
+
+def _columns(pipeline: Pipeline, field: str, rows: Rows, grid: Grid, points: Points | None = None) -> dict[str, Array]:
+    if len(rows.term) > MAX_ROWS:
+        raise PluginError(
+            f"The {pipeline.fields[field]} gave {len(rows.term)} rows for one picture; the limit is {MAX_ROWS}."
+        )
+    cells = grid.cells_of(points.xy[rows.features()]) if points is not None and rows.cell is None else rows.cell
+    columns = {
+        Column.TERM: narrowest(rows.term),
+        Column.PAYLOAD: rows.payload,
+        Column.FEATURE: None if rows.feature is None else narrowest(rows.feature),
+        Column.CELL: None if rows.cell is None else narrowest(rows.cell),
+        Column.WEIGHT: None if rows.weight is None else rows.weight.astype(np.float32),
+        Column.MASS: narrowest(
+            np.rint(np.bincount(np.asarray(cells, np.int64), rows.weight, len(grid))).astype(np.int64)
+        ),
+    }
+    return {kind.of(field): column for kind, column in columns.items() if column is not None}
+
+
+def extracted_record(pipeline: Pipeline, entry: Entry, picture: Picture) -> Record:
+    """All that needs no vocabulary. `encoded_record` does the rest."""
+    pixels = picture.pixels
+    size = (pixels.shape[1], pixels.shape[0])
+    columns, blobs = {}, {}
+    for name, features in extract(pipeline, pixels, picture.mask, is_query=False).items():
+        columns[Column.POINTS.of(name)] = pack_points(features.points, pipeline.size)
+        if features.points.shape is not None:
+            columns[Column.SHAPE.of(name)] = features.points.shape.astype(np.float16)
+        blobs[vectors_blob(name)] = _blob(lambda file: np.save(file, features.vectors))  # noqa: B023
+    for field, stage in pipeline.fields.items():
+        if stage.component.features is None:
+            columns |= _columns(pipeline, field, *_bundle(pipeline, field, size, pixels))
+        elif stage.component.uses_pixels and KEPT_PIXELS not in blobs:
+            blobs[KEPT_PIXELS] = _blob(lambda file: Image.fromarray(pixels).save(file, "PNG", compress_level=1))
+    if entry.digest is None:
+        preview = Image.fromarray(pixels)
+        preview.thumbnail((min(PREVIEW_SIZE, max(entry.size)),) * 2)
+        blobs[PREVIEW] = _blob(lambda file: preview.save(file, "JPEG", quality=80))
+    return Record(entry, size, columns, blobs)
+
+
+def encoded_record(pipeline: Pipeline, record: Record, models: Models) -> Record:
+    """With the rows of every field that rests on features, made anew from the kept descriptors."""
+    columns = dict(record.columns)
+    pixels = np.asarray(Image.open(io.BytesIO(record.blobs[KEPT_PIXELS]()))) if KEPT_PIXELS in record.blobs else None
+    for name in pipeline.features:
+        # The points as they will be read back, so that each falls in the same cell now and then.
+        points = stored_points(record, name, pipeline.size)
+        codes = _quantize(pipeline, name, kept_vectors(record, name), models, False) if len(points) else None
+        for field, stage in pipeline.fields.items():
+            if stage.component.features != name:
+                continue
+            if codes is None:
+                cells = len(Grid(*record.working_size, stage.component.cell or pipeline.size))
+                columns[Column.MASS.of(field)] = np.zeros(cells, np.uint8)
+            else:
+                rows, grid = _bundle(pipeline, field, record.working_size, pixels, (points, codes))
+                columns |= _columns(pipeline, field, rows, grid, points)
+    return replace(record, columns=columns)
+
+
+def make_example(
+    pipeline: Pipeline,
+    models: Models,
+    outline: Box,
+    features: Mapping[str, Features],
+    pixels: Array | None,
+    compact: Mapping[str, Array] | None = None,
+) -> Example:
+    """Only the fields that a scorer reads are filled. `compact` has the codes of features that came quantized."""
+    size = (math.ceil(outline[2]), math.ceil(outline[3])) if pixels is None else (pixels.shape[1], pixels.shape[0])
+    codes, rows = {}, {}
+    for name, found in features.items():
+        if found and name in models and compact and name in compact:
+            with (stage := pipeline.features[name].quantizer).running() as quantizer:
+                codes[name] = Contract(stage).codes(quantizer.expand(compact[name], models[name]), len(found))
+        elif found and name in models:
+            codes[name] = _quantize(pipeline, name, found.vectors, models, True)
+    for field in dict.fromkeys(stage.component.field for stage in pipeline.scorers):
+        regional = pipeline.fields[field].component
+        source = regional.features
+        if (source is None or source in codes) and (pixels is not None or not regional.uses_pixels):
+            bundled, _ = _bundle(
+                pipeline, field, size, pixels, (features[source].points, codes[source]) if source else None
+            )
+            if len(bundled.term):
+                rows[field] = bundled
+    return Example(outline, features, rows, codes)

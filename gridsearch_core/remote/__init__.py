@@ -1,0 +1,1 @@
+"""How is an index on another machine read? Both sides of the exchange, and several indexes as one view."""

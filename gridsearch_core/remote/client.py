@@ -1,0 +1,155 @@
+"""A searcher's side: an index behind `gridsearch serve`, read segment by segment."""
+
+import json
+import time
+import weakref
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import httpx
+
+from ..base.arrays import Array, narrowest
+from ..base.cache import once
+from ..base.errors import InputError, PictureError, QueryError, ShardError
+from ..base.results import Box
+from ..input.pictures import Picture, checked_box
+from ..search.stored_pictures import FarSegment
+from ..store.manifest import parse_manifest
+from ..store.postings import ROW_BITS
+from ..store.records import Column
+from ..store.segment_reader import Lookup
+from ..store.view import View
+from .messages import ROUTE, pack, unpack
+
+# Well within a server's queue, which the searchers that share it have to share too.
+_CONNECTIONS = 8
+
+
+class Link:
+    def __init__(self, url: str, token: str | None, timeout: float) -> None:
+        self.name, self._timeout = url, timeout
+        token = (token or "").strip()  # httpx refuses a header that ends in a space, with an error that quotes it
+        if not (token.isascii() and token.isprintable()):
+            raise InputError("A token has only printable ASCII characters.")
+        try:
+            if httpx.URL(url).userinfo:
+                raise InputError("A shard's URL cannot hold a password: give the token on its own.")
+            # With a transport of its own it uses no proxy from the environment, which would see the token.
+            transport = httpx.HTTPTransport(limits=httpx.Limits(max_connections=_CONNECTIONS))
+            headers = {"Content-Type": "application/octet-stream"} | (
+                {"Authorization": f"Bearer {token}"} if token else {}
+            )
+            self._client = httpx.Client(base_url=url, headers=headers, timeout=timeout, transport=transport)
+        except httpx.InvalidURL as error:
+            raise InputError(f"'{url}' is not a URL: {error}.") from None
+        # Not on `Shards.close`, which lets running searches finish.
+        weakref.finalize(self, self._client.close)
+
+    def ask(
+        self, head: Mapping[str, Any], arrays: Mapping[str, Array | None] | None = None, *, bulk: bool = False
+    ) -> tuple[dict[str, Any], dict[str, Array]]:
+        """A `bulk` answer may take any time, as long as it keeps coming."""
+        deadline, late = time.monotonic() + self._timeout, f"did not answer within {self._timeout:g} seconds"
+        try:
+            with self._client.stream("POST", ROUTE, content=pack(head, arrays)) as response:
+                pieces = []
+                for piece in response.iter_bytes():
+                    pieces.append(piece)
+                    if not bulk and time.monotonic() > deadline:
+                        raise ShardError(self.name, late)
+        except httpx.TimeoutException:
+            raise ShardError(self.name, late) from None
+        except (httpx.HTTPError, UnicodeError) as error:
+            raise ShardError(self.name, f"cannot be reached: {str(error).removesuffix('.')}") from error
+        with suppress(ValueError, KeyError, TypeError):
+            if response.is_success:
+                return unpack(b"".join(pieces))
+            if response.status_code != httpx.codes.NOT_FOUND:
+                cause = json.loads(b"".join(pieces))["error"]
+                raise ShardError(self.name, f"answered {response.status_code}: {str(cause).removesuffix('.')}")
+        raise ShardError(self.name, f"is not a gridsearch server that has {ROUTE}: it answered {response.status_code}")
+
+    def expect(self, is_sound: object) -> None:
+        """Kernels do not check bounds, so an answer must be known to fit before they read it."""
+        if not is_sound:
+            raise ShardError(self.name, "sent an answer that does not fit the request")
+
+
+class RemoteSegment(FarSegment):
+    """It holds the table of its pictures. A segment never changes, so that is fetched once."""
+
+    def __init__(self, link: Link, file: str) -> None:
+        self._link, self.file = link, file
+        _, arrays = link.ask({"ask": "table", "file": file}, bulk=True)
+        self._table, self.working_sizes = arrays.pop("table").tobytes(), arrays.pop("sizes")
+        self.starts = {name.removeprefix("starts/"): starts for name, starts in arrays.items()}
+        link.expect(all(len(starts) == len(self) + 1 for starts in self.starts.values()))
+
+    def table(self) -> bytes:
+        return self._table
+
+    def lookup(self, field: str, terms: Array, near: Array | None = None) -> Lookup:
+        found = Lookup(**{"payload": None} | self._ask("lookup", field, terms=terms, near=near))  # type: ignore[arg-type]
+        starts, stops, postings, *beside = found
+        self._link.expect(
+            starts.shape == stops.shape == terms.shape
+            and ((starts >= 0) & (starts <= stops) & (stops <= len(postings))).all()
+            and all(array is None or len(array) == len(postings) for array in beside)
+            and postings.max(initial=0) >> ROW_BITS < len(self)
+        )
+        return found
+
+    def take(self, column: str, number: Array, row: Array) -> Array:
+        return self._rows("take", column, column, number, row)
+
+    def payloads(self, field: str, number: Array, row: Array) -> Array:
+        return self._rows("payloads", field, Column.PAYLOAD.of(field), number, row)
+
+    def runs(self, column: str, numbers: Array) -> Array:
+        values = self._ask("runs", column, number=numbers)["values"]
+        self._link.expect(len(values) == self.lengths(column)[numbers].sum())
+        return values
+
+    def picture(self, number: int, longest: tuple[int, int], box: Box | None = None, margin: float = 0) -> Picture:
+        entry = self.entries[number]
+        options = {"longest": longest, "box": None if box is None else checked_box(box, *entry.size), "margin": margin}
+        head, arrays = self._link.ask({"ask": "picture", "file": self.file, "number": number, **options})
+        if "unreadable" in head:
+            raise PictureError(entry.id, head["unreadable"])
+        if "refused" in head:
+            raise QueryError(head["refused"])
+        size, origin, place = (tuple(head[name]) for name in ("size", "origin", "box"))
+        return Picture(arrays["pixels"].copy(), arrays.get("mask"), size, head["scale"], origin, place)
+
+    def _rows(self, ask: str, name: str, column: str, number: Array, row: Array) -> Array:
+        if ((row < 0) | (row >= self.lengths(column)[number])).any():
+            raise IndexError("no such row in the picture")
+        values = self._ask(ask, name, number=narrowest(number), row=narrowest(row))["values"]
+        self._link.expect(len(values) == len(number))
+        return values
+
+    def _ask(self, ask: str, name: str, **arrays: Array | None) -> dict[str, Array]:
+        return self._link.ask({"ask": ask, "file": self.file, "name": name}, arrays)[1]
+
+
+class RemoteSnapshot(View[RemoteSegment]):
+    def __init__(self, link: Link, text: bytes, earlier: "RemoteSnapshot | None") -> None:
+        self._link, self.text = link, text
+        manifest = parse_manifest(Path(), text)
+        known = {segment.file: segment for segment in (earlier.segments if earlier is not None else ())}
+        names = (files.arrays.name for files in manifest.segments)
+        super().__init__(link.name, manifest, [known.get(name) or RemoteSegment(link, name) for name in names])
+
+    @classmethod
+    def latest(cls, link: Link, earlier: "RemoteSnapshot | None") -> "RemoteSnapshot":
+        _, arrays = link.ask({"ask": "manifest"})
+        link.expect("text" in arrays)
+        text = arrays["text"].tobytes()
+        return earlier if earlier is not None and earlier.text == text else cls(link, text, earlier)
+
+    @once
+    def trained(self) -> Mapping[str, Array]:
+        file = self.manifest.vocabulary.file
+        return self._link.ask({"ask": "vocabulary", "file": file.name}, bulk=True)[1] if file else {}

@@ -1,0 +1,160 @@
+"""From the user's pictures to examples, and from candidates back to the user's pixels."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..base.arguments import name_of
+from ..base.arrays import Array
+from ..base.errors import QueryError
+from ..base.results import Hit, Stored
+from ..input.decoder import PictureSource
+from ..input.pictures import Picture, read_picture
+from ..pipeline.features import extract
+from ..pipeline.stages import Pipeline
+from ..plugin import Box, Candidate, Features
+from ..store.records import Entry
+from ..store.trained import Models
+from .packets import fingerprint_of, packet_bytes, parse_packet
+
+Given = tuple[PictureSource | Stored, Box | None]
+ExampleSource = PictureSource | Stored | Given
+"""A picture, a picture and a box in it, or a packet as bytes or a file."""
+
+MAX_EXAMPLES = 100
+# Features near the edge of a box describe pixels beyond it, so the extractor sees this share of the box all round.
+_MARGIN = 0.2
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """An example before it has rows. Its working pixels start at the corner of its box."""
+
+    name: str
+    outline: Box
+    features: Mapping[str, Features]
+    pixels: Array | None
+    to_working: Array
+    """3x3, from the pixels of the user's picture."""
+    number: int
+    """Among the examples that the user gave."""
+    compact: Mapping[str, Array] | None = None
+    """The codes of features that came quantized. Their vectors have no columns."""
+
+
+def split_examples(given: ExampleSource | Sequence[ExampleSource], box: Box | None = None) -> list[Given]:
+    def is_pair(value: object) -> bool:
+        if not isinstance(value, tuple | list) or len(value) != 2:
+            return False
+        if isinstance(value[1], np.ndarray):
+            return value[1].ndim == 1
+        return value[1] is None or (isinstance(value[1], tuple | list) and not is_pair(value[1]))
+
+    several = given if isinstance(given, tuple | list) and not is_pair(given) else [given]
+    examples: list[Given] = [one if is_pair(one) else (one, None) for one in several]  # type: ignore[misc]
+    if len(examples) > MAX_EXAMPLES:
+        raise QueryError(
+            f"A search takes at most {MAX_EXAMPLES} positive and as many negative examples, not {len(examples)}."
+        )
+    if box is None:
+        return examples
+    if len(examples) != 1 or examples[0][1] is not None:
+        raise QueryError("'box' goes with a single picture: give several examples as (picture, box) pairs.")
+    return [(examples[0][0], box)]
+
+
+def read_examples(
+    pipeline: Pipeline, models: Models, given: Sequence[Given], mirror: bool, read_stored: Callable[..., Picture]
+) -> list[Extracted]:
+    examples = []
+    for number, (source, box) in enumerate(given):
+        flips = (False, True) if mirror else (False,)
+        if isinstance(source, Stored):
+            examples += [extract_example(pipeline, source.id, box, number, flip, read_stored) for flip in flips]
+        elif (packet := packet_bytes(source)) is None:
+            examples += [extract_example(pipeline, source, box, number, flip) for flip in flips]
+        elif box is not None or mirror:
+            raise QueryError("A packet holds no pixels, so it can be neither cut to a box nor mirrored.")
+        else:
+            examples.append(packet_example(pipeline, models, packet, source, number))
+    return examples
+
+
+def compact_features(pipeline: Pipeline) -> tuple[str, int]:
+    """The name of the features that packets carry, and the length of their codes."""
+    for name, chain in pipeline.features.items():
+        with chain.quantizer.running() as quantizer:
+            if width := quantizer.compact_bytes():
+                return name, width
+    raise QueryError("This pipeline takes no packets, because none of its quantizers has compact codes.")
+
+
+def packet_example(pipeline: Pipeline, models: Models, content: bytes, source: object, number: int) -> Extracted:
+    packet = parse_packet(content, name := name_of(source, "the query"))
+    key, width = compact_features(pipeline)
+    if key not in models or packet.fingerprint != fingerprint_of(models[key]) or packet.codes.shape[1] != width:
+        raise QueryError(
+            f"Cannot search for {name}: the packet was made for another index, or before this one last relearned; "
+            "export the encoder again."
+        )
+    zoom, x, y = packet.placement
+    features = {key: Features(packet.points, np.zeros((len(packet.points), 0), np.uint8))}
+    to_working = np.array([[zoom, 0, x], [0, zoom, y], [0, 0, 1]])
+    return Extracted(name, (0.0, 0.0, *packet.size), features, None, to_working, number, {key: packet.codes})
+
+
+def extract_example(
+    pipeline: Pipeline,
+    source: PictureSource,
+    box: Box | None,
+    number: int = 0,
+    mirrored: bool = False,
+    read: Callable[..., Picture] = read_picture,
+) -> Extracted:
+    name = name_of(source, "the query")
+    picture = read(source, longest=pipeline.query_sizes, box=box, margin=_MARGIN)
+    scale, (left, top) = picture.scale, picture.origin
+    to_working = np.array([[scale, 0, -left * scale], [0, scale, -top * scale], [0, 0, 1]])
+    if mirrored:
+        width, (x0, y0, x1, y1) = picture.pixels.shape[1], picture.box
+        pixels, opaque = (None if part is None else part[:, ::-1].copy() for part in (picture.pixels, picture.mask))
+        picture = replace(picture, pixels=pixels, mask=opaque, box=(max(0, width - x1), y0, width - x0, y1))  # type: ignore[arg-type]
+        to_working[0] = [-scale, 0, width + left * scale]
+    mask = np.zeros(picture.pixels.shape[:2], bool)
+    x0, y0, x1, y1 = picture.box
+    mask[math.floor(y0) : math.ceil(y1), math.floor(x0) : math.ceil(x1)] = True
+    if picture.mask is not None:
+        mask &= picture.mask
+        if not mask.any():
+            raise QueryError(f"There is nothing to search for in {name}: it is wholly transparent.")
+        rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
+        x0, y0, x1, y1 = max(x0, columns[0]), max(y0, rows[0]), min(x1, columns[-1] + 1), min(y1, rows[-1] + 1)
+    outline = (0.0, 0.0, float(x1 - x0), float(y1 - y0))
+    features = {}
+    for key, found in extract(pipeline, picture.pixels, mask, is_query=True).items():
+        moved = replace(found.points, xy=found.points.xy - np.array([x0, y0], np.float32))
+        features[key] = Features(moved, found.vectors)[moved.inside(outline)]
+    to_working[:2, 2] -= x0, y0
+    pixels = picture.pixels[math.floor(y0) : math.ceil(y1), math.floor(x0) : math.ceil(x1)]
+    return Extracted(name, outline, features, pixels, to_working, number)
+
+
+def to_hit(candidate: Candidate, entry: Entry, size: int, example: Extracted) -> Hit:
+    """`size` is the longest side of the pictures in working pixels."""
+    # In plain floats, which for so few numbers are several times as fast as NumPy.
+    width, height = entry.size
+    zoom, ((x_scale, _, x), (_, y_scale, y), _) = max(width, height) / size, example.to_working.tolist()
+    x0, y0, x1, y1 = map(float, candidate.box)
+    x0, x1 = min(max(0.0, x0 * zoom), width), min(max(0.0, x1 * zoom), width)
+    y0, y1 = min(max(0.0, y0 * zoom), height), min(max(0.0, y1 * zoom), height)
+    transform = pairs = None
+    if candidate.transform is not None:
+        rows = zip(candidate.transform.tolist(), (zoom, zoom, 1), strict=True)
+        transform = tuple([(k * a * x_scale, k * b * y_scale, k * (a * x + b * y + c)) for (a, b, c), k in rows])
+    if candidate.pairs is not None:
+        pairs = (candidate.pairs - (x, y, 0.0, 0.0)) * (1 / x_scale, 1 / y_scale, zoom, zoom)
+    score, match, confidence = float(candidate.score), bool(candidate.match), float(candidate.confidence)
+    box, metadata, notes = (float(x0), float(y0), float(x1), float(y1)), dict(entry.metadata), dict(candidate.notes)
+    return Hit(entry.id, score, box, match, confidence, entry.size, metadata, transform, example.number, pairs, notes)

@@ -1,0 +1,80 @@
+"""One query through the scorers, the localizer and the rerankers."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Self
+
+from ..base.results import Box
+from ..pipeline.contracts import Contract
+from ..pipeline.features import make_example
+from ..pipeline.stages import Pipeline
+from ..plugin import Candidate, Collection, Example, Features, Query, Scores
+from ..store.trained import Learned, Models
+
+
+class Timings(defaultdict[str, float]):
+    def __init__(self) -> None:
+        super().__init__(float)
+
+    @contextmanager
+    def of(self, stage: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self[stage] += time.perf_counter() - start
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """A query and its scores. A reranker gets one as its `Context`, which runs only the rerankers before it."""
+
+    _pipeline: Pipeline
+    _models: Models
+    _query: Query
+    collection: Collection
+    scores: Scores
+    _rerankers: int
+
+    @classmethod
+    def of(
+        cls, pipeline: Pipeline, models: Models, query: Query, collection: Collection, timings: Timings
+    ) -> Self | None:
+        """Runs the scorers, unless the query has nothing for them."""
+        scores = None
+        for stage in pipeline.scorers if any(example.rows for example in query.positives) else ():
+            with timings.of(stage.name), stage.running() as scorer:
+                own = Contract(stage).scores(scorer.score(query, collection, scores), query, scores)
+                scores = own if scores is None else scores + own
+        return None if scores is None else cls(pipeline, models, query, collection, scores, len(pipeline.rerankers))
+
+    def best(self, count: int, timings: Timings) -> list[Candidate]:
+        """Runs the localizer, for at least `count` pictures, and the rerankers."""
+        rerankers = self._pipeline.rerankers[: self._rerankers]
+        for stage in rerankers:
+            with stage.running() as reranker:
+                count = max(count, Contract(stage).count(reranker.shortlist(self.collection), "shortlist"))
+        with timings.of(self._pipeline.localizer.name):
+            candidates = self.locate(count)
+        for number, stage in enumerate(rerankers):
+            with timings.of(stage.name), stage.running() as reranker:
+                reranked = reranker.rerank(self._query, candidates, replace(self, _rerankers=number))
+                candidates = Contract(stage).candidates(reranked, self._query, self.collection)
+        return candidates
+
+    def locate(self, count: int) -> list[Candidate]:
+        with (stage := self._pipeline.localizer).running() as localizer:
+            return Contract(stage).candidates(localizer.locate(self.scores, count), self._query, self.collection)
+
+    def example(self, outline: Box, features: Mapping[str, Features]) -> Example:
+        contract = Contract(f"{self._pipeline.rerankers[self._rerankers]}, in calling 'example',", "pass")
+        for name, given in features.items():
+            contract.features(given)
+            if len(given) and isinstance(model := self._models.get(name), Learned) and model.length:
+                contract.length(given.vectors, model.length)
+        return make_example(self._pipeline, self._models, outline, features, None)
+
+    def search(self, query: Query, count: int = 1) -> list[Candidate]:
+        again = self.of(self._pipeline, self._models, query, self.collection, Timings())
+        return [] if again is None else replace(again, _rerankers=self._rerankers).best(count, Timings())

@@ -1,1 +1,0 @@
-"""Searching several indexes as one, whether they are folders or servers."""

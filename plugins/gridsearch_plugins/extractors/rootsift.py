@@ -1,0 +1,16 @@
+"""RootSIFT (Arandjelović and Zisserman, 2012)."""
+
+from dataclasses import replace
+
+from gridsearch_core.plugin import Array, Features
+
+from ..lib.vision.gradient_histograms import hellinger
+from .sift import Sift
+
+
+class RootSift(Sift):
+    """SIFT under the Hellinger distance, which keeps a few large bins from ruling the rest."""
+
+    def detect(self, grey: Array, count: int, wanted: Array | None) -> Features:
+        found = super().detect(grey, count, wanted)
+        return replace(found, vectors=hellinger(found.vectors))

@@ -1,0 +1,1 @@
+"""From matches to transforms, boxes and confidence."""

@@ -1,0 +1,53 @@
+"""From a fit's inliers to evidence, and from evidence to a confidence that means the same in every search."""
+
+import numpy as np
+
+from gridsearch_core.plugin import Array, Box
+
+from .fits import Fits
+
+MATCH = 0.5
+# Among P pictures without the object, about (_CHANCE * P**_GROWTH / evidence) ** _TAIL reach some evidence by accident.
+# Measured on photographs, in collections of 1 to 1,766: docs/confidence.md has the method.
+_CHANCE, _GROWTH, _TAIL = 3.2, 0.11, 4.0
+_ACCIDENTS_AT_MATCH = 0.01
+# Accidental fits take any angle and either polarity, while most true ones are upright and not inverted.
+_TURNED, _SWAPPED = 0.75, 0.85
+_SPREAD_POWER = 0.2
+_RIM = 0.2  # of the outline, on each side: that leaves 36% of its area inside
+_ENOUGH_INSIDE = 0.2  # of the inliers
+
+
+def evidence_of(fits: Fits, outline: Box) -> tuple[Array, Array]:
+    """The inliers' weight, less if they huddle in one part of the object, as those of one shared letter do.
+
+    Also how much of that is proof. Inliers around the rim alone show the same frame or backdrop, not the same object.
+    """
+    count = np.maximum(fits.inliers.ravel(), 1)
+    fit = np.repeat(np.arange(len(count)), fits.inliers.ravel())
+    x, y = ((fits.all_pairs[:, :2] - outline[:2]) / [outline[2] - outline[0], outline[3] - outline[1]]).T
+    mx, my, xx, xy, yy = (np.bincount(fit, values, len(count)) / count for values in (x, y, x * x, x * y, y * y))
+    # 1 for inliers all over the outline, whose variance is 1/12 each way.
+    spread = 12 * np.sqrt((xx - mx * mx + 1e-3) * (yy - my * my + 1e-3) - (xy - mx * my) ** 2)
+    t = fits.transform
+    turn = abs(np.arctan2(t[..., 1, 0] - t[..., 0, 1], t[..., 0, 0] + t[..., 1, 1]))
+    prior = _TURNED ** np.minimum(turn / (np.pi / 2), 1) * _SWAPPED**fits.swapped
+    evidence = fits.score * np.minimum(spread, 1).reshape(fits.score.shape) ** _SPREAD_POWER * prior
+    inner = np.bincount(fit, np.maximum(abs(x - 0.5), abs(y - 0.5)) < 0.5 - _RIM, len(count)) / count
+    return evidence, evidence * np.minimum(inner / _ENOUGH_INSIDE, 1).reshape(evidence.shape) ** 2
+
+
+def chance_evidence(pictures: int) -> float:
+    """What one picture a search reaches by accident."""
+    return float(_CHANCE * pictures**_GROWTH)
+
+
+def evidence_behind(confidence: Array) -> Array:
+    """The inverse of `confidence_of`, in units of `chance_evidence`."""
+    return np.asarray((confidence / (_ACCIDENTS_AT_MATCH * np.maximum(1 - confidence, 1e-9))) ** (1 / _TAIL))
+
+
+def confidence_of(evidence: Array, pictures: int, examples: int) -> Array:
+    """1 / (1 + 100 a), where a is the number of hits this good that a search for an absent object gives."""
+    accidents = examples * (chance_evidence(pictures) / np.maximum(evidence, 1e-3)) ** _TAIL
+    return np.asarray(1 / (1 + accidents / _ACCIDENTS_AT_MATCH))

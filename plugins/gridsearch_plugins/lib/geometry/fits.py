@@ -1,0 +1,108 @@
+"""Fitting an affine transform to the tentative matches of each picture.
+
+One match of two oriented regions fixes a transform, so hypotheses need no random sampling: each strong match proposes
+one, and the best are refitted to their inliers (Philbin et al., 2007; Chum et al., 2003).
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from gridsearch_core.plugin import Array, Box, Example, Matches, Points, kernel, starts_of
+
+from .consensus import COLUMNS, KIND, PX, PY, QX, QY, WEIGHT, Tolerances, fit_all
+
+
+@dataclass(frozen=True)
+class Fits:
+    """Each array is by picture and then by instance, best first. An instance that was not found has no inliers."""
+
+    transform: Array
+    score: Array
+    """The weight of the inliers."""
+    inliers: Array
+    swapped: Array
+    """Whether the inliers pair points of opposite polarity."""
+    all_pairs: Array
+    """(n, 4): the inliers of one fit after another."""
+    pair_starts: Array
+
+    def pairs(self, picture: int, instance: int) -> Array:
+        fit = picture * self.score.shape[1] + instance
+        return self.all_pairs[self.pair_starts[fit] : self.pair_starts[fit + 1]]
+
+
+def fit_pictures(
+    matches: Matches, example: Example, pictures: Array, tolerances: Tolerances, instances: int, most: int
+) -> Fits:
+    """From at most `most` matches in each picture."""
+    numbers, starts = matches.in_pictures(pictures)
+    priority = (matches.weight if matches.priority is None else matches.priority).take(numbers)
+    order, starts = _strongest(priority.astype(np.float32, copy=False), starts, most)
+    chosen = numbers.take(order)
+    stored = matches.field.points(matches.picture.take(chosen), matches.row.take(chosen))
+    query, feature = example.features[matches.field.features].points, matches.feature.take(chosen)
+    return fit_points(
+        query, example.outline, stored, feature, matches.weight.take(chosen), starts, tolerances, instances
+    )
+
+
+def fit_points(
+    query: Points,
+    outline: Box,
+    stored: Points,
+    feature: Array,
+    weight: Array,
+    starts: Array,
+    tolerances: Tolerances,
+    instances: int,
+) -> Fits:
+    """Match i is of `query[feature[i]]` and `stored[i]`. Each picture's run of them has the most promising first."""
+    table = np.empty((COLUMNS, len(feature)), np.float32)
+    np.concatenate([query.xy.T, query.axes().reshape(4, -1)], dtype="f4").take(feature, 1, table[QX:PX], "clip")
+    np.concatenate([stored.xy.T, stored.axes().reshape(4, -1)], out=table[PX:WEIGHT])
+    table[WEIGHT], table[KIND] = weight, query.polarities().take(feature) ^ stored.polarities()
+    size = math.sqrt((outline[2] - outline[0]) * (outline[3] - outline[1]))
+    transform, score, swapped, fit_of = fit_all(table, starts, size, tolerances, instances)
+    inlier = np.flatnonzero(fit_of >= 0)
+    inlier = inlier[np.argsort(fit_of[inlier], kind="stable")]
+    counts = np.bincount(fit_of[inlier], minlength=score.size)
+    pairs = table.take(inlier, axis=1)[[QX, QY, PX, PY]].T
+    return Fits(transform, score, counts.reshape(score.shape), swapped, pairs, starts_of(counts))
+
+
+def boxes_under(transforms: Array, outline: Box) -> Array:
+    """The upright box around the outline under each transform."""
+    x0, y0, x1, y1 = outline
+    corners = transforms[..., :2, :] @ np.array([[x0, x1, x0, x1], [y0, y0, y1, y1], [1, 1, 1, 1]])
+    return np.concatenate([corners.min(axis=-1), corners.max(axis=-1)], axis=-1)
+
+
+@kernel
+def _strongest(priority: Array, starts: Array, most: int) -> tuple[Array, Array]:
+    """Of each run, the numbers of the highest, in order. A counting sort on 256 steps is near enough."""
+    chosen, chosen_starts = np.empty(len(priority), np.int64), np.zeros_like(starts)
+    places, steps = np.empty(257, np.int64), np.empty(len(priority), np.uint8)
+    for run in range(len(starts) - 1):
+        own, at, top = priority[starts[run] : starts[run + 1]], chosen_starts[run], 1e-9
+        for value in own:
+            top = max(top, value)
+        places[:] = 0
+        for i in range(len(own)):
+            steps[i] = 255 - int(max(own[i], 0) * 255 / top)
+            places[steps[i] + 1] += 1
+        for step in range(256):
+            places[step + 1] += places[step]
+        for i in range(len(own)):
+            if places[steps[i]] < most:
+                chosen[at + places[steps[i]]] = starts[run] + i
+            places[steps[i]] += 1
+        chosen_starts[run + 1] = at + min(len(own), most)
+    return chosen[: chosen_starts[-1]], chosen_starts
+
+
+def same_place(a: Box, b: Box) -> bool:
+    """Whether the boxes share more than half of the smaller one."""
+    shared = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
+    return 2 * shared > min((a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1]))

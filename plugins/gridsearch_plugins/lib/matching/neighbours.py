@@ -1,0 +1,218 @@
+"""Each query feature's nearest stored rows, among the postings of its terms."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gridsearch_core.plugin import Array, Field, PluginError, PostingLists, Rows, kernel, ranges, starts_of
+
+from ..simd import below, lowest_bit, popcount
+
+_ROW_BITS = PostingLists.ROW_BITS
+_FEATURES_AT_ONCE = 128  # so that their distances are still in the cache when they are ranked
+_HALVINGS = 10
+_ALL_BUT_EQUAL = np.float32(0.15)  # of the mean distance
+_TINY = np.float32(1e-30)
+_SPARE = np.zeros(64, np.float32)  # distances are read 64 at a time
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """In ascending order of picture, then of query feature."""
+
+    feature: Array
+    picture: Array
+    row: Array
+    distance: Array
+    radius: Array
+    """For each query feature: the distance within which its neighbours lie."""
+    typical: Array
+    """For each query feature: the mean distance of all the postings of its terms."""
+
+
+def nearest_rows(
+    field: Field, rows: Rows, features: int, count: int, most: int, limit: float | None = None
+) -> Neighbours:
+    """The nearest `count` for each feature, or up to `most` if so many are all but equal to it, within `limit`.
+
+    Rows that are not allowed count towards the nearest and are then left out, so a filter changes no match's rank.
+    Distances that differ by less than 0.2% of the feature's mean distance count as tied.
+    """
+    assert field.quantizer and rows.payload is not None
+    first_rows = rows.features().searchsorted(np.arange(features + 1))
+    segments = field.lists(rows.term, near=rows.payload)
+    hiding = not field.allowed.all()
+    radius, typical = np.zeros(features, np.float32), np.zeros(features, np.float32)
+    # Where each feature's distances start among those of each segment.
+    offsets = np.array([starts_of(lists.stops - lists.starts)[first_rows] for lists in segments]).reshape(
+        -1, features + 1
+    )
+    found = np.empty((min(features * most, int(offsets[:, -1].sum())), 4), np.int32)
+    held = 0
+    for first in range(0, features if segments else 0, _FEATURES_AT_ONCE):
+        last = min(first + _FEATURES_AT_ONCE, features)
+        own = slice(first_rows[first], first_rows[last])
+        parts = [replace(lists, starts=lists.starts[own], stops=lists.stops[own]) for lists in segments]
+        scans = [
+            field.quantizer.distances(rows.payload[own], lists, field.model)
+            if lists.distances is None
+            else lists.distances[ranges(lists.starts, lists.stops)]
+            for lists in parts
+        ]
+        if [np.shape(scan) for scan in scans] != [(n,) for n in offsets[:, last] - offsets[:, first]]:
+            raise PluginError(f"The quantizer of the field '{field.name}' must return one distance for each posting.")
+        distances = np.concatenate([*scans, _SPARE], dtype=np.float32)
+        runs = offsets[:, first : last + 1] + (starts_of(list(map(len, scans)))[:-1] - offsets[:, first])[:, None]
+        _means(distances, runs, typical[first:last])
+        means = typical[first:last]
+        outer = 2 * means + _TINY if limit is None else np.full_like(means, limit)
+        inner, quota = _bracket(distances, runs, means, count, most, outer)
+        radius[first:last] = outer
+        if hiding:
+            for lists, run in zip(parts, runs, strict=True):
+                _hide(
+                    distances[run[0] :], lists.starts, lists.stops, lists.postings, field.allowed[lists.first_picture :]
+                )
+            # Hidden copies must not crowd out the allowed ones.
+            outer = np.maximum(outer, _ALL_BUT_EQUAL * means).clip(None, limit)
+            inner, quota = _bracket(distances, runs, means, count, most, outer)
+        for lists, run in zip(parts, runs, strict=True):
+            where = (lists.starts, lists.stops, lists.postings, lists.first_picture)
+            held = _collect(distances, run, *where, first, inner, outer, quota, found, held)
+    feature, picture, row, distance = _by_picture(found[:held], len(field.allowed))
+    return Neighbours(feature, picture, row, distance.view(np.float32), radius, typical)
+
+
+def distinct_points(field: Field, found: Neighbours) -> tuple[Neighbours, Array]:
+    """Each pair of points once, however many terms they share. Also the number of each stored point in its picture."""
+    point = field.feature_numbers(found.picture, found.row)
+    if point is found.row:
+        return found, point
+    first = _first_meetings(found.picture, found.feature, point, int(point.max(initial=0)) + 1)
+    columns = {name: getattr(found, name).take(first) for name in ("feature", "picture", "row", "distance")}
+    return replace(found, **columns), point.take(first)
+
+
+@kernel
+def _first_meetings(picture: Array, feature: Array, point: Array, points: int) -> Array:
+    last_met, first = np.full(points, -1, np.int64), np.zeros(len(point), np.bool_)
+    for i in range(len(point)):
+        meeting = np.int64(picture[i]) << 32 | feature[i]
+        first[i] = last_met[point[i]] != meeting
+        last_met[point[i]] = meeting
+    return np.flatnonzero(first)
+
+
+@kernel
+def _means(distances: Array, runs: Array, out: Array) -> None:
+    for feature in range(len(out)):
+        total, count = np.float32(0), 0
+        for run in runs:
+            own = distances[run[feature] : run[feature + 1]]
+            for j in range(len(own)):
+                total += own[j]
+            count += len(own)
+        out[feature] = total / max(1, count)
+
+
+@kernel
+def _hide(distances: Array, starts: Array, stops: Array, postings: Array, allowed: Array) -> None:
+    at = np.uint64(0)
+    for i in range(len(starts)):
+        for posting in postings[starts[i] : stops[i]]:
+            distances[at] = distances[at] if allowed[posting >> np.uint32(_ROW_BITS)] else np.float32(np.inf)
+            at += np.uint64(1)
+
+
+@kernel
+def _nearer(distances: Array, start: int, stop: int, limit: np.float32) -> np.uint64:
+    """As bits, for up to 64 distances."""
+    return np.uint64(below(distances, start, limit) & ~np.uint64(0) >> np.uint64(max(0, start + 64 - stop)))
+
+
+@kernel
+def _count_nearer(distances: Array, runs: Array, feature: int, limit: np.float32) -> int:
+    count = 0
+    for segment in range(len(runs)):
+        stop = runs[segment, feature + 1]
+        for start in range(runs[segment, feature], stop, 64):
+            count += int(popcount(_nearer(distances, start, stop, limit)))
+    return count
+
+
+@kernel
+def _bracket(distances: Array, runs: Array, means: Array, count: int, most: int, outer: Array) -> tuple[Array, Array]:
+    """Narrows `outer` by bisection. All within the inner limit are neighbours, and a quota of those up to the outer."""
+    inner, quota = np.zeros(len(means), np.float32), np.zeros(len(means), np.int64)
+    for feature in range(len(means)):
+        wanted = min(max(count, _count_nearer(distances, runs, feature, _ALL_BUT_EQUAL * means[feature] + _TINY)), most)
+        quota[feature] = wanted
+        for _ in range(_HALVINGS):
+            middle = (inner[feature] + outer[feature]) / np.float32(2)
+            within = _count_nearer(distances, runs, feature, middle)
+            if within <= wanted:
+                inner[feature], quota[feature] = middle, wanted - within
+            if within >= wanted:
+                outer[feature] = middle
+            if within == wanted:
+                break
+    return inner, quota
+
+
+@kernel
+def _collect(
+    distances: Array,
+    run: Array,
+    starts: Array,
+    stops: Array,
+    postings: Array,
+    first_picture: int,
+    first_feature: int,
+    inner: Array,
+    outer: Array,
+    quota: Array,
+    found: Array,
+    held: int,
+) -> int:
+    """Append the feature, picture, row and the bits of the distance of each neighbour in one segment."""
+    bits, first_held = distances.view(np.int32), held
+    row, row_stop = -1, run[0]  # the query row whose distances are being read, and where they stop
+    for feature in range(len(inner)):
+        for start in range(run[feature], run[feature + 1], 64):
+            near = _nearer(distances, start, run[feature + 1], outer[feature])
+            while near:
+                at = start + lowest_bit(near)
+                near &= near - np.uint64(1)
+                if distances[at] >= inner[feature]:
+                    quota[feature] -= 1
+                    if quota[feature] < 0:
+                        continue
+                while at >= row_stop:
+                    row += 1
+                    row_stop += stops[row] - starts[row]
+                found[held, 0], found[held, 1] = first_feature + feature, stops[row] - row_stop + at
+                found[held, 3] = bits[at]
+                held += 1
+    # In a loop of their own, the reads that miss the cache overlap.
+    for match in range(first_held, held):
+        posting = postings[np.uint32(found[match, 1])]
+        found[match, 1], found[match, 2] = first_picture + (posting >> _ROW_BITS), posting & (1 << _ROW_BITS) - 1
+    return held
+
+
+@kernel
+def _by_picture(found: Array, pictures: int) -> Array:
+    """A counting sort, into columns. Within a picture the features stay in order, for it lies in one segment."""
+    next_place = np.zeros(pictures + 1, np.int64)
+    for i in range(len(found)):
+        next_place[found[i, 1] + 1] += 1
+    next_place = np.cumsum(next_place)
+    order = np.empty(len(found), np.uint32)
+    for i in range(len(found)):
+        order[next_place[found[i, 1]]] = i
+        next_place[found[i, 1]] += 1
+    columns = np.empty((4, len(found)), np.int32)
+    for place in range(len(found)):
+        for column in range(4):
+            columns[column, place] = found[order[place], column]
+    return columns

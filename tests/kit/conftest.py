@@ -1,3 +1,0 @@
-from cli.conftest import gridsearch
-
-__all__ = ["gridsearch"]

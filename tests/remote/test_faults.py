@@ -1,0 +1,254 @@
+"""Shards that change, fail or do not fit, and requests that are not sound."""
+
+import json
+import os
+import re
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+import toys
+from hypothesis import given
+from hypothesis import strategies as st
+from server.clients import TOKEN
+from toys import with_words
+
+from gridsearch_core import Index, InputError, PictureError, ShardError, Shards, search_batch
+from gridsearch_core.api.shards import answerer_of
+from gridsearch_core.demo import write_collection
+from gridsearch_core.remote.answerer import Answerer
+from gridsearch_core.remote.messages import pack, unpack
+from gridsearch_core.server import create_app
+
+QUERY = with_words(1, 2, 3)
+
+
+def opened(sources, **options):
+    return Shards.open(sources, plugins=toys.PLUGINS, **options)
+
+
+@pytest.fixture
+def pair(toy_index, tmp_path):
+    whole = toy_index({"a": with_words(1, 2, 3), "b": with_words(1, 2)})
+    whole.split(parts := [tmp_path / "one", tmp_path / "two"])
+    return sorted((Index.open(part, plugins=toys.PLUGINS) for part in parts), key=Index.ids)
+
+
+@pytest.fixture
+def silent():
+    """The URL of a loopback port that is ours, and either refuses connections or never answers."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held, f"http://127.0.0.1:{held.getsockname()[1]}"
+
+
+def url_of(client):
+    return str(client.base_url).rstrip("/")
+
+
+def ids(hits):
+    return [hit.id for hit in hits]
+
+
+def test_changes_to_a_shard_are_seen(pair, serve):
+    shards = opened([pair[0].path, url_of(serve(pair[1]))])
+    assert ids(shards.search(QUERY)) == ["a", "b"]
+    pair[1].add_image("c", with_words(1))
+    pair[1].remove("b")
+    assert ids(shards.search(QUERY)) == shards.ids() == ["a", "c"]
+
+
+def test_a_search_outlives_a_commit_that_replaces_its_segments(pair, serve):
+    shards = opened([pair[0].path, url_of(serve(pair[1]))])
+    collection = toys.context_of(shards, QUERY).collection
+    pair[1].add_image("c", with_words(1))
+    pair[1].compact()
+    assert collection.fields["words"].terms(np.array([1, 1]), np.arange(2)).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(("listens", "cause"), [(False, "cannot be reached"), (True, "did not answer within 0.2 sec")])
+def test_a_shard_that_is_down_or_late_is_named(pair, silent, listens, cause):
+    held, url = silent
+    if listens:
+        held.listen()
+    with pytest.raises(ShardError, match=f"The shard {url} {cause}"):
+        opened([pair[0].path, url], timeout=0.2)
+    hits = opened([url, pair[0].path], timeout=0.2, partial=True).search(QUERY)
+    assert (ids(hits), hits.to_json()["missing"]) == (["a"], [url])
+    with pytest.raises(ShardError):
+        opened([url], timeout=0.2, partial=True)
+
+
+def test_a_shard_that_is_late_in_the_middle_of_a_search_is_named(pair, serve, monkeypatch):
+    url, answer = url_of(serve(pair[1])), Answerer.answer
+    strict, lenient = (opened([pair[0].path, url], timeout=1, partial=partial) for partial in (False, True))
+    with monkeypatch.context() as patch:
+        patch.setattr(Answerer, "answer", lambda own, ask: (b"lookup" in ask and time.sleep(1.5), answer(own, ask))[1])
+        with pytest.raises(ShardError, match=f"{url} did not answer"):
+            strict.search(QUERY)
+        hits = lenient.search(QUERY)
+        assert (ids(hits), hits.missing) == (["a"], [url])
+    assert ids(strict.search(QUERY)) == ids(lenient.search(QUERY)) == ["a", "b"]
+
+
+def test_the_page_s_server_marks_partial_results_and_exports_none(pair, silent, serve, tmp_path):
+    (query,) = toys.write_files(tmp_path, {"query.png": QUERY})
+    client = serve(opened([pair[0].path, silent[1]], partial=True))
+    with open(query, "rb") as file:  # noqa: PTH123
+        files = {"image": file.read()}
+    answer = client.post("/api/search", files=files, data={"details": "true"}).json()
+    assert answer["missing"] == [silent[1]] and client.get(answer["hits"][0]["preview"]).status_code == 200
+    assert client.post("/api/search", files=files, data={"format": "csv"}).status_code == 503
+    assert client.post("/api/shard/v1", content=pack({"ask": "manifest"})).status_code == 400
+    with pytest.raises(InputError, match="Shards cannot be changed"):
+        create_app(opened([pair[0].path]), token=TOKEN, writable=True)
+
+
+def test_the_token_and_the_limits_hold(pair, serve):
+    url = url_of(serve(pair[1], token=TOKEN, upload_bytes=200))
+    with pytest.raises(ShardError, match="answered 401: The token is missing or wrong"):
+        opened([url], token="another-token-of-some-length")
+    with pytest.raises(ShardError, match="answered 413"):
+        opened([url], token=TOKEN).search(with_words(*range(1, 60)))
+    with pytest.raises(ShardError, match="not a gridsearch server that has api/shard/v1"):
+        opened([f"{url}/elsewhere"], token=TOKEN)
+
+
+def test_shards_that_do_not_fit_are_refused(pair, toy_index, tmp_path):
+    with pytest.raises(ShardError, match="does not fit"):
+        opened([pair[0].path, toy_index({"c": QUERY}, index={"size": 64}).path], partial=True)
+    with pytest.raises(InputError, match="given twice"):
+        opened([pair[0].path, f"{pair[0].path}/"])
+    with pytest.raises(ShardError, match="absent cannot be read"):
+        opened([pair[0].path, tmp_path / "absent"])
+
+
+@pytest.mark.parametrize(
+    "typo", ["localhost:8000", "127.0.0.1:8000/", "[::1]:8000", "htp://localhost", "http:/localhost"]
+)
+def test_a_mistyped_url_is_refused_and_not_left_out(pair, typo):
+    with pytest.raises(InputError, match="starts with http://"):
+        opened([pair[0].path, typo], partial=True)
+
+
+def test_space_around_a_token_is_ignored(pair, serve):
+    """httpx refuses such a header with an error that quotes it."""
+    assert opened([url_of(serve(pair[1], token=TOKEN))], token=f"{TOKEN} ").ids() == ["b"]
+
+
+def test_a_server_that_echoes_is_named(pair, serve, monkeypatch):
+    url = url_of(serve(pair[1]))
+    monkeypatch.setattr(Answerer, "answer", lambda _, ask: ask)
+    with pytest.raises(ShardError, match=f"{url} sent an answer that does not fit"):
+        opened([url])
+
+
+def test_a_batch_is_not_made_from_partial_results(pair, silent, tmp_path):
+    queries = {"query": toys.write_files(tmp_path, {"query.png": QUERY})}
+    with pytest.raises(ShardError, match=f"{silent[1]} did not answer"):
+        search_batch(opened([pair[0].path, silent[1]], partial=True), queries)
+
+
+def test_a_search_outlives_close(pair, serve, monkeypatch):
+    shards, answer = opened([url_of(serve(pair[1]))]), Answerer.answer
+    monkeypatch.setattr(Answerer, "answer", lambda own, ask: (shards.close(), answer(own, ask))[1])
+    assert ids(shards.search(QUERY)) == ["b"]
+
+
+def test_the_shard_that_was_retrained_is_the_one_named(real, tmp_path):
+    real[0].split(parts := [tmp_path / "one", tmp_path / "two"])
+    shards = Shards.open(parts)
+    with Index.open(parts[0]) as first:
+        first.retrain()
+    with pytest.raises(ShardError, match="now has another vocabulary") as caught:
+        len(shards)
+    assert caught.value.shard == str(parts[0])
+
+
+def test_an_empty_shard_changes_nothing(pair, serve, tmp_path):
+    empty = Index.create(tmp_path / "empty", like=pair[0].path, plugins=toys.PLUGINS)
+    assert ids(opened([url_of(serve(empty)), pair[0].path]).search(QUERY)) == ["a"]
+    assert ids(opened([empty.path]).search(QUERY)) == []
+
+
+def test_an_id_in_two_shards_counts_once_only_if_it_is_the_same_file(pair, tmp_path):
+    shards, (path,) = opened([index.path for index in pair]), toys.write_files(tmp_path, {"c.png": with_words(3)})
+    for index in pair:
+        index.add(path)
+    assert ids(shards.search(QUERY)) == ["a", "b", path]
+    pair[1].add_image("a", with_words(1))
+    with pytest.raises(ShardError, match="both have a picture 'a'"):
+        shards.search(QUERY)
+
+
+def test_a_removed_picture_is_not_shown(toy_index, serve):
+    index = toy_index()
+    index.add(toys.write_files(index.path.parent, {f"{n}.png": with_words(n) for n in (1, 2, 3)}))
+    segment = opened([url_of(serve(index))])._latest().snapshot.segments[0]
+    index.remove(segment.entries[0].id)
+    assert segment.picture(1, (1, 10)).pixels.shape == (7, 10, 3)
+    with pytest.raises(PictureError, match="removed"):
+        segment.picture(0, (1, 10))
+
+
+@pytest.fixture(scope="module")
+def real(tmp_path_factory):
+    sample = write_collection(tmp_path_factory.mktemp("real"), 4)
+    index = Index.create(sample.photos.with_name("whole"))
+    index.add(sample.photos)
+    return index, sample
+
+
+ARRAYS = st.builds(
+    lambda shape, kind, value: np.full(shape, value).astype(kind),
+    st.sampled_from([(0,), (3,), (3,), (3, 1), (3, 8), (2, 8)]),
+    st.sampled_from(["i8", "i8", "u8", "u1", "f4", ">i4", "?"]),
+    st.sampled_from([0, 1, 3, 4, -1, 2999, 2**31, 2**40]),
+)
+
+
+@given(
+    st.sampled_from(["vocabulary", "table", "lookup", "lookup", "take", "payloads", "runs", "picture", "other"]),
+    st.sampled_from(["words", "words", "points/sift", "payload/words", "mass/words", "absent"]),
+    st.fixed_dictionaries(dict.fromkeys(("terms", "number", "row"), ARRAYS), optional={"near": ARRAYS}),
+    st.integers(-1, 9),
+    st.sampled_from([None, None, None, 10, -70]),
+)
+def test_any_request_is_answered_or_refused(real, ask, name, arrays, number, cut):
+    file = real[0]._latest().snapshot.segments[0].file.stored.name
+    request = pack({"ask": ask, "file": file, "name": name, "number": number}, arrays)[:cut]
+    try:
+        head, answer = unpack(answerer_of(real[0]).answer(request))
+    except InputError as error:
+        assert str(error).startswith("This is not a valid request to a shard: ")
+    else:
+        assert head or answer
+
+
+def test_the_command_searches_running_servers_until_one_is_killed(real, tmp_path):
+    index, sample = real
+    index.split(parts := [tmp_path / "one", tmp_path / "two"])
+    command, env = [sys.executable, "-m", "gridsearch_core.cli"], os.environ | {"GRIDSEARCH_TOKEN": TOKEN}
+    with ExitStack() as stack:
+        servers = []
+        for part in parts:
+            start = [*command, "serve", "--index", part, "--port", "0"]
+            servers.append(stack.enter_context(subprocess.Popen(start, env=env, stdout=subprocess.PIPE, text=True)))
+            stack.callback(servers[-1].kill)
+        urls = [re.search(r"http://[\d.:]+", server.stdout.readline())[0] for server in servers]
+
+        def search(*options):
+            arguments = ["search", sample.logos["volpek"], "--index", urls[0], "--index", urls[1], *options]
+            return subprocess.run([*command, *arguments], env=env, capture_output=True, text=True)
+
+        found = [hit["id"] for hit in json.loads(search("--json").stdout)["hits"] if hit["match"]]
+        assert found == [hit.id for hit in index.search(sample.logos["volpek"]) if hit.match] != []
+        servers[1].kill()
+        servers[1].wait()
+        failed = search()
+        assert failed.returncode == 1 and f"The shard {urls[1]} cannot be reached" in failed.stderr
+        assert f"partial: {urls[1]} did not answer" in search("--partial").stdout
