@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-PAGE = Path(__file__).parents[2] / "docs" / "embedding.md"
+PAGE = Path(__file__).parents[2] / "docs" / "guides" / "embedding.md"
 
 
 def test_the_examples_run_as_one_program(tmp_path):

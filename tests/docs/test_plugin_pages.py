@@ -46,25 +46,27 @@ def follow(tmp_path, monkeypatch, capsys):
 
 
 def test_the_tutorial(follow):
-    _, hits, shown = follow(DOCS / "plugins.md", ("python", "yaml", "sh"))
+    _, hits, shown = follow(DOCS / "guides/plugins.md", ("python", "yaml", "sh"))
     assert hits.startswith("Found in")
     assert "The least width" in shown
     assert check_config("mine.yaml", ["ideas.py"])["search"]["rerankers"][-1] == {"use": "wide_enough", "width": 100}
 
 
 def test_the_tutorial_packages_as_the_example_does():
-    (text,) = (text for language, text in blocks(DOCS / "plugins.md") if language == "toml")
+    (text,) = (text for language, text in blocks(DOCS / "guides/plugins.md") if language == "toml")
     assert tomllib.loads(text) == tomllib.loads((ROOT / "plugins/example/pyproject.toml").read_text())
 
 
 @pytest.fixture
 def six(tmp_path):
-    (path := tmp_path / "six.py").write_text("\n".join(t for lang, t in blocks(DOCS / "hooks.md") if lang == "python"))
+    (path := tmp_path / "six.py").write_text(
+        "\n".join(t for lang, t in blocks(DOCS / "reference/hooks.md") if lang == "python")
+    )
     return path
 
 
 def test_the_references_examples_find_a_picture_together(six, follow):
-    best = follow(DOCS / "hooks.md", ("yaml", "sh"))[-1].splitlines()[2]
+    best = follow(DOCS / "reference/hooks.md", ("yaml", "sh"))[-1].splitlines()[2]
     assert best.endswith("scene-01.jpg")
 
 

@@ -17,8 +17,10 @@ from gridsearch_core.plugin.hookspecs import Hooks
 BUILT_IN = [offer for offer in Registry().offers if offer.origin == DISTRIBUTION]
 COMPONENTS = [offer for offer in BUILT_IN if offer.kind != "preset"]
 OVERVIEW = DOCS / "methods/README.md"
-COMPONENT_PAGES = [code_words(prose(p)) for p in (DOCS / "components.md", *DOCS.glob("methods/*.md")) if p != OVERVIEW]
-REFERENCE = code_words(prose(DOCS / "hooks.md"))
+COMPONENT_PAGES = [
+    code_words(prose(p)) for p in (DOCS / "reference/components.md", *DOCS.glob("methods/*.md")) if p != OVERVIEW
+]
+REFERENCE = code_words(prose(DOCS / "reference/hooks.md"))
 
 
 def public(names):
@@ -45,11 +47,11 @@ def test_every_type_is_in_the_reference_with_its_members(name):
 
 def test_every_word_that_a_built_in_needs_is_in_the_reference():
     needs = set().union(*(offer.value.model_construct().needs() for offer in COMPONENTS))
-    assert {word for word in needs if f"| `{word}` |" not in prose(DOCS / "hooks.md")} == set()
+    assert {word for word in needs if f"| `{word}` |" not in prose(DOCS / "reference/hooks.md")} == set()
 
 
 def test_every_contract_test_is_in_the_tutorial():
-    assert set(testing.__all__) - code_words(prose(DOCS / "plugins.md")) == set()
+    assert set(testing.__all__) - code_words(prose(DOCS / "guides/plugins.md")) == set()
 
 
 @pytest.mark.parametrize("offer", COMPONENTS, ids=lambda offer: f"{offer.kind}-{offer.name}")
@@ -64,7 +66,7 @@ def test_the_overview_has_every_component_and_preset():
 
 
 def test_every_command_is_listed():
-    assert set(typer.main.get_command(app).commands) - code_words(prose(DOCS / "commands.md")) == set()
+    assert set(typer.main.get_command(app).commands) - code_words(prose(DOCS / "reference/commands.md")) == set()
 
 
 def anchors(page):
