@@ -7,7 +7,7 @@ import re
 import pydantic
 import pytest
 import typer.main
-from docs.pages import DOCS, PAGES, code_words, name_of, prose
+from docs.pages import DOCS, PAGES, ROOT, code_words, name_of, prose
 
 from gridsearch_core import plugin, testing
 from gridsearch_core.cli import app
@@ -83,3 +83,12 @@ def test_no_relative_link_is_dead(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             dead.append(link)
     assert dead == []
+
+
+def test_every_page_can_be_reached_from_the_readme():
+    reached, waiting = set(), [ROOT / "README.md"]
+    while waiting:
+        if (page := waiting.pop().resolve()) not in reached and page.exists():
+            reached.add(page)
+            waiting += [page.parent / path for path in re.findall(r"\]\((?!\w+:)([^)\s#]+\.md)", prose(page))]
+    assert {page.resolve() for page in DOCS.rglob("*.md")} - reached == set()
