@@ -7,7 +7,7 @@ import re
 import pydantic
 import pytest
 import typer.main
-from docs.pages import DOCS, PAGES, code_words, name_of, prose
+from docs.pages import DOCS, PAGES, ROOT, code_words, name_of, prose
 
 from gridsearch_core import plugin, testing
 from gridsearch_core.base.installation import DISTRIBUTION
@@ -18,8 +18,10 @@ from gridsearch_core.plugin.hookspecs import Hooks
 BUILT_IN = [offer for offer in Registry().offers if offer.origin == DISTRIBUTION]
 COMPONENTS = [offer for offer in BUILT_IN if offer.kind != "preset"]
 OVERVIEW = DOCS / "methods/README.md"
-COMPONENT_PAGES = [code_words(prose(p)) for p in (DOCS / "components.md", *DOCS.glob("methods/*.md")) if p != OVERVIEW]
-REFERENCE = code_words(prose(DOCS / "hooks.md"))
+COMPONENT_PAGES = [
+    code_words(prose(p)) for p in (DOCS / "reference/components.md", *DOCS.glob("methods/*.md")) if p != OVERVIEW
+]
+REFERENCE = code_words(prose(DOCS / "reference/hooks.md"))
 
 
 def public(names):
@@ -46,11 +48,11 @@ def test_every_type_is_in_the_reference_with_its_members(name):
 
 def test_every_word_that_a_built_in_needs_is_in_the_reference():
     needs = set().union(*(offer.value.model_construct().needs() for offer in COMPONENTS))
-    assert {word for word in needs if f"| `{word}` |" not in prose(DOCS / "hooks.md")} == set()
+    assert {word for word in needs if f"| `{word}` |" not in prose(DOCS / "reference/hooks.md")} == set()
 
 
 def test_every_contract_test_is_in_the_tutorial():
-    assert set(testing.__all__) - code_words(prose(DOCS / "plugins.md")) == set()
+    assert set(testing.__all__) - code_words(prose(DOCS / "guides/plugins.md")) == set()
 
 
 @pytest.mark.parametrize("offer", COMPONENTS, ids=lambda offer: f"{offer.kind}-{offer.name}")
@@ -65,7 +67,7 @@ def test_the_overview_has_every_component_and_preset():
 
 
 def test_every_command_is_listed():
-    assert set(typer.main.get_command(app).commands) - code_words(prose(DOCS / "commands.md")) == set()
+    assert set(typer.main.get_command(app).commands) - code_words(prose(DOCS / "reference/commands.md")) == set()
 
 
 def anchors(page):
@@ -82,3 +84,12 @@ def test_no_relative_link_is_dead(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             dead.append(link)
     assert dead == []
+
+
+def test_every_page_can_be_reached_from_the_readme():
+    reached, waiting = set(), [ROOT / "README.md"]
+    while waiting:
+        if (page := waiting.pop().resolve()) not in reached and page.exists():
+            reached.add(page)
+            waiting += [page.parent / path for path in re.findall(r"\]\((?!\w+:)([^)\s#]+\.md)", prose(page))]
+    assert {page.resolve() for page in DOCS.rglob("*.md")} - reached == set()
