@@ -10,21 +10,19 @@ from gridsearch_core import Index, check_config
 from gridsearch_core.evaluation import EvaluationSet, run_queries, score
 
 
-def default_with(**chain: object) -> dict[str, Any]:
-    return {"extends": "default", "index": {"features": {FEATURES: chain}}}
-
-
-def default_with_extractor(**extractor: object) -> dict[str, Any]:
-    """Naming another extractor drops the inherited query options, such as the tilted views, so they are given again."""
-    query_options = check_config("default")["search"]["features"][FEATURES]["extractor"]
-    return {**default_with(extractor=extractor), "search": {"features": {FEATURES: {"extractor": query_options}}}}
+def default_with(kind: str, **component: object) -> dict[str, Any]:
+    """Naming another component drops the inherited query options, such as the tilted views, so they are given again."""
+    inherited = check_config("default")["search"]["features"][FEATURES][kind]
+    options = {key: value for key, value in inherited.items() if key != "query_beam"}  # which only a tree has
+    halves = {"index": component, "search": options}
+    return {"extends": "default"} | {half: {"features": {FEATURES: {kind: given}}} for half, given in halves.items()}
 
 
 PIPELINES = {
     "default": {"extends": "default"},
-    "hessian_affine": default_with_extractor(use="hessian_affine", fold_polarity=True),
+    "hessian_affine": default_with("extractor", use="hessian_affine", fold_polarity=True),
     "orb": {"extends": "orb"},
-    **{name: default_with(quantizer={"use": name, "signature_bits": 128}) for name in ("kmeans", "kd_forest", "annoy")},
+    **{name: default_with("quantizer", use=name, signature_bits=128) for name in ("kmeans", "kd_forest", "annoy")},
 }
 
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 from importlib import import_module
 from itertools import count
 from pathlib import Path
@@ -76,3 +77,13 @@ def scenes_index(scenes):
     with Index.create(path) as index:
         index.add(scenes.photos)
     return path
+
+
+@pytest.fixture
+def photos(scenes, tmp_path):
+    """A folder of two pictures, the first with the volpek logo, that a test may change."""
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    for name in ("scene-01.jpg", "scene-04.jpg"):
+        shutil.copy(scenes.photos / name, folder)
+    return folder

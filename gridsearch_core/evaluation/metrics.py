@@ -1,4 +1,4 @@
-"""The figures. docs/evaluation.md defines each."""
+"""The figures. docs/reference/evaluation.md defines each."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress, count, islice

@@ -1,4 +1,4 @@
-"""An index over HTTP, with a page to search it from. Needs the `server` extra; docs/http.md has the routes."""
+"""An index over HTTP, with a page to search it from. Needs the `server` extra."""
 
 from .app import create_app
 from .limits import Limits

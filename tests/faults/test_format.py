@@ -1,4 +1,4 @@
-"""The stored format, as docs/format.md describes it."""
+"""The stored format, as docs/reference/format.md describes it."""
 
 import io
 import json

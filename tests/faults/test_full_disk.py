@@ -72,7 +72,7 @@ def test_a_limit_on_the_size_of_files(change, tmp_path, capfd):
         message = in_child(lambda size=size: limited(size))
         assert message or size > 300
         if message:
-            assert "File too large" in message or "is the disk full?" in message
+            assert any(cause in message for cause in ("File too large", "No space left", "is the disk full?"))
             check_refused_whole(change, path, message)
         check_works_again(change, path)
     assert capfd.readouterr() == ("", "")

@@ -7,7 +7,7 @@ from films import slides, write_video
 from toys import PIPELINE, PLUGINS, with_words, write_files
 
 from gridsearch_core import Index, InputError, StoreError
-from gridsearch_core.indexing import file_changes, file_records, intake, sync, upkeep, vocabulary
+from gridsearch_core.indexing import file_changes, file_records, intake, local_extraction, upkeep, vocabulary
 from gridsearch_core.input.files import find_files
 
 WORDS = range(40, 256, 30)
@@ -77,7 +77,7 @@ def test_a_video_is_stored_by_frame_and_found_by_time(index):
 
 
 def test_an_unchanged_or_touched_video_is_not_decoded(index, monkeypatch):
-    monkeypatch.delattr(sync, "read_video")
+    monkeypatch.delattr(local_extraction, "read_video")
     for _ in range(2):
         assert index.add("media").unchanged == [full("media/a.avi"), full("media/p.png")]
         Path("media/a.avi").touch()

@@ -6,6 +6,8 @@ from server.clients import TOKEN
 
 from gridsearch_core import Index, Shards, Stored
 from gridsearch_core.demo import write_collection
+from gridsearch_core.indexing import transfer
+from gridsearch_core.store.snapshot import Snapshot
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +30,23 @@ def split(request, sample, tmp_path_factory):
 
 def assert_same(shards, whole, *query, **options):
     """Ties between neighbours are broken in the order of the postings, which a split changes."""
-    found, wanted = ({h.id: h.box for h in each.search(*query, **options) if h.match} for each in (shards, whole))
-    assert wanted and found == {name: pytest.approx(box, abs=8) for name, box in wanted.items()}
+    found, wanted = ([hit for hit in each.search(*query, **options) if hit.match] for each in (shards, whole))
+    assert wanted and [hit.id for hit in found] == [hit.id for hit in wanted]
+    assert [hit.box for hit in found] == [pytest.approx(hit.box, abs=8) for hit in wanted]
     # The scorers' own scores rest on the statistics of the whole collection.
     options["config"] = {"search": {"rerankers": []}}
     found, wanted = (each.search(*query, **options)[0] for each in (shards, whole))
     assert (found.id, found.score) == (wanted.id, pytest.approx(wanted.score, rel=0.03))
+
+
+def test_shards_give_exactly_the_hits_of_one_index_of_their_segments(split, sample, tmp_path, monkeypatch):
+    monkeypatch.setattr(transfer, "_SMALL", 10**6)  # so that merging copies each segment as it is
+    parts = sorted(split[1], key=lambda part: -Snapshot.latest(part).manifest.segments[0].arrays.size)
+    with Index.create_merged(tmp_path / "merged", parts) as merged, Shards.open(parts) as shards:
+        assert merged.info().segments == 3
+        for logo in sample.logos.values():
+            hits = shards.search(logo)
+            assert len(hits) > 3 and hits == merged.search(logo)
 
 
 def test_folders_and_servers_give_the_whole_index_s_hits(split, sample, serve):

@@ -1,7 +1,6 @@
 import shutil
 import struct
 import zlib
-from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -101,11 +100,28 @@ def test_a_malformed_packet_is_refused(index, packet, change, problem):
         index.search(change(packet))
 
 
-@given(st.integers(4, 60) | st.integers(4, 900), st.binary(min_size=1, max_size=100))
-def test_any_content_with_a_right_checksum_is_searched_or_refused(index, packet, at, noise):
-    with suppress(QueryError):
-        hits = index.search(sealed(packet[:at] + noise + packet[at + len(noise) : -4]))
-        assert all(np.isfinite([hit.score, *hit.box]).all() for hit in hits)
+@given(st.integers(36, 900), st.binary(min_size=1, max_size=100))
+def test_any_points_and_codes_with_a_right_checksum_are_searched(index, packet, at, noise):
+    hits = index.search(sealed(packet[:at] + noise + packet[at + len(noise) : -4]))
+    assert hits[0].id == "1"  # most of the packet is still good
+    assert all(np.isfinite([hit.score, *hit.box]).all() for hit in hits)
+
+
+@given(st.integers(0, 4), st.floats(width=32) | st.floats(0.25, 4000, width=32))
+def test_any_size_or_position_is_searched_unless_it_is_impossible(index, packet, field, value):
+    at = 16 + 4 * field
+    try:
+        hits = index.search(sealed(packet[:at] + struct.pack("<f", value) + packet[at + 4 : -4]))
+    except QueryError as error:
+        assert "impossible size or position" in str(error) and not 0.25 <= value <= 4000
+    else:
+        assert hits and np.isfinite(value) and all(np.isfinite([hit.score, *hit.box]).all() for hit in hits)
+
+
+@given(st.integers(4, 15), st.integers(1, 255))
+def test_any_change_to_the_counts_or_the_fingerprint_is_refused(index, packet, at, flipped):
+    with pytest.raises(QueryError, match="the packet"):
+        index.search(sealed(packet[:at] + bytes([packet[at] ^ flipped]) + packet[at + 1 : -4]))
 
 
 def test_relearning_outdates_packets(index, packet, scenes, tmp_path):

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from gridsearch_plugins.lib.geometry.confidence import confidence_of
+from gridsearch_plugins.lib.geometry.confidence import MATCH, confidence_of, evidence_of
 from gridsearch_plugins.lib.geometry.consensus import Tolerances
 from gridsearch_plugins.lib.geometry.fits import _strongest, boxes_under, fit_points
 from hypothesis import given
@@ -56,7 +56,20 @@ def test_the_strongest_of_each_run_come_first(runs, most):
         np.testing.assert_allclose(values[own], sorted(run, reverse=True)[:most], atol=max(run, default=0) / 250 + 1e-8)
 
 
+def test_a_planted_object_is_a_match_and_none_of_a_thousand_accidents_is():
+    random = np.random.default_rng(0)
+    query, feature = random_points(random, 200, 200), np.tile(np.arange(200), 1001)
+    stored = Points.concatenate([planted(random, query[:25])[1], random_points(random, len(feature) - 25, 800)])
+    weight, starts = np.ones(len(feature), np.float32), np.arange(0, len(feature) + 1, 200)
+    fits = fit_points(query, OUTLINE, stored, feature, weight, starts, TOLERANCES, 1)
+    assert np.count_nonzero(fits.inliers) == 1001
+    assert np.flatnonzero(confidence_of(evidence_of(fits, OUTLINE)[1], 10, 1) >= MATCH).tolist() == [0]
+
+
 def test_the_same_evidence_means_less_after_more_tries():
-    assert confidence_of(np.array(3.2 * 100**0.25), 1, 1) == pytest.approx(0.5)
-    evidence = np.array(25.0)
-    assert confidence_of(evidence, 10, 1) > confidence_of(evidence, 10, 5) > confidence_of(evidence, 100_000, 1)
+    def odds(pictures, examples):
+        confidence = confidence_of(np.array(25.0), pictures, examples)
+        return confidence / (1 - confidence)
+
+    assert odds(10, 1) == pytest.approx(5 * odds(10, 5))
+    assert odds(10, 1) > odds(1000, 1) > odds(100_000, 1)

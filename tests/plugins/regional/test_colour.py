@@ -9,6 +9,7 @@ from gridsearch_plugins.regional.colour_histogram import ColourHistogram
 from toys import context_of
 
 from gridsearch_core import Index
+from gridsearch_core.demo import draw_scene
 from gridsearch_core.plugin import Grid
 
 PALETTE = np.uint8([(0, 0, 0), (0, 200, 0), (0, 0, 220), (0, 150, 150), (220, 5, 10), (128, 128, 120), (250, 250, 250)])
@@ -61,25 +62,26 @@ def test_cells_score_by_equations_2_to_5(toy_index, negatives, after_words):
     np.testing.assert_allclose(context.scores.grids(numbers)[0] - before, expected, atol=1e-4)
 
 
-# Every stored feature matches here, so `default` must not charge them for chance.
-@pytest.mark.parametrize(
-    ("preset", "scorer"),
-    [("paper", {"use": "mutual_information"}), ("default", {"use": "match_information", "chance": 0})],
-)
+@pytest.mark.parametrize(("preset", "scorer"), [("paper", "mutual_information"), ("default", "match_information")])
 def test_it_separates_objects_that_differ_only_in_colour(tmp_path, preset, scorer):
     noise = cv2.GaussianBlur(np.random.default_rng(0).standard_normal((120, 120)), (0, 0), 3)
     inks = {"red": (255, 0, 0), "green": (0, 130, 0), "blue": (0, 80, 255)}  # all of grey value 76
     objects = {name: np.where(noise[..., None] > 0, ink, 255).astype(np.uint8) for name, ink in inks.items()}
     config = {"extends": preset, "index": {"size": 240, "fields": {"colour": {"use": "colour_histogram"}}}}
-    words = scorer | {"field": "words"}
+    words = {"use": scorer, "field": "words"}
     with Index.create(tmp_path, config, threads=1) as index:
+        for seed in range(8):  # what a feature matches by chance is judged by the rest of the collection
+            index.add_image(f"scene {seed}", draw_scene(seed).image)
         for name, pixels in objects.items():
             index.add_image(name, np.pad(pixels, ((48, 72), (72, 48), (0, 0)), constant_values=255))
         for name, pixels in objects.items():
             alone, both = (
-                index.search(pixels, config={"search": {"min_size": 120, "scorers": scorers, "rerankers": []}})
+                index.search(pixels, top=3, config={"search": {"min_size": 120, "scorers": scorers, "rerankers": []}})
                 for scorers in ([words], [words, COLOUR])
             )
-            assert [hit.score for hit in alone] == pytest.approx([alone[0].score] * 3, rel=0.01)
-            assert both[0].id == name
-            assert both[0].score > both[1].score + 10
+            assert {hit.id for hit in alone} == objects.keys()
+            gains = {hit.id: hit.score - next(each.score for each in alone if each.id == hit.id) for hit in both}
+            assert gains.pop(name) > max(gains.values()) + 10
+            if preset == "paper":  # the other breaks ties between equal neighbours by their order
+                assert [hit.score for hit in alone] == pytest.approx([alone[0].score] * 3, rel=0.01)
+                assert both[0].id == name

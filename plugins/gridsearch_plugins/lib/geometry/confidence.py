@@ -8,7 +8,7 @@ from .fits import Fits
 
 MATCH = 0.5
 # Among P pictures without the object, about (_CHANCE * P**_GROWTH / evidence) ** _TAIL reach some evidence by accident.
-# Measured on photographs, in collections of 1 to 1,766: docs/confidence.md has the method.
+# Measured on photographs, in collections of 1 to 1,766: docs/reference/confidence.md has the method.
 _CHANCE, _GROWTH, _TAIL = 3.2, 0.11, 4.0
 _ACCIDENTS_AT_MATCH = 0.01
 # Accidental fits take any angle and either polarity, while most true ones are upright and not inverted.

@@ -12,7 +12,7 @@ from gridsearch_core.plugin import Array, Candidate
 from ..geometry.confidence import chance_evidence
 
 # A similarity is evidence as far as it is above all three of: a floor, the shortlist's middle with a margin, and what
-# the verified matches reach less a margin. The last keeps out look-alikes. docs/confidence.md has the method.
+# the verified matches reach less a margin. The last keeps out look-alikes. docs/reference/confidence.md has the method.
 FLOOR, _ABOVE_MIDDLE, _BELOW_MATCHES = 0.33, 0.1, 0.2
 _STRENGTH_PER_SIMILARITY = 7.5
 _CALIBRATED_PICTURES = 1766
