@@ -57,7 +57,8 @@ from gridsearch_core.indexing.workers import Workers
 from gridsearch_core.pipeline.features import encoded_record, extracted_record, kept_vectors
 from gridsearch_core.pipeline.stages import Pipeline
 from gridsearch_core.plugin import Array, Model, ranges, starts_of
-from gridsearch_core.store.records import Column, Entry, Record, has_descriptors
+from gridsearch_core.store.entries import Entry
+from gridsearch_core.store.records import Column, Record, has_descriptors
 from gridsearch_core.store.snapshot import Snapshot
 
 FEATURES_A_PICTURE = 2400

@@ -37,16 +37,24 @@ if TYPE_CHECKING:
     from .api.comparison import Comparison, compare
     from .api.encoder import QueryEncoder
     from .api.index import Index
+    from .api.pictures import read_picture
     from .api.shards import Shards
     from .input.decoder import PictureSource
-    from .input.pictures import Picture, pixel_count, read_picture
+    from .input.pictures import Picture, pixel_count
     from .pipeline.config import check_config
     from .pipeline.details import ComponentDetails, component_details
     from .pipeline.registry import list_components
     from .pipeline.schema import pipeline_schema
 
-# Imported on first use, lightest first, so that `gridsearch --help` loads no numerical library.
-_LAZY = ["input.pictures", "pipeline.config", "pipeline.details", "pipeline.registry", "pipeline.schema"]
+# Imported on first use, so that `gridsearch --help` loads no numerical library.
+_LAZY = [
+    "api.pictures",
+    "input.pictures",
+    "pipeline.config",
+    "pipeline.details",
+    "pipeline.registry",
+    "pipeline.schema",
+]
 _LAZY += ["api.encoder", "api.index", "api.comparison", "api.shards", "api.batches"]
 
 __all__ = [

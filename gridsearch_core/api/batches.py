@@ -85,7 +85,11 @@ def search_batch(
     each subfolder holds the examples of one. `options` go to `Index.search`.
     """
     top = None if top is None else at_least_one("top", top)
-    named, skipped = (queries, []) if isinstance(queries, Mapping) else _read_folder(Path(queries))
+    named, skipped = (
+        (queries, [])
+        if isinstance(queries, Mapping)
+        else _read_folder(Path(queries), index._pipeline.sources.suffixes(of_queries=True))
+    )
     tell = progress or (lambda _: None)
     findings = {}
     pool = ThreadPoolExecutor(thread_count(threads) or cv2.getNumberOfCPUs())
@@ -103,8 +107,8 @@ def search_batch(
     return BatchReport(findings, sorted(skipped, key=lambda each: each.path))
 
 
-def _read_folder(folder: Path) -> tuple[dict[str, list[Path]], list[Skipped]]:
-    found = find_files(folder)
+def _read_folder(folder: Path, others: frozenset[str]) -> tuple[dict[str, list[Path]], list[Skipped]]:
+    found = find_files(folder, others=others)
     if not found.folders:
         raise InputError(f"{folder} is not a folder of queries.")
     pictures, skipped = set(found.files), list(found.skipped)
@@ -114,8 +118,8 @@ def _read_folder(folder: Path) -> tuple[dict[str, list[Path]], list[Skipped]]:
         if not entry.is_dir():
             examples[entry] = [entry] if Path(os.path.realpath(entry)) in pictures else []
         elif not found.folders[0].is_relative_to(entry.resolve()):
-            inside = find_files(entry)
-            examples[entry] = [path for path in inside.files if path in pictures]
+            inside = find_files(entry, others=others)
+            examples[entry] = [Path(str(path)) for path in inside.files if path in pictures]
             if not inside.skipped and not any(entry.iterdir()):
                 skipped.append(Skipped(str(entry), "the folder is empty"))
     stems = {entry: entry.name if entry.is_dir() else entry.stem for entry, files in examples.items() if files}

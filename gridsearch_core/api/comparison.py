@@ -1,7 +1,7 @@
 """Two pictures and no index: whether the object in one is in the other."""
 
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,9 +12,10 @@ from PIL import Image
 from ..base.arguments import ConfigSource, name_of
 from ..base.results import Box, Transform
 from ..input.decoder import PictureSource
-from ..input.pictures import Picture, read_picture
+from ..input.pictures import Picture
 from .comparison_picture import PANEL_SIDE, draw_matches
 from .index import Index
+from .pictures import read_picture
 
 # The share of a box that is shown all round it: the whole picture would leave a small logo too small to see.
 _SURROUNDINGS = 0.35
@@ -74,10 +75,11 @@ def compare(
 
     This searches a temporary index of `b` alone, so the verdict means what it does in `Index.search`.
     """
+    plugins = list(plugins) if isinstance(plugins, Iterator) else plugins
     name_a, name_b = name_of(a, "the first picture"), name_of(b, "the second picture")
     previews = (
-        read_picture(a, longest=(1, PANEL_SIDE), box=box, margin=_SURROUNDINGS, name=name_a),
-        read_picture(b, longest=(1, PANEL_SIDE), name=name_b),
+        read_picture(a, longest=(1, PANEL_SIDE), box=box, margin=_SURROUNDINGS, name=name_a, plugins=plugins),
+        read_picture(b, longest=(1, PANEL_SIDE), name=name_b, plugins=plugins),
     )
     with (
         tempfile.TemporaryDirectory(prefix="gridsearch-") as folder,

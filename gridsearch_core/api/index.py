@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -20,23 +21,25 @@ from ..base.errors import ConfigError, InputError, StoreError
 from ..base.results import AddReport, Metadata, ProgressCallback
 from ..indexing import merges, splits, upkeep
 from ..indexing.commit import Committer
-from ..indexing.file_changes import holdings
-from ..indexing.intake import Intake
+from ..indexing.file_changes import Names, labelled, relabel
+from ..indexing.intake import Extraction, Intake
 from ..indexing.local_extraction import LocalExtraction
 from ..indexing.pairs import PairsSource, read_pairs
 from ..indexing.sync import sync
 from ..indexing.workers import Workers
 from ..input.decoder import PictureSource
-from ..input.files import find_files
+from ..input.files import Found, find_files
+from ..input.locations import location_of
 from ..input.metadata import MetadataSource, metadata_by_id, plain_metadata
-from ..input.pictures import read_picture
 from ..pipeline.config import differences, load_pipeline
+from ..pipeline.config_files import preset_behind
 from ..pipeline.features import extracted_record
 from ..pipeline.registry import Registry
+from ..pipeline.resolution import USUAL_SIDE
 from ..search.stored_pictures import require
 from ..store import copies, writer
+from ..store.entries import Entry
 from ..store.manifest import Manifest
-from ..store.records import Entry
 from ..store.snapshot import Snapshot
 from .reader import Reader
 
@@ -89,7 +92,10 @@ class Index(Reader[Snapshot]):
                 merges.create_like(folder, model._latest().snapshot)
             return cls(folder, registry, threads, lock_timeout)
         pipeline = load_pipeline("default" if config is None else config, registry)
-        manifest = Manifest(config=pipeline.settings(), versions=pipeline.versions(), identities=pipeline.identities())
+        preset = preset_behind("default" if config is None else config, registry)
+        manifest = Manifest(
+            config=pipeline.settings(), preset=preset, versions=pipeline.versions(), identities=pipeline.identities()
+        )
         writer.create(folder, manifest, lock_timeout)
         return cls(folder, registry, threads, lock_timeout)
 
@@ -130,7 +136,10 @@ class Index(Reader[Snapshot]):
         index = cls.open(path, **options)
         if config is not None:
             wanted = load_pipeline(config, index._registry).settings()["index"]
-            if difference := next(differences(index._pipeline.settings()["index"], wanted, "index"), None):
+            stored = index._pipeline.settings()["index"]
+            if (stored["size"], wanted["size"], wanted.get("detail")) == (USUAL_SIDE, None, 1):
+                wanted |= {"size": USUAL_SIDE, "detail": None}  # what the same pipeline meant to an earlier release
+            if difference := next(differences(stored, wanted, "index"), None):
                 raise ConfigError(
                     f"The index {index.path} was built with another pipeline ({difference}): choose a new folder."
                 )
@@ -146,7 +155,7 @@ class Index(Reader[Snapshot]):
         cluster: Any = None,
         progress: ProgressCallback | None = None,
     ) -> AddReport:
-        """Bring the index up to date with a folder, a file, or several. A file's id is its resolved absolute path.
+        """Bring the index up to date with a folder, a file, a URL, or several. A file's id is its resolved path.
 
         Unchanged files are passed over, changed ones replaced, moved ones renamed, and unreadable ones listed in the
         report. `prune` also drops the files that have vanished from these folders. `metadata` is a CSV file, or a
@@ -155,16 +164,13 @@ class Index(Reader[Snapshot]):
         """
         frame_every = checked_interval("frame_every", frame_every)
         self._check_identities(self._pipeline)
-        found = find_files(sources, exclude=self.path, videos=True)
+        found = find_files(sources, exclude=self.path, others=self._pipeline.sources.suffixes())
         with self._committing(progress) as committer:
-            intake = Intake(committer, frame_every)
-            if metadata is not None:
-                intake.labels = metadata_by_id(metadata, [*found.names, *intake.stored], found.folders)
-            if cluster is None:
-                return sync(intake, found, prune, LocalExtraction(intake))
-            from ..cluster.driver import ClusterExtraction  # Dask is an extra
-
-            return sync(intake, found, prune, ClusterExtraction(intake, cluster, self._registry.given, found.files))
+            names = Names(committer.writer.snapshot, found.names)
+            intake = Intake(
+                committer, {} if metadata is None else metadata_by_id(metadata, names, found.folders), frame_every
+            )
+            return sync(intake, found, prune, self._extraction(intake, cluster, found))
 
     def add_image(self, picture_id: str, image: PictureSource, metadata: Metadata | None = None) -> None:
         """Add one picture under your own id, or replace the one that has it. The index keeps a small preview."""
@@ -172,7 +178,8 @@ class Index(Reader[Snapshot]):
             raise InputError(f"An id must be a string that is not empty, not {picture_id!r}.")
         metadata = plain_metadata({} if metadata is None else metadata)
         self._check_identities(self._pipeline)
-        picture = read_picture(image, longest=self._pipeline.size, name=picture_id)
+        self._latest()
+        picture = self._pipeline.sources.read(image, longest=self._pipeline.resolution.longest, name=picture_id)
         record = extracted_record(self._pipeline, Entry(picture_id, picture.size, metadata=metadata), picture)
         with self._committing() as committer:
             committer.commit([record])
@@ -180,7 +187,7 @@ class Index(Reader[Snapshot]):
     def remove(self, ids: PathSource | Iterable[PathSource]) -> int:
         """Remove pictures by id or path, and return how many. If one is not in the index, none is removed.
 
-        A video's path stands for all its frames.
+        A file's name stands for all the pictures in it.
         """
         names = listed(ids)
         with self._committing() as committer:
@@ -192,8 +199,8 @@ class Index(Reader[Snapshot]):
     def set_metadata(self, metadata: MetadataSource) -> None:
         """Replace the metadata of the pictures in a CSV file, or in a mapping from ids or paths."""
         with self._committing() as committer:
-            ids = holdings(committer.writer.snapshot.entries())
-            upkeep.set_metadata(committer, metadata_by_id(metadata, ids))
+            snapshot = committer.writer.snapshot
+            relabel(committer, labelled(snapshot, metadata_by_id(metadata, Names(snapshot))))
 
     def relocate(self, old: PathSource, new: PathSource, *, progress: ProgressCallback | None = None) -> int:
         """Note that a folder of pictures has moved, without reading them. Returns how many ids changed."""
@@ -216,6 +223,34 @@ class Index(Reader[Snapshot]):
             if pairs is not None:
                 committer.pairs = read_pairs(pairs, self._pipeline, committer.writer.snapshot)
             upkeep.retrain(committer)
+
+    def reindex(
+        self,
+        *,
+        detail: float | None = None,
+        frame_every: float = FRAME_EVERY,
+        cluster: Any = None,
+        progress: ProgressCallback | None = None,
+    ) -> AddReport:
+        """Read again the files whose pictures would be stored otherwise today, and keep their metadata.
+
+        `detail` sets `index.detail` first. Without it, an index at 800 pixels takes the resolution of its preset. A
+        picture whose file cannot be read stays as it is. Searches go on meanwhile, and an interrupted run resumes.
+        """
+        frame_every = checked_interval("frame_every", frame_every)
+        self._check_identities(self._pipeline)
+        with self._committing(progress) as committer:
+            manifest, resolution = committer.writer.snapshot.manifest, committer.pipeline.resolution
+            if detail is not None:
+                resolution = load_pipeline(manifest.at_resolution({"detail": detail}).config, self._registry).resolution
+            elif manifest.preset and resolution.size == USUAL_SIDE and self._registry.find("preset", manifest.preset):
+                resolution = load_pipeline(manifest.preset, self._registry).resolution
+            committer.writer.publish(manifest.at_resolution(resolution.settings()))
+            committer.pipeline = replace(committer.pipeline, resolution=resolution)
+            outdated = upkeep.outdated_pictures(committer)
+            found = Found([location_of(name) for name in sorted(set(outdated.values()))], [], [], [])
+            intake = Intake(committer, {}, frame_every)
+            return sync(intake, found, False, self._extraction(intake, cluster, found), outdated)
 
     def verify(self) -> int:
         """Check every byte against its checksum, and return how many there are. Raises `DamagedIndexError`."""
@@ -240,12 +275,20 @@ class Index(Reader[Snapshot]):
             added = merges.merge(committer.writer, folders, committer.progress)
         return added
 
+    def _extraction(self, intake: Intake, cluster: Any, found: Found) -> Extraction:
+        if cluster is None:
+            return LocalExtraction(intake)
+        from ..cluster.driver import ClusterExtraction  # Dask is an extra
+
+        return ClusterExtraction(intake, cluster, self._registry.given, found.files)
+
     def _refreshed(self, earlier: Snapshot) -> Snapshot:
         return Snapshot.latest(self.path, earlier)
 
     @contextmanager
     def _committing(self, progress: ProgressCallback | None = None) -> Iterator[Committer]:
         with writer.writing(self._latest().snapshot, self._lock_timeout) as writing, Workers(self._threads) as workers:
+            self._latest(writing.snapshot)  # another writer may have changed the resolution
             yield Committer(self._pipeline, writing, workers, progress or (lambda _: None))
         if self._searcher:
             self._latest(writing.snapshot)

@@ -12,8 +12,7 @@ from ..base.errors import ConfigError, InputError, PluginError, StoreError
 from ..base.results import Box, IndexInfo, Listing, Metadata, PictureInfo, SearchResult, Stored
 from ..input.metadata import Where
 from ..input.pictures import Picture
-from ..pipeline.builder import build_pipeline
-from ..pipeline.config import load_pipeline, swap_search
+from ..pipeline.config import load_pipeline, pipeline_of, swap_search
 from ..pipeline.registry import Registry
 from ..pipeline.stages import Pipeline
 from ..search.catalogue import picture_info
@@ -34,7 +33,7 @@ class Reader(ABC, Generic[Viewed]):
         self._name = path = snapshot.name
         self._registry = registry
         self._manifest = manifest = snapshot.manifest
-        self._pipeline = build_pipeline(manifest.config, registry, f"the pipeline of the index {path}")
+        self._pipeline = pipeline_of(manifest, registry, f"the pipeline of the index {path}")
         for component, version in self._pipeline.versions().items():
             if version != (stored := manifest.versions[component]):
                 raise PluginError(
@@ -69,7 +68,8 @@ class Reader(ABC, Generic[Viewed]):
         return sorted(entry.id for entry in self._latest().snapshot.entries())
 
     def info(self) -> IndexInfo:
-        return summary(self._pipeline, self._latest().snapshot)
+        snapshot = self._latest().snapshot
+        return summary(self._pipeline, snapshot)
 
     def pictures(
         self, start: int = 0, count: int = 100, *, containing: str = "", where: Where | None = None
@@ -80,7 +80,7 @@ class Reader(ABC, Generic[Viewed]):
         return self._latest().catalogue.listing(where, containing, start, at_least_one("count", count))
 
     def picture(self, picture_id: PathSource | Stored) -> PictureInfo:
-        """A video's path stands for its first frame. `Stored(id)` is only ever an id, and never taken for a path."""
+        """A file's name stands for its first picture. `Stored(id)` is only ever an id, and never taken for a path."""
         segment, number = self._locate(picture_id)
         return picture_info(segment.entries[number])
 
@@ -141,7 +141,7 @@ class Reader(ABC, Generic[Viewed]):
         examples = split_examples(query, box), split_examples(() if negatives is None else negatives)
         if not examples[0]:
             raise InputError("A search needs at least one positive example.")
-        pipeline, searcher, timings = self._pipeline_for(config), self._latest(), Timings()
+        searcher, pipeline, timings = self._latest(), self._pipeline_for(config), Timings()
         with timings.of("extract"):
             self._check_identities(asking := pipeline.for_queries())
             sides = [read_examples(asking, searcher.models, side, mirror, self._read_stored) for side in examples]
@@ -159,7 +159,7 @@ class Reader(ABC, Generic[Viewed]):
         return snapshot.locate(require(snapshot, name)[0])
 
     def _read_stored(self, name: object, **options: Any) -> Picture:
-        return read_stored(*self._locate(name), **options)
+        return read_stored(self._pipeline.sources, *self._locate(name), **options)
 
     def _check_identities(self, pipeline: Pipeline) -> None:
         for features, identity in pipeline.identities().items():
@@ -173,9 +173,9 @@ class Reader(ABC, Generic[Viewed]):
         if config is None:
             return self._pipeline
         if not (isinstance(config, str) and self._registry.find("preset", config)):
-            return swap_search(self._manifest.config, config, self._registry)
+            return swap_search(self._pipeline.settings(), config, self._registry)
         if config not in self._presets:
-            self._presets[config] = swap_search(self._manifest.config, config, self._registry)
+            self._presets[config] = swap_search(self._pipeline.settings(), config, self._registry)
         return self._presets[config]
 
     def _latest(self, known: Viewed | None = None) -> Searcher[Viewed]:
@@ -187,6 +187,11 @@ class Reader(ABC, Generic[Viewed]):
             if not snapshot.manifest.has_pipeline_of(self._manifest):
                 raise StoreError(
                     f"The index {self._name} has been replaced by one with another pipeline: open it again."
+                )
+            if snapshot.manifest.config["index"] != self._manifest.config["index"]:  # another resolution
+                self._manifest, self._presets = snapshot.manifest, {}
+                self._pipeline = pipeline_of(
+                    snapshot.manifest, self._registry, f"the pipeline of the index {self._name}"
                 )
             searcher = held[0] = Searcher(self._pipeline, snapshot)
         return searcher

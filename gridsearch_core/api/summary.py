@@ -2,8 +2,8 @@
 
 from ..base.results import IndexInfo
 from ..indexing.vocabulary import SETTLED_FEATURES
-from ..input.metadata import key_text
 from ..pipeline.stages import Pipeline
+from ..search.filters import metadata_keys
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
 
@@ -14,13 +14,16 @@ _OUTGROWN = 6
 def summary(pipeline: Pipeline, snapshot: View[SegmentReader]) -> IndexInfo:
     manifest = snapshot.manifest
     features = sum(snapshot.feature_count(name) for name in pipeline.features)
-    videos = [entry.file for entry in snapshot.entries() if entry.span]
+    frames, videos = 0, set[str | None]()
+    for first, entries in zip(snapshot.firsts, (segment.entries for segment in snapshot.segments), strict=False):
+        own = entries.is_frame & snapshot.alive[first : first + len(entries)]
+        frames, videos = frames + int(own.sum()), videos | entries.videos(own)
     return IndexInfo(
         path=snapshot.name,
         format_version=manifest.format,
         pictures=len(snapshot),
-        videos=len(set(videos)),
-        frames=len(videos),
+        videos=len(videos),
+        frames=frames,
         features=features,
         segments=len(manifest.segments),
         index_bytes=len(manifest.to_bytes()) + sum(files.arrays.size for files in manifest.segments),
@@ -28,6 +31,6 @@ def summary(pipeline: Pipeline, snapshot: View[SegmentReader]) -> IndexInfo:
         kept_bytes=sum(files.blobs.size for files in manifest.segments if files.blobs),
         provisional=manifest.vocabulary.provisional,
         outgrown=features > _OUTGROWN * max(manifest.vocabulary.learned_from, SETTLED_FEATURES),
-        metadata_keys=sorted(set(map(key_text, {key for entry in snapshot.entries() for key in entry.metadata}))),
+        metadata_keys=metadata_keys(snapshot),
         config=pipeline.settings(),
     )

@@ -23,6 +23,10 @@ class PictureError(InputError):
         return f"Cannot read {self.name}: {self.reason}."
 
 
+class UnknownFormatError(PictureError):
+    """A file is in none of the formats of single pictures. A source may know it."""
+
+
 class QueryError(InputError):
     """A query cannot be searched for: its box is outside the picture, or it has no features."""
 

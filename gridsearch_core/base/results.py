@@ -67,6 +67,12 @@ class Hit:
     """Of the best frame, in seconds."""
     start: float | None = None
     end: float | None = None
+    file: str | None = None
+    """The path or URL of the file that holds the picture. None if it was added from memory."""
+    page: int | None = None
+    """In a document, counted from 1."""
+    member: str | None = None
+    """In an archive."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -77,6 +83,7 @@ class Hit:
             "confidence": round(self.confidence, 4),
             **({"notes": dict(self.notes)} if self.notes else {}),
             **({"video": self.video, "time": self.time, "start": self.start, "end": self.end} if self.video else {}),
+            **place_json(self),
         }
 
 
@@ -104,6 +111,18 @@ class PictureInfo:
     time: float | None = None
     until: float | None = None
     """A frame stands for its video from `time` until then: the next frame that was kept, or the video's end."""
+    file: str | None = None
+    """The path or URL of the file that holds the picture. None if it was added from memory."""
+    page: int | None = None
+    """In a document, counted from 1."""
+    member: str | None = None
+    """In an archive."""
+
+
+def place_json(picture: Hit | PictureInfo) -> dict[str, Any]:
+    """Empty unless the picture is a page or a member."""
+    within = {key: value for key, value in (("page", picture.page), ("member", picture.member)) if value is not None}
+    return within and {"file": picture.file, **within}
 
 
 @dataclass(frozen=True)
@@ -121,7 +140,7 @@ class Skipped:
 
 @dataclass
 class AddReport:
-    """What `Index.add` did, by id. A video is listed once, by its path."""
+    """What `Index.add` did, by id. A file is listed once, however many pictures it holds."""
 
     added: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)
@@ -158,7 +177,7 @@ class IndexInfo:
     """Postings, points and the table of pictures."""
     vocabulary_bytes: int
     kept_bytes: int
-    """Previews, and descriptors kept for relearning the vocabulary."""
+    """Stored pixels, and descriptors kept for relearning the vocabulary."""
     provisional: bool
     """Whether the vocabulary is still relearned as the collection grows."""
     outgrown: bool

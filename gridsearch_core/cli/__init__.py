@@ -25,6 +25,7 @@ for command in (
     upkeep.verify,
     upkeep.compact,
     upkeep.retrain,
+    index.reindex,
     upkeep.backup,
     upkeep.relocate,
     shards.split,

@@ -33,7 +33,7 @@ def demo(
     logo, other_logo, *_ = collection.logos.values()
 
     _echo("index", collection.photos, "--index", index_path)
-    index([collection.photos], index_path)
+    index([str(collection.photos)], index_path)
     _echo("search", logo, "--index", index_path, "--top", 12, "--html", page)
     search([logo], [str(index_path)], top=12, html=page)
     print_line(f"Open it in a browser: {page.resolve().as_uri()}")

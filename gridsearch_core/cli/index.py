@@ -9,9 +9,17 @@ from gridsearch_core.base.arguments import FRAME_EVERY, checked_interval
 from gridsearch_core.base.installation import needing_extra
 from gridsearch_core.report.wording import contents, counted
 
-from .options import IndexOption, PluginOption, path_argument, path_option
+from .options import IndexOption, PluginOption, path_option
 from .tables import print_skipped
 from .terminal import print_line, progress_bar
+
+ClusterOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Extract on this Dask scheduler's workers, or on 'local' ones.")
+]
+FrameOption = Annotated[
+    float, typer.Option(metavar="SECONDS", help="How often to sample a frame of a video that is read.")
+]
+_OUTGROWN = "The collection has outgrown its vocabulary: 'gridsearch retrain' would make searches faster."
 
 
 def _connected(address: str | None) -> AbstractContextManager[Any]:
@@ -23,36 +31,34 @@ def _connected(address: str | None) -> AbstractContextManager[Any]:
 
 
 def index(
-    sources: Annotated[list[Path], path_argument("Pictures, videos, or folders of them.")],
+    sources: Annotated[
+        list[str], typer.Argument(help="Pictures, videos, documents and archives; folders of them; or URLs.")
+    ],
     index_path: IndexOption,
     config: Annotated[
         str | None, typer.Option(metavar="PRESET_OR_YAML", help="The pipeline of a new index.", show_default="default")
     ] = None,
     metadata: Annotated[Path | None, path_option("CSV", "A column 'image', and one for each key.")] = None,
     prune: Annotated[bool, typer.Option("--prune", help="Drop files that have vanished from these folders.")] = False,
-    frame_every: Annotated[
-        float, typer.Option(metavar="SECONDS", help="How often to sample a frame of a new or changed video.")
-    ] = FRAME_EVERY,
-    cluster: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="Extract on this Dask scheduler's workers, or on 'local' ones."),
-    ] = None,
+    frame_every: FrameOption = FRAME_EVERY,
+    cluster: ClusterOption = None,
     plugins: PluginOption = None,
 ) -> None:
-    """Bring an index up to date with pictures and videos, creating it if need be."""
+    """Bring an index up to date with the pictures in files and folders, creating it if need be."""
     from gridsearch_core import Index
-    from gridsearch_core.input.files import find_files
-    from gridsearch_core.input.metadata import MetadataSource, metadata_by_id
+    from gridsearch_core.api.pictures import check_metadata
+    from gridsearch_core.input.locations import is_url, listing
 
     # Checked first, so that a typing mistake leaves no empty index behind.
     checked_interval("--frame-every", frame_every)
     for source in filter(None, [*sources, metadata]):
-        if not source.exists():
+        if not (is_url(source) or Path(source).exists()):
             raise InputError(f"There is no file or folder {source}.")
-    labels: MetadataSource | None = metadata
-    if metadata and not Index.exists(index_path):
-        found = find_files(sources, exclude=index_path, videos=True)
-        labels = metadata_by_id(metadata, found.names, found.folders)
+    if not Index.exists(index_path):
+        for url in filter(is_url, sources):
+            listing(url)
+        if metadata:
+            check_metadata(metadata, sources, plugins or ())
 
     with (
         _connected(cluster) as client,
@@ -60,7 +66,7 @@ def index(
         progress_bar() as show,
     ):
         report = opened.add(
-            sources, metadata=labels, prune=prune, frame_every=frame_every, cluster=client, progress=show
+            sources, metadata=metadata, prune=prune, frame_every=frame_every, cluster=client, progress=show
         )
         facts = opened.info()
 
@@ -74,4 +80,25 @@ def index(
     parts.append(f"{len(report.skipped):,} skipped")
     print_line(f"{', '.join(parts)}. {index_path} holds {contents(facts)}.")
     if facts.outgrown:
-        print_line("The collection has outgrown its vocabulary: 'gridsearch retrain' would make searches faster.")
+        print_line(_OUTGROWN)
+
+
+def reindex(
+    index_path: IndexOption,
+    detail: Annotated[
+        float | None, typer.Option(metavar="FACTOR", help="2 finds objects half as large, and 0.5 is faster.")
+    ] = None,
+    frame_every: FrameOption = FRAME_EVERY,
+    cluster: ClusterOption = None,
+    plugins: PluginOption = None,
+) -> None:
+    """Read an index's files again at today's resolution, and keep their metadata."""
+    from gridsearch_core import Index
+
+    with _connected(cluster) as client, Index.open(index_path, plugins=plugins or ()) as opened, progress_bar() as show:
+        report = opened.reindex(detail=detail, frame_every=frame_every, cluster=client, progress=show)
+        facts = opened.info()
+    print_skipped(report.skipped)
+    print_line(f"Read {counted(len(report.replaced), 'file')} again. {index_path} holds {contents(facts)}.")
+    if facts.outgrown:
+        print_line(_OUTGROWN)

@@ -29,7 +29,7 @@ def info(indexes: IndexesOption, as_json: JsonOption = False, plugins: PluginOpt
             ["Segments", f"{facts.segments:,}"],
             ["Postings and points", decimal(facts.index_bytes)],
             ["Vocabulary", decimal(facts.vocabulary_bytes) + relearned],
-            ["Previews and descriptors", decimal(facts.kept_bytes)],
+            ["Pixels and descriptors", decimal(facts.kept_bytes)],
             ["Metadata keys", ", ".join(facts.metadata_keys) or "none"],
         ]
     )

@@ -3,15 +3,15 @@
 from collections import Counter, deque
 from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from distributed import Client
 
 from ..base.errors import InputError
 from ..base.results import Progress, Skipped
-from ..indexing.file_records import CHANGED
+from ..indexing.file_records import CHANGED, Ended
 from ..indexing.intake import Intake
+from ..input.locations import Location
 from ..pipeline.contracts import same_columns
 from ..store.files import explained, new_path
 from ..store.manifest import SegmentFiles, Vocabulary
@@ -34,7 +34,7 @@ _STRIKES = 2
 class ClusterExtraction:
     """An `Extraction`. Making one checks that every worker can take part in a sync of these `files`."""
 
-    def __init__(self, intake: Intake, client: Any, plugins: Sequence[object], files: Sequence[Path]) -> None:
+    def __init__(self, intake: Intake, client: Any, plugins: Sequence[object], files: Sequence[Location]) -> None:
         if not isinstance(client, Client) or client.asynchronous or client.status != "running":
             raise InputError("'cluster' must be a Dask client that is open and not asynchronous.")
         self._intake, self._writer = intake, intake.committer.writer
@@ -42,12 +42,12 @@ class ClusterExtraction:
         check_workers(client, self._job, files)
         self._pool = TaskPool(client, self._job)
         # The files that wait: for a task of several, for one of their own, and for an idle cluster.
-        self._pictures: deque[Path] = deque()
-        self._singles: deque[Path] = deque()
-        self._suspects: deque[Path] = deque()
-        self._strikes: Counter[Path] = Counter()
-        self._done = self._total = self._frames = self._video_bytes = 0
-        self._videos_to_come: dict[str, int] = {}
+        self._pictures: deque[Location] = deque()
+        self._singles: deque[Location] = deque()
+        self._suspects: deque[Location] = deque()
+        self._strikes: Counter[Location] = Counter()
+        self._done = self._total = self._parts_read = self._bytes_read = 0
+        self._sizes_to_come: dict[str, int] = {}
         # For the next commit: new segments, and the names of the segments that they replace.
         self._arrived: list[SegmentFiles] = []
         self._merged: set[str] = set()
@@ -58,11 +58,11 @@ class ClusterExtraction:
     def _vocabulary(self) -> Vocabulary:
         return self._writer.snapshot.manifest.vocabulary
 
-    def extract(self, pictures: Sequence[Path], videos: Mapping[Path, int]) -> None:
+    def extract(self, pictures: Sequence[Location], others: Mapping[Location, int]) -> None:
         self._pictures += pictures
-        self._singles += videos
-        self._videos_to_come = {str(path): size for path, size in videos.items()}
-        self._total = len(pictures) + len(videos)
+        self._singles += others
+        self._sizes_to_come = {str(path): size for path, size in others.items()}
+        self._total = len(pictures) + len(others)
         try:
             self._work()
             # Even with nothing new, since the last run may have been killed at this step.
@@ -93,13 +93,13 @@ class ClusterExtraction:
         if self._suspects and not (self._pool or self._arrived):
             self._start([self._suspects.popleft()])
 
-    def _start(self, paths: Sequence[Path]) -> None:
-        files = {path: (look_at(path), dict(self._intake.metadata(str(path)))) for path in paths}
+    def _start(self, paths: Sequence[Location]) -> None:
+        files = {path: (look_at(path), self._intake.labelling(str(path))) for path in paths}
         trail = new_path(self._job.staging, "trail")
         then = partial(self._extracted, paths)
         self._pool.start(tasks.extract, files, self._intake.frame_every, self._vocabulary, trail, then=then)
 
-    def _extracted(self, paths: Sequence[Path], parcel: Parcel) -> None:
+    def _extracted(self, paths: Sequence[Location], parcel: Parcel) -> None:
         if parcel.fatal:
             self._pictures.extendleft(path for path in paths if path != parcel.fatal)
             self._blame(parcel.fatal)
@@ -110,7 +110,8 @@ class ClusterExtraction:
             parcel.skipped.append(Skipped(str(path), CHANGED))
         for skipped in parcel.skipped:
             self._intake.skip(skipped)
-        self._done += len(paths)
+        self._done += len(paths) - len(parcel.compound)
+        self._singles += parcel.compound
         self._intake.committer.progress(Progress("indexing", self._done, self._total))
         if parcel.is_encoded:
             self._encoded(parcel)
@@ -120,7 +121,7 @@ class ClusterExtraction:
             then = partial(self._encoded, spent=parcel.segments)
             self._pool.start(tasks.encode, parcel, self._vocabulary, then=then, priority=1)
 
-    def _blame(self, path: Path) -> None:
+    def _blame(self, path: Location) -> None:
         self._strikes[path] += 1
         if self._strikes[path] <= _STRIKES:
             (self._singles if self._strikes[path] < _STRIKES else self._suspects).append(path)
@@ -135,19 +136,19 @@ class ClusterExtraction:
             files.setdefault(str(record.entry.file), []).append(record)
         self._discard(parcel.segments)
         for name, records in files.items():
-            for record in (*records[1:], records[0]):
-                self._intake.add(name, record)
-            self._intake.finish(name, {record.entry.id for record in records})
-            if name in self._videos_to_come:
-                self._frames += len(records)
-                self._video_bytes += self._videos_to_come.pop(name)
+            for record in records[:-1]:
+                self._intake.take(name, record)
+            self._intake.take(name, Ended(records[-1], {record.entry.id for record in records}))
+            if name in self._sizes_to_come:
+                self._parts_read += len(records)
+                self._bytes_read += self._sizes_to_come.pop(name)
 
     def _to_come(self) -> int:
-        """Pictures and frames. The frames are estimated from the bytes, once there is a video to go by."""
+        """The pictures inside other files are estimated from the bytes, once there is such a file to go by."""
         if not self._intake.batch:
             return 0
-        frames = sum(self._videos_to_come.values()) * self._frames // max(1, self._video_bytes)
-        return self._total - self._done + frames
+        inside = sum(self._sizes_to_come.values()) * self._parts_read // max(1, self._bytes_read)
+        return self._total - self._done + inside
 
     def _encoded(self, parcel: Parcel, spent: Sequence[SegmentFiles] = ()) -> None:
         self._discard(spent)

@@ -12,7 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from ..base.installation import DISTRIBUTION
-from ..indexing.file_records import digest_of, stamp_of
+from ..input.locations import Location, Url, digest_of, stamp_of
 from ..pipeline.builder import build_pipeline
 from ..pipeline.config import differences
 from ..pipeline.registry import Registry, describe
@@ -26,9 +26,9 @@ Look = tuple[int, ...] | None
 _loading = threading.Lock()
 
 
-def look_at(path: Path) -> Look:
+def look_at(path: Location) -> Look:
     with suppress(OSError):
-        return stamp_of(path)[:2] if os.access(path, os.R_OK) else None
+        return stamp_of(path)[:2] if isinstance(path, Url) or os.access(path, os.R_OK) else None
     return None
 
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from distributed import get_worker
 
-from ..base.results import Metadata, Skipped
-from ..indexing.file_records import read_file, read_video
-from ..indexing.intake import BATCH_PICTURES
+from ..base.results import Skipped
+from ..indexing.file_records import Ended, Wanted, read_parts, read_single
+from ..indexing.intake import BATCH_PICTURES, Labelling
 from ..indexing.workers import Workers
-from ..input.containers import is_video
+from ..input.locations import Location
 from ..pipeline.contracts import same_columns
 from ..pipeline.features import encoded_record
 from ..store.files import explained
@@ -37,9 +37,11 @@ class Parcel:
     names: list[str] = field(default_factory=list)
     """The files that the segments hold, each of them whole."""
     skipped: list[Skipped] = field(default_factory=list)
-    unseen: dict[Path, Look] = field(default_factory=dict)
+    unseen: dict[Location, Look] = field(default_factory=dict)
     """The files that did not look as the driver said, with what it said."""
-    fatal: Path | None = None
+    compound: list[Location] = field(default_factory=list)
+    """The files that turned out to hold several pictures, and need a task each."""
+    fatal: Location | None = None
     """The file that an earlier attempt was reading when its worker died. This attempt has done nothing."""
 
 
@@ -83,41 +85,41 @@ def perform(task: Callable[..., None], job: Job, *arguments: object) -> Parcel:
 def extract(
     job: Job,
     parcel: Parcel,
-    files: Mapping[Path, tuple[Look, Metadata]],
+    files: Mapping[Location, tuple[Look, Labelling]],
     frame_every: float,
     vocabulary: Vocabulary,
     trail: Path,
 ) -> None:
-    """Some pictures, or one video. `trail` is a file that outlives a crash, and tells what was being read."""
+    """Some single pictures, or one file of any kind. The file `trail` outlives a crash, and tells what was read."""
     paths, pipeline = list(files), job.pipeline()
     if trail.exists():
         parcel.fatal = paths[max(0, trail.stat().st_size - 1)]
         return
 
     def read() -> Iterator[Record]:
-        for number, (path, (look, metadata)) in enumerate(files.items(), 1):
+        for number, (path, (look, labelling)) in enumerate(files.items(), 1):
             trail.write_bytes(b"." * number)
             if look_at(path) != look:
                 parcel.unseen[path] = look
                 continue
-            for outcome in (
-                read_video(pipeline, _threads(), path, frame_every, lambda *_: None)
-                if is_video(path)
-                else [read_file(pipeline, _threads(), path)]
-            ):
+            single = read_single(pipeline, _threads(), path) if len(paths) > 1 else None
+            parts = read_parts(pipeline, _threads(), [Wanted(path, frame_every)])
+            if single is None and len(paths) > 1:
+                parcel.compound.append(path)
+                continue
+            for outcome in [single] if single else (outcome for _, outcome in parts):
                 if isinstance(outcome, Skipped):
                     parcel.skipped.append(outcome)
-                    break
-                assert isinstance(outcome, Record)
-                yield replace(outcome, entry=replace(outcome.entry, metadata=metadata))
-            else:
-                parcel.names.append(str(path))
+                    continue
+                record = outcome.last if isinstance(outcome, Ended) else outcome
+                parcel.names += [str(path)] * isinstance(outcome, Ended)
+                yield replace(record, entry=labelling.of(record.entry))
 
     parcel.is_encoded = not vocabulary.provisional
     records = _encoded(job, vocabulary, read()) if parcel.is_encoded else read()
     while batch := list(islice(records, BATCH_PICTURES)):
         parcel.segments += _write(job, batch)
-    if not parcel.names:  # a video that broke off
+    if not parcel.names:  # a file that broke off
         parcel.segments = []
     trail.unlink()
 

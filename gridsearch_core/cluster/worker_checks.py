@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.installation import DISTRIBUTION
+from ..input.locations import Location, location_of
 from ..pipeline.registry import describe
 from ..store.files import new_path
 from .connection import ClusterError, require_workers
@@ -25,17 +26,17 @@ def unfit(causes: Mapping[str, str]) -> ClusterError:
     return ClusterError(f"Not every worker can build this index: {named}.")
 
 
-def unseen(path: Path) -> str:
+def unseen(path: Location) -> str:
     return f"it cannot read {path}, or has another file there"
 
 
-async def _probe(job: Job, looks: Mapping[Path, Look]) -> Path:
+async def _probe(job: Job, looks: Mapping[Location, Look]) -> Path:
     """Returns a file that it has written."""
 
     def probe() -> Path:
         job.pipeline()
         for path, look in looks.items():
-            if look_at(path) != look:
+            if look_at(location_of(str(path))) != look:
                 raise UnfitError(unseen(path))
         (written := new_path(job.staging, "probe")).touch()
         return written
@@ -44,7 +45,7 @@ async def _probe(job: Job, looks: Mapping[Path, Look]) -> Path:
     return await asyncio.to_thread(probe)
 
 
-def check_workers(client: Any, job: Job, files: Sequence[Path]) -> None:
+def check_workers(client: Any, job: Job, files: Sequence[Location]) -> None:
     require_workers(client)
     try:
         client.run_on_scheduler(version, DISTRIBUTION)
@@ -56,7 +57,7 @@ def check_workers(client: Any, job: Job, files: Sequence[Path]) -> None:
         for address, found in client.run(version, DISTRIBUTION, on_error="return").items()
         if found != job.release and not isinstance(found, OSError)
     }
-    one_a_folder = list({path.parent: path for path in files}.values())
+    one_a_folder = list({Path(str(path)).parent: path for path in files}.values())
     looks = {path: look_at(path) for path in one_a_folder[:: 1 + len(one_a_folder) // _SAMPLE]}
     for address, answer in client.run(_probe, job, looks, on_error="return").items():
         if isinstance(answer, Path) and not answer.exists():

@@ -1,16 +1,22 @@
 """What has become of stored files, which may have moved or vanished, and recording that with no extraction."""
 
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from ..base.results import Skipped
-from ..store.records import Entry, Record, frame_id
+from ..base.results import Metadata, Skipped
+from ..input.files import Found
+from ..input.locations import has_vanished, is_url
+from ..store.entries import UNCOUNTED, Entry
+from ..store.records import Record
+from ..store.segment_reader import SegmentReader
+from ..store.snapshot import Snapshot
+from ..store.view import View
 from .commit import Committer
 
 # More records than this might not fit in memory at once, whereas a rewrite of the whole index streams.
@@ -18,28 +24,46 @@ MOST_IN_MEMORY = 1000
 
 
 def holdings(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
-    """By a picture's id or a video's path."""
+    """By what was added: a file, or a picture from memory."""
     held: dict[str, list[Entry]] = {}
     for entry in entries:
-        held.setdefault(entry.file or entry.id, []).append(entry)
+        held.setdefault(entry.holder, []).append(entry)
     return held
 
 
+def held_by(snapshot: Snapshot, names: Iterable[str]) -> dict[str, list[Entry]]:
+    return holdings(snapshot.find_all(names, "holder").values())
+
+
 def is_whole(entries: Sequence[Entry]) -> bool:
-    """Whether they are all of one state of one file. A video's opening frame is the last to be committed."""
-    spans = sorted(entry.span for entry in entries if entry.span)
-    tiles = not spans or (spans[0][0] == 0 and all(one[1] == other[0] for one, other in pairwise(spans)))
-    return tiles and len({(entry.digest, entry.stamp) for entry in entries}) == 1
+    """Whether they are all the pictures of one state of one file."""
+    is_one_state = len({(entry.digest, entry.stamp) for entry in entries}) == 1
+    return is_one_state and entries[0].digest is not None and sum(e.parts for e in entries) in (len(entries), UNCOUNTED)
 
 
-def has_vanished(name: str) -> bool:
-    """Not if the file system merely will not say. A file that a link now leads to has another id."""
-    try:
-        return os.path.realpath(name, strict=True) != name
-    except (FileNotFoundError, NotADirectoryError):
-        return not os.path.lexists(name)
-    except OSError:
-        return False
+class Names(Collection[str]):
+    """What metadata can name: some files that were found, and all files and pictures of an index."""
+
+    def __init__(self, snapshot: View[SegmentReader], found: Iterable[str] = ()) -> None:
+        self._snapshot, self._found = snapshot, set(found)
+
+    def __contains__(self, name: Any) -> bool:
+        if name in self._found or any(name[: mark.start()] in self._found for mark in re.finditer(r"#\w+=", name)):
+            return True
+        return bool(self._snapshot.find_all([name], "holder") or self._snapshot.find_all([name]))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter({*self._found, *(name for entry in self._snapshot.entries() for name in (entry.id, entry.holder))})
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def labelled(snapshot: Snapshot, labels: Mapping[str, Metadata]) -> list[tuple[str, Entry]]:
+    """For `relabel`: the pictures whose metadata these labels change. A picture's own come before its file's."""
+    named = (snapshot.find_all(labels, "holder") | snapshot.find_all(labels)).values()
+    wanted = ((entry, labels[entry.id if entry.id in labels else entry.holder]) for entry in named)
+    return [(entry.id, replace(entry, metadata=metadata)) for entry, metadata in wanted if metadata != entry.metadata]
 
 
 def origins(left: Mapping[str, str], arrived: Mapping[str, str]) -> dict[str, str]:
@@ -60,17 +84,20 @@ def origins(left: Mapping[str, str], arrived: Mapping[str, str]) -> dict[str, st
     return paired
 
 
-def prunable(stored: Iterable[str], read: Collection[str], folders: Iterable[Path]) -> tuple[list[str], list[Skipped]]:
-    """The stored files that have vanished from `folders`, and the folders that are spared.
+def prunable(stored: Iterable[str], read: Collection[str], found: Found) -> tuple[list[str], list[Skipped]]:
+    """The stored files that have vanished from the named folders, and the folders that are spared.
 
     A drive that is not mounted looks like an empty folder, so nothing is pruned below one where no picture was `read`.
     """
     occupied = {folder for name in read for folder in Path(name).parents}
-    named, is_there = set(folders), cache(os.path.lexists)
+    named, is_there = set(found.folders), cache(os.path.lexists)
     pruned = []
     spared: Counter[Path] = Counter()
+    listed = set(found.names)
     for name in stored:
-        if name not in read and not named.isdisjoint(above := Path(name).parents) and has_vanished(name):
+        if is_url(name):
+            pruned += [name] * (name not in listed and name.startswith(tuple(found.prefixes)) and has_vanished(name))
+        elif name not in read and not named.isdisjoint(above := Path(name).parents) and has_vanished(name):
             if (nearest := next(filter(is_there, above))) in occupied:
                 pruned.append(name)
             else:
@@ -80,8 +107,8 @@ def prunable(stored: Iterable[str], read: Collection[str], folders: Iterable[Pat
 
 
 def renamed(entries: Iterable[Entry], name: str, **changes: Any) -> list[tuple[str, Entry]]:
-    """For `relabel`: each id, with its entry as one of the picture or video `name`."""
-    return [(e.id, replace(e, id=frame_id(name, e.span[0]) if e.span else name, **changes)) for e in entries]
+    """For `relabel`: each id, with its entry as one of the file `name`."""
+    return [(e.id, replace(e, id=name + e.place, **changes)) for e in entries]
 
 
 def relabel(committer: Committer, changes: Sequence[tuple[str, Entry]], removed: Collection[str] = ()) -> None:
@@ -104,5 +131,5 @@ def relabel(committer: Committer, changes: Sequence[tuple[str, Entry]], removed:
     if len(changes) > MOST_IN_MEMORY:
         committer.writer.rewrite(all_records())
     elif changes:
-        sources = (snapshot.record(picture) for name in heirs if (picture := snapshot.find(name)) is not None)
+        sources = map(snapshot.record, snapshot.find_all(heirs))
         committer.writer.commit([heir for record in sources for heir in inherited(record)], removed)

@@ -1,93 +1,158 @@
-"""One file in, records out. Nothing here knows of an index."""
+"""Files in, records out. Nothing here knows of an index."""
 
-import hashlib
-from collections.abc import Container, Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Container, Iterable, Iterator, Set
+from contextlib import ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
+from ..base.arguments import FRAME_EVERY
 from ..base.errors import PictureError
 from ..base.results import Skipped
-from ..input.frame_samples import Watcher, kept_frames
-from ..input.pictures import Picture, is_heavy, read_picture
-from ..input.video import open_video
+from ..input.decoder import PictureSource, decoding
+from ..input.locations import Location, digest_of, local_copy, stamp_of
+from ..input.pictures import Picture, is_heavy
 from ..pipeline.features import extracted_record
+from ..pipeline.sources import NO_PICTURE, Piece
 from ..pipeline.stages import Pipeline
-from ..store.records import Entry, Record, frame_id
+from ..plugin import Reading, Source
+from ..plugin.sources import Allowance
+from ..store.entries import Entry, Stamp
+from ..store.records import Record
 from .workers import Workers
 
 CHANGED = "it changed while it was being read"
 
 
-def stamp_of(path: Path) -> tuple[int, ...]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+class Ended(NamedTuple):
+    """A file has been read to its end."""
+
+    last: Record
+    """It says how many pictures the file has, so only the commit that holds it makes the file whole."""
+    ids: Set[str]
 
 
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+Outcome = Record | Ended | Skipped
+"""A `Skipped` that names the file itself voids the records before it."""
 
 
 @contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise PictureError(str(path), (error.strerror or str(error)).lower()) from error
-
-
-def read_file(pipeline: Pipeline, workers: Workers, path: Path) -> Record | Skipped:
-    """A picture."""
-    try:
-        with _explained(path):
+def _opened(location: Location) -> Iterator[tuple[Path, Stamp]]:
+    """A local file and its stamp, which must still hold at the end. Raises PictureError."""
+    with ExitStack() as stack:
+        with decoding(str(location)):
             # Stamped first: a file that changes while it is read is read again by the next run.
-            stamp = stamp_of(path)
-            with workers.heavy_decoding if is_heavy(path) else nullcontext():
-                picture = read_picture(path, longest=pipeline.size)
-            digest = digest_of(path)
-            if stamp_of(path) != stamp:
-                return Skipped(str(path), CHANGED)
+            stamp, file = stamp_of(location), stack.enter_context(local_copy(location))
+        yield file, stamp
+        with decoding(str(location)):
+            if stamp_of(location) != stamp:
+                raise PictureError(str(location), CHANGED)
+
+
+def _digest(file: Path, name: str) -> str:
+    with decoding(name):
+        return digest_of(file)
+
+
+def _decoded(pipeline: Pipeline, workers: Workers, content: PictureSource) -> Picture:
+    with workers.heavy_decoding if is_heavy(content) else nullcontext():
+        return pipeline.sources.read(content, longest=pipeline.resolution.longest)
+
+
+def read_single(
+    pipeline: Pipeline, workers: Workers, location: Location, *, as_one: bool = False
+) -> Ended | Skipped | None:
+    """A file that is one picture. None if it needs `read_parts`, unless it is to be read `as_one`, by its first."""
+    name = str(location)
+    try:
+        with _opened(location) as (file, stamp):
+            if not as_one and pipeline.sources.of(file, name):
+                return None
+            picture, digest = _decoded(pipeline, workers, file), _digest(file, name)
     except PictureError as error:
-        return Skipped(str(path), error.reason)
-    return extracted_record(pipeline, Entry(str(path), picture.size, digest, stamp), picture)
+        return Skipped(name, error.reason)
+    return Ended(extracted_record(pipeline, Entry(name, picture.size, digest, stamp), picture), {name})
 
 
-def read_video(
-    pipeline: Pipeline, workers: Workers, path: Path, every: float, watch: Watcher, known: Container[object] = ()
-) -> Iterator[Record | Entry | Skipped]:
-    """The kept frames in order, decoded on this thread and extracted on all. A `Skipped` voids those before it.
+@dataclass(frozen=True)
+class Wanted:
+    """One file for `read_parts`."""
 
-    A frame whose digest, stamp and span are `known` is not extracted, and comes as its entry alone.
-    """
-    failure: list[Skipped] = []
+    location: Location
+    frame_every: float = FRAME_EVERY
+    progress: Callable[[str, float, float], object] = lambda unit, done, total: None
+    known: Container[object] = ()
+    """The id, digest, stamp and span of each picture that need not be extracted again."""
+    places: Set[str] | None = None
+    """Of the only pictures to read."""
 
-    def frames() -> Iterator[tuple[Entry, Picture]]:
+
+_Job = Callable[[], Record | Skipped | str]
+"""It gives just the id of a picture that is known."""
+
+
+def read_parts(pipeline: Pipeline, workers: Workers, files: Iterable[Wanted]) -> Iterator[tuple[str, Outcome]]:
+    """Each file's name with its outcomes in order. Files are unpacked on this thread, and extracted on all."""
+    jobs = ((str(file.location), job) for file in files for job in _jobs(pipeline, workers, file))
+    results = workers.map(lambda named: (named[0], named[1]()), jobs, bulky=True)
+    for name, own in groupby(results, lambda result: result[0]):
+        held, ids = None, set()
+        for _, result in own:
+            if isinstance(result, Skipped):
+                yield name, result
+                if result.path == name:
+                    break
+            elif (picture_id := result if isinstance(result, str) else result.entry.id) in ids:
+                yield name, Skipped(f"{picture_id} (again)", "an earlier part of the file has the same name")
+            else:
+                ids.add(picture_id)
+                if isinstance(result, Record) and held:
+                    yield name, result
+                elif isinstance(result, Record):
+                    held = result
+        else:
+            if held is None:
+                yield name, Skipped(name, NO_PICTURE)
+            else:
+                yield name, Ended(replace(held, entry=replace(held.entry, parts=len(ids))), ids)
+
+
+def _jobs(pipeline: Pipeline, workers: Workers, wanted: Wanted) -> Iterator[_Job]:
+    name, digest, count = str(wanted.location), "", 0
+
+    def extracted(entry: Entry, content: bytes | Picture) -> Record | Skipped:
         try:
-            with _explained(path), open_video(str(path)):  # refuses a broken file before all of it is hashed
-                stamp, digest = stamp_of(path), digest_of(path)
-            for span, pixels in kept_frames(str(path), every, watch):
-                # Shrunk here, because many frames wait for a thread.
-                picture = read_picture(pixels, longest=pipeline.size)
-                yield Entry(frame_id(str(path), span[0]), picture.size, digest, stamp, span=span), picture
-            with _explained(path):
-                if stamp_of(path) != stamp:
-                    raise PictureError(str(path), CHANGED)
+            picture = content if isinstance(content, Picture) else _decoded(pipeline, workers, content)
         except PictureError as error:
-            failure.append(Skipped(str(path), error.reason))
+            return Skipped(entry.id, error.reason)
+        return extracted_record(pipeline, replace(entry, size=picture.size), picture)
 
-    def extracted(frame: tuple[Entry, Picture]) -> Record | Entry:
-        entry = frame[0]
-        return entry if (entry.digest, entry.stamp, entry.span) in known else extracted_record(pipeline, *frame)
+    def job_for(piece: Piece, entry: Entry) -> _Job:
+        if (entry.id, entry.digest, entry.stamp, entry.span) in wanted.known:
+            return lambda: entry.id
+        if isinstance(piece.content, bytes):
+            return partial(extracted, entry, piece.content)
+        try:
+            return partial(extracted, entry, _decoded(pipeline, workers, piece.content))
+        except PictureError as error:
+            return partial(Skipped, entry.id, error.reason)
 
-    yield from workers.map(extracted, frames())
-    yield from failure
-
-
-def frames_again(pipeline: Pipeline, path: Path, entries: Iterable[Entry]) -> Iterator[tuple[Entry, Picture]]:
-    """The pixels of stored frames, which must be in order of time. Raises PictureError."""
-    with _explained(path), open_video(str(path)) as video:
-        digest = digest_of(path)
-        for entry in entries:
-            if entry.digest != digest or not entry.span:
-                raise PictureError(str(path), "it has changed since it was indexed")
-            yield entry, read_picture(video.pixels_at(entry.span[0]), longest=pipeline.size)
+    try:
+        with _opened(wanted.location) as (file, stamp):
+            progress = partial(wanted.progress, (pipeline.sources.of(file, name) or Source).unit)
+            reading = Reading(Allowance(stamp[0]), wanted.frame_every, progress=progress)
+            for piece in pipeline.sources.pieces(file, name, reading, wanted.places):
+                count += 1
+                if isinstance(piece, Skipped):
+                    yield partial(Skipped, piece.path, piece.reason)
+                else:
+                    digest = digest or _digest(file, name)  # not earlier, so that a broken file is refused quickly
+                    yield job_for(
+                        piece, Entry(name + piece.place, (0, 0), digest, stamp, {}, piece.span, piece.place, 0)
+                    )
+        if not count:
+            raise PictureError(name, NO_PICTURE)
+    except PictureError as error:
+        yield partial(Skipped, name, error.reason)

@@ -1,15 +1,19 @@
 """What one sync has taken in: its report, and the batch that its next commit holds."""
 
 import logging
+import re
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Protocol
 
+from ..base.cache import once
 from ..base.results import AddReport, Metadata, Skipped
+from ..input.locations import Location
+from ..store.entries import Entry
 from ..store.records import Column, Record
 from .commit import Committer
-from .file_changes import holdings
+from .file_changes import held_by, is_whole
+from .file_records import Ended, Outcome
 
 # An interrupted run loses at most one batch: about a quarter of a minute of one core.
 BATCH_PICTURES = 256
@@ -17,25 +21,52 @@ _BATCH_FEATURES = 1_000_000
 log = logging.getLogger("gridsearch")
 
 
-class Intake:
-    """A file goes by its path, also a video with its many entries."""
+class Labelling(dict[str, Metadata]):
+    """The metadata of one file's pictures by their place, and under "" of all the others."""
 
-    def __init__(self, committer: Committer, frame_every: float) -> None:
-        self.committer = committer
-        self.frame_every = frame_every
-        self.stored = holdings(committer.writer.snapshot.entries())
-        self.labels: Mapping[str, Metadata] = {}
-        """The metadata given with this run."""
+    def of(self, entry: Entry) -> Entry:
+        return replace(entry, metadata=self.get(entry.place, self[""]))
+
+
+class Intake:
+    """A file goes by its name, however many pictures it holds. `labels` is the metadata given with this run."""
+
+    def __init__(self, committer: Committer, labels: Mapping[str, Metadata], frame_every: float) -> None:
+        self.committer, self.labels, self.frame_every = committer, labels, frame_every
+        self.stored: dict[str, list[Entry]] = {}
+        """What the index held, before this run, of the files that the run concerns."""
+        self.known: set[object] = set()
+        """For `Wanted.known`: what an interrupted run has committed."""
         self.report = AddReport()
         self.batch: list[Record] = []
         self.stale: list[str] = []
         """The ids that the next commit removes."""
         self._features = 0
+        self._labelling = "", Labelling()
 
-    def metadata(self, name: str, earlier: str | None = None) -> Metadata:
-        """`earlier` is the path that the file had, if it has moved."""
-        held = self.stored.get(earlier or name)
-        return self.labels.get(name, held[0].metadata if held else {})
+    def labelling(self, name: str, earlier: str | None = None) -> Labelling:
+        """`earlier` is the name that the file had, if it has moved."""
+        held = self.stored.get(earlier or name, ())
+        if name in self.labels:
+            by_place = {"": self.labels[name]}
+        else:
+            by_place = {entry.place: entry.metadata for entry in held}
+            # A new page or member gets what all the old ones had in common.
+            shared = (
+                [item for item in held[0].metadata.items() if all(item in e.metadata.items() for e in held)]
+                if held
+                else []
+            )
+            by_place.setdefault("", dict(shared))
+        return Labelling(by_place | self._part_labels.get(name, {}))
+
+    @once
+    def _part_labels(self) -> dict[str, dict[str, Metadata]]:
+        by_file: dict[str, dict[str, Metadata]] = {}
+        for name, metadata in self.labels.items():
+            for mark in re.finditer("#", name):
+                by_file.setdefault(name[: mark.start()], {})[name[mark.start() :]] = metadata
+        return by_file
 
     def ids(self, names: Iterable[str]) -> list[str]:
         return [entry.id for name in names for entry in self.stored.get(name, ())]
@@ -44,9 +75,29 @@ class Intake:
         log.info("Skipped %s: %s", skipped.path, skipped.reason)
         self.report.skipped.append(skipped)
 
-    def add(self, name: str, record: Record) -> None:
-        self.batch.append(replace(record, entry=replace(record.entry, metadata=self.metadata(name))))
+    def take(self, name: str, outcome: Outcome) -> None:
+        if isinstance(outcome, Skipped):
+            self.skip(outcome)
+            if outcome.path == name:
+                self._void(name)
+            return
+        record = outcome.last if isinstance(outcome, Ended) else outcome
+        if self._labelling[0] != name:
+            self._labelling = name, self.labelling(name)
+        self.batch.append(replace(record, entry=self._labelling[1].of(record.entry)))
         self._features += record.rows_of(Column.POINTS)
+        if isinstance(outcome, Ended):
+            self.finish(name, outcome.ids)
+
+    def _void(self, name: str) -> None:
+        """An earlier state of the file stays, unless pictures of this one have joined it."""
+        self.batch = [record for record in self.batch if record.entry.holder != name]
+        if (
+            (held := held_by(self.committer.writer.snapshot, [name]).get(name))
+            and held[0].digest
+            and not is_whole(held)
+        ):
+            self.stale += [entry.id for entry in held]
 
     def finish(self, name: str, keeping: Container[str] = ()) -> None:
         """The file is done. Of the entries that it had before, the next commit removes all but `keeping`."""
@@ -65,5 +116,5 @@ class Intake:
 class Extraction(Protocol):
     """The step of a sync that reads new files into its intake. It can run here, or on a cluster."""
 
-    def extract(self, pictures: Sequence[Path], videos: Mapping[Path, int]) -> None:
-        """`videos` has their sizes. What is left in the intake's batch is committed by the sync."""
+    def extract(self, pictures: Sequence[Location], others: Mapping[Location, int]) -> None:
+        """By their suffixes, `others` hold several pictures; it has their sizes. The sync commits the last batch."""

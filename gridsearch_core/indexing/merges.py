@@ -12,7 +12,7 @@ from ..store.manifest import SegmentFiles
 from ..store.records import Record
 from ..store.snapshot import Snapshot
 from ..store.writer import Writer
-from .transfer import Selection, Transfer, is_large, manifest_like, numbered_entries, require_vocabulary
+from .transfer import Selection, Transfer, is_large, manifest_like, require_vocabulary
 
 
 def create_like(target: Path, model: Snapshot) -> None:
@@ -69,7 +69,7 @@ def _written(folder: Path, selections: Sequence[Selection], progress: ProgressCa
 
 
 def _first_copies(indexes: Sequence[Snapshot]) -> list[Selection]:
-    """Each picture, or all frames of a video, from the first index that has it."""
+    """Each picture, or all those of a file, from the first index that has it."""
     for index in indexes[1:]:
         if difference := indexes[0].manifest.mismatch(index.manifest):
             raise StoreError(
@@ -79,8 +79,8 @@ def _first_copies(indexes: Sequence[Snapshot]) -> list[Selection]:
     firsts: dict[str, tuple[Snapshot, int, str | None]] = {}
     selections = [(index, index.alive.copy()) for index in indexes]
     for index, wanted in selections:
-        for picture, entry in numbered_entries(index):
-            for name in dict.fromkeys([entry.file or entry.id, entry.id]):
+        for picture, entry in index.numbered_entries():
+            for name in dict.fromkeys([entry.holder, entry.id]):
                 holder, its_picture, digest = firsts.setdefault(name, (index, picture, entry.digest))
                 if holder is index:
                     continue

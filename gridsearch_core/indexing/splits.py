@@ -11,7 +11,7 @@ from ..base.errors import StoreError
 from ..base.results import ProgressCallback
 from ..store.copies import new_indexes, require_outside
 from ..store.snapshot import Snapshot
-from .transfer import Transfer, manifest_like, numbered_entries, require_vocabulary
+from .transfer import Transfer, manifest_like, require_vocabulary
 
 
 def split(source: Snapshot, targets: Sequence[Path], progress: ProgressCallback) -> list[int]:
@@ -31,14 +31,14 @@ def split(source: Snapshot, targets: Sequence[Path], progress: ProgressCallback)
 
 def _dealt(source: Snapshot, count: int) -> Array:
     """Each picture's shard, or -1 if it was removed."""
-    videos: dict[str | None, list[int]] = {}
-    for picture, entry in numbered_entries(source):
-        if entry.span:
-            videos.setdefault(entry.file, []).append(picture)
+    files: dict[str | None, list[int]] = {}
+    for picture, entry in source.numbered_entries():
+        if entry.place:
+            files.setdefault(entry.file, []).append(picture)
     shards, loads = np.full(len(source.alive), -1, np.int32), np.zeros(count, np.int64)
-    for frames in sorted(videos.values(), key=len, reverse=True):
-        shards[frames] = emptiest = loads.argmin()
-        loads[emptiest] += len(frames)
+    for parts in sorted(files.values(), key=len, reverse=True):
+        shards[parts] = emptiest = loads.argmin()
+        loads[emptiest] += len(parts)
     # The other pictures level the shards, fullest first. They go in runs, which leaves most segments whole.
     stills, undealt = np.flatnonzero(source.alive & (shards < 0)), len(source)
     for place, shard in enumerate(np.argsort(-loads, kind="stable")):

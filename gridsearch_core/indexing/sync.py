@@ -1,54 +1,51 @@
 """Bringing an index up to date with files: only new content is extracted, and every batch is a commit."""
 
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
+
+import numpy as np
 
 from ..base.results import AddReport, Progress
-from ..input.containers import is_video
-from ..input.files import Found
+from ..input.files import PICTURE_SUFFIXES, Found
+from ..input.locations import Location, digest_of, has_vanished, size_of, stamp_of, suffix_of
+from ..store.entries import Entry
 from .commit import Committer
-from .file_changes import has_vanished, is_whole, origins, prunable, relabel, renamed
-from .file_records import digest_of, stamp_of
+from .file_changes import held_by, holdings, is_whole, labelled, origins, prunable, relabel, renamed
 from .intake import Extraction, Intake
 
 _Content = tuple[str, tuple[int, ...]]
 """A file's digest, or "" if its size shows that it is new, and its stamp."""
 
 
-def _size(path: Path) -> int:
-    with suppress(OSError):  # reading it will report the cause
-        return max(1, path.stat().st_size)
-    return 1
-
-
-def sync(intake: Intake, found: Found, prune: bool, extraction: Extraction) -> AddReport:
-    report = intake.report
+def sync(intake: Intake, found: Found, prune: bool, extraction: Extraction, outdated: Container[str] = ()) -> AddReport:
+    """The files that hold `outdated` pictures are read again, even if they are unchanged."""
+    report, snapshot = intake.report, intake.committer.writer.snapshot
     report.skipped += found.skipped
-    files = {
-        name: (held[0].digest, held[0].stamp or ())
-        for name, held in intake.stored.items()
-        if held[0].digest and is_whole(held)
-    }
-    touched = []
-    for path in found.files:
-        if _is_untouched(path, files):
-            report.unchanged.append(str(path))
+    intake.stored = held_by(snapshot, map(str, found.files))
+    touched, fresh = [], []
+    for file in found.files:
+        held = intake.stored.get(str(file), [])
+        intake.known |= {(e.id, e.digest, e.stamp, e.span) for e in held if not e.parts and e.id not in outdated}
+        if any(entry.id in outdated for entry in held):
+            fresh.append(file)
+        elif _is_untouched(file, held):
+            report.unchanged.append(str(file))
         else:
-            touched.append(path)
-    reused = _reuse(intake, files, _contents(intake.committer, files, touched))
-    fresh = [path for path in touched if str(path) not in reused]
+            touched.append(file)
+    reused = _reuse(intake, _contents(intake.committer, touched))
+    fresh += [file for file in touched if str(file) not in reused]
     # Shuffled, so that the first batches, from which the vocabulary is learned, are a fair sample.
     random.Random(0).shuffle(fresh)
-    videos = {path: _size(path) for path in fresh if is_video(path)}
-    extraction.extract([path for path in fresh if path not in videos], videos)
+    suffixes = intake.committer.pipeline.sources.suffixes() - PICTURE_SUFFIXES
+    others = {file: size_of(file) for file in fresh if suffix_of(file) in suffixes}
+    extraction.extract([file for file in fresh if file not in others], others)
     if prune:
         read = {*report.unchanged, *report.added, *report.replaced, *reused}
-        on_disk = {name for name, held in intake.stored.items() if held[0].digest}
-        report.pruned, spared = prunable(on_disk - report.moved.keys(), read, found.folders)
+        stored = holdings(entry for entry in snapshot.entries() if entry.digest)
+        report.pruned, spared = prunable(stored.keys() - report.moved.keys(), read, found)
         report.skipped += spared
-        intake.stale += intake.ids(report.pruned)
+        intake.stale += [entry.id for name in report.pruned for entry in stored[name]]
     # Even with an empty batch, because the end of a run may relearn the vocabulary.
     intake.commit(to_come=0)
     for names in (report.added, report.replaced, report.unchanged, report.pruned):
@@ -57,41 +54,48 @@ def sync(intake: Intake, found: Found, prune: bool, extraction: Extraction) -> A
     return report
 
 
-def _is_untouched(path: Path, files: Mapping[str, _Content]) -> bool:
-    with suppress(KeyError, OSError):
-        return files[str(path)][1] == stamp_of(path)
+def _is_untouched(file: Location, held: Sequence[Entry]) -> bool:
+    with suppress(OSError):
+        return bool(held) and is_whole(held) and held[0].stamp == stamp_of(file)
     return False
 
 
-def _contents(committer: Committer, files: Mapping[str, _Content], paths: Sequence[Path]) -> dict[str, _Content]:
-    sizes = {stamp[0] for _, stamp in files.values() if stamp}
+def _contents(committer: Committer, files: Sequence[Location]) -> dict[str, _Content]:
+    if not files or not (segments := committer.writer.snapshot.segments):
+        return {}
+    sizes = np.sort(np.concatenate([segment.entries.file_sizes for segment in segments]))
 
-    def content(path: Path) -> dict[str, _Content]:
+    def content(file: Location) -> dict[str, _Content]:
         with suppress(OSError):  # reading it as a picture will report the cause
-            stamp = stamp_of(path)
-            return {str(path): (digest_of(path) if stamp[0] in sizes else "", stamp)}
+            stamp = stamp_of(file)
+            is_known_size = sizes.take(sizes.searchsorted(stamp[0]), mode="clip") == stamp[0]
+            return {str(file): (digest_of(file) if is_known_size else "", stamp)}
         return {}
 
     contents: dict[str, _Content] = {}
-    for done, one in enumerate(committer.workers.map(content, paths if sizes else ()), 1):
+    for done, one in enumerate(committer.workers.map(content, files), 1):
         contents |= one
-        committer.progress(Progress("comparing files", done, len(paths)))
+        committer.progress(Progress("comparing files", done, len(files)))
     return contents
 
 
-def _reuse(intake: Intake, files: Mapping[str, _Content], contents: Mapping[str, _Content]) -> set[str]:
-    """Commit the files whose bytes the index knows, and return them.
+def _reuse(intake: Intake, contents: Mapping[str, _Content]) -> set[str]:
+    """Commit the files whose bytes the index knows, and the new labels, and return those files.
 
     It is one commit: between two, half of a swap would have overwritten what the other half needs.
     """
-    stored, report = intake.stored, intake.report
-    twins = {digest: name for name, (digest, _) in files.items()}
+    stored, report, snapshot = intake.stored, intake.report, intake.committer.writer.snapshot
+    digests = [digest for digest, _ in contents.values() if digest]
+    alike = held_by(snapshot, (entry.holder for _, entry in snapshot.chosen(lambda own: own.with_digests(digests))))
+    stored |= alike
+    files = {name: str(held[0].digest) for name, held in alike.items() if is_whole(held)}
+    twins = {digest: name for name, digest in files.items()}
     known = {name: digest for name, (digest, _) in contents.items() if digest in twins}
-    arrived = {name: digest for name, digest in known.items() if files.get(name, [None])[0] != digest}
+    arrived = {name: digest for name, digest in known.items() if files.get(name) != digest}
     wanted = set(arrived.values())
     left = {
         name: digest
-        for name, (digest, _) in files.items()
+        for name, digest in files.items()
         if digest in wanted and (contents[name][0] != digest if name in contents else has_vanished(name))
     }
     origin = origins(left, arrived)
@@ -104,12 +108,10 @@ def _reuse(intake: Intake, files: Mapping[str, _Content], contents: Mapping[str,
         else:
             (report.replaced if name in stored else report.added).append(name)
         source = stored[origin.get(name, twins[digest]) if name in arrived else name]
-        metadata = intake.metadata(name, origin.get(name))
-        changes[name] = renamed(source, name, stamp=contents[name][1], metadata=metadata)
-    vacated = report.moved.keys() - contents.keys()
-    for name in (intake.labels.keys() & stored.keys()) - changes.keys() - vacated:
-        if any(entry.metadata != intake.labels[name] for entry in stored[name]):
-            changes[name] = renamed(stored[name], name, metadata=intake.labels[name])
+        labelling = intake.labelling(name, origin.get(name))
+        changes[name] = [(old, labelling.of(entry)) for old, entry in renamed(source, name, stamp=contents[name][1])]
+    gone = {*(report.moved.keys() - contents.keys()), *changes}
+    relabelled = [change for change in labelled(snapshot, intake.labels) if change[1].holder not in gone]
     in_order = [change for name in sorted(changes) for change in changes[name]]
-    relabel(intake.committer, in_order, intake.ids([*vacated, *changes]))
+    relabel(intake.committer, in_order + relabelled, intake.ids(gone))
     return set(known)

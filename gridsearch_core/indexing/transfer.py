@@ -9,8 +9,8 @@ from ..base.errors import StoreError
 from ..base.results import Progress, ProgressCallback
 from ..store.copies import copy_file
 from ..store.files import OpenFile, StoredFile, explained, new_path
-from ..store.manifest import Manifest, SegmentFiles
-from ..store.records import Entry, Record
+from ..store.manifest import FORMAT_VERSION, Manifest, SegmentFiles
+from ..store.records import Record
 from ..store.segment import Segment
 from ..store.snapshot import Snapshot
 from ..store.trained import models_of
@@ -24,14 +24,7 @@ Selection = tuple[Snapshot, Array]
 
 
 def is_large(segment: Segment) -> bool:
-    return not fits(_SMALL * segment.file.stored.size, _SMALL * len(segment))
-
-
-def numbered_entries(snapshot: Snapshot) -> Iterator[tuple[int, Entry]]:
-    """Parsed anew, since a segment would keep all of its own in memory."""
-    for first, segment in zip(snapshot.firsts.tolist(), snapshot.segments, strict=False):
-        entries = enumerate(Entry.parse_all(segment.table()), first)
-        yield from ((picture, entry) for picture, entry in entries if snapshot.alive[picture])
+    return not segment.is_format_1 and not fits(_SMALL * segment.file.stored.size, _SMALL * len(segment))
 
 
 def require_vocabulary(snapshot: Snapshot) -> None:
@@ -48,7 +41,9 @@ def manifest_like(model: Snapshot, folder: Path, segments: Sequence[SegmentFiles
     """For a new index in `folder`, to which the vocabulary is copied."""
     file = model.vocabulary_file and _copied(model.vocabulary_file, folder)
     vocabulary = model.manifest.vocabulary.for_sharing().model_copy(update={"file": file})
-    return model.manifest.model_copy(update={"vocabulary": vocabulary, "segments": tuple(segments)})
+    return model.manifest.model_copy(
+        update={"format": FORMAT_VERSION, "vocabulary": vocabulary, "segments": tuple(segments)}
+    )
 
 
 class Transfer:

@@ -2,24 +2,24 @@
 
 import os
 import random
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import chain, groupby
+from itertools import chain
 from pathlib import Path
 
 from ..base.arguments import PathSource, resolved
-from ..base.errors import InputError, PictureError, StoreError, some_of
-from ..base.results import Metadata, Skipped
-from ..input.pictures import Picture
-from ..pipeline.features import extracted_record
-from ..store.records import Entry, Record, has_descriptors
+from ..base.errors import InputError, StoreError, some_of
+from ..base.results import Skipped
+from ..input.locations import is_url, location_of
+from ..store.entries import Entry
+from ..store.records import PIXELS, Record, has_descriptors
 from .commit import Committer
 from .file_changes import holdings, relabel, renamed
-from .file_records import frames_again, read_file
+from .file_records import Ended, Wanted, read_parts, read_single
 from .vocabulary import feature_counts, is_enough
 
 _NAMES_SHOWN = 20
-# About as many frames as a vocabulary is learned from.
+# About as many pictures as a vocabulary is learned from.
 _FIRST_PASS = 1000
 
 
@@ -34,45 +34,38 @@ def compact(committer: Committer) -> None:
 
 
 def retrain(committer: Committer) -> None:
-    snapshot, pipeline = committer.writer.snapshot, committer.pipeline
-    pictures = {snapshot.entry(picture).id: picture for picture in snapshot.alive.nonzero()[0].tolist()}
+    snapshot, pipeline, workers = committer.writer.snapshot, committer.pipeline, committer.workers
+    entries = dict(sorted(snapshot.numbered_entries(), key=lambda numbered: numbered[1].id))
 
     def needs_file(picture: int) -> bool:
         segment, number = snapshot.locate(picture)
         return bool(pipeline.features) and not has_descriptors(segment.blob_names(number))
 
-    unkept = {name: snapshot.entry(picture) for name, picture in pictures.items() if needs_file(picture)}
-    if lost := sorted({e.file or e.id for e in unkept.values() if not (e.file and os.access(e.file, os.R_OK))}):
+    unkept = {picture: entry for picture, entry in entries.items() if needs_file(picture)}
+    if lost := sorted(
+        {e.holder for e in unkept.values() if not (e.file and (is_url(e.file) or os.access(e.file, os.R_OK)))}
+    ):
         raise _cannot_retrain(lost, "have neither a file that can be read nor kept descriptors")
 
-    def sources(names: Iterable[str]) -> Iterator[str | tuple[Entry, Picture]]:
-        """Frames come last, with their pixels, for a video is decoded from start to end."""
-        frames = []
-        for name in names:
-            if name in unkept and unkept[name].span:
-                frames.append(unkept[name])
-            else:
-                yield name
-        for video, own in groupby(sorted(frames, key=lambda e: (e.file, e.span)), lambda e: str(e.file)):
-            try:
-                yield from frames_again(pipeline, Path(video), own)
-            except PictureError as error:
-                raise _cannot_retrain([video], f"cannot be read, as {error.reason}") from error
+    def single(picture: int) -> Record:
+        if picture not in unkept:
+            return snapshot.record(picture)
+        entry = unkept[picture]
+        if isinstance(fresh := read_single(pipeline, workers, location_of(entry.id), as_one=True), Skipped):
+            raise _cannot_retrain([entry.id], f"cannot be read, as {fresh.reason}")
+        assert fresh
+        return replace(fresh.last, entry=replace(fresh.last.entry, metadata=entry.metadata))
 
-    def described(source: str | tuple[Entry, Picture]) -> Record:
-        if not isinstance(source, str):
-            return extracted_record(pipeline, *source)
-        if source not in unkept:
-            return snapshot.record(pictures[source])
-        if isinstance(fresh := read_file(pipeline, committer.workers, Path(source)), Skipped):
-            raise _cannot_retrain([source], f"cannot be read, as {fresh.reason}")
-        return replace(fresh, entry=replace(fresh.entry, metadata=unkept[source].metadata))
+    def described(pictures: Sequence[int]) -> Iterator[Record]:
+        """The parts of files come last, for a file is read from start to end."""
+        parts = {picture for picture in pictures if picture in unkept and unkept[picture].place}
+        yield from workers.map(single, (picture for picture in pictures if picture not in parts))
+        yield from _parts_again(committer, [unkept[picture] for picture in sorted(parts)])
 
-    names = sorted(pictures)
+    names = list(entries)
     random.Random(0).shuffle(names)
-    # Two passes over the videos, so that the sample is drawn from the whole of each.
-    in_passes = chain(sources(names[:_FIRST_PASS]), sources(names[_FIRST_PASS:]))
-    stream = committer.reported("retraining", committer.workers.map(described, in_passes))
+    # Two passes over the files, so that the sample is drawn from the whole of each.
+    stream = committer.reported("retraining", chain(described(names[:_FIRST_PASS]), described(names[_FIRST_PASS:])))
     # Only the sample is held in memory. The rest streams past the new vocabulary.
     sample: list[Record] = []
     counts = dict.fromkeys(pipeline.features, 0)
@@ -85,13 +78,38 @@ def retrain(committer: Committer) -> None:
     committer.writer.rewrite(committer.encoded(chain(sample, stream), models, vocabulary), vocabulary)
 
 
+def _parts_again(committer: Committer, entries: Sequence[Entry]) -> Iterator[Record]:
+    files = (Wanted(location_of(name), places={e.place for e in held}) for name, held in holdings(entries).items())
+    waiting = {entry.id: entry for entry in entries}
+    for name, outcome in read_parts(committer.pipeline, committer.workers, files):
+        if isinstance(outcome, Skipped):
+            raise _cannot_retrain([name], f"cannot be read, as {outcome.reason}")
+        record = outcome.last if isinstance(outcome, Ended) else outcome
+        if (entry := waiting.pop(record.entry.id, None)) is None or entry.digest != record.entry.digest:
+            raise _cannot_retrain([name], "cannot be read, as it has changed since it was indexed")
+        yield replace(record, entry=entry)
+    if waiting:
+        raise _cannot_retrain(list(waiting), "are no longer in their files")
+
+
+def outdated_pictures(committer: Committer) -> dict[str, str]:
+    """The file of each picture, by id, that the index would store otherwise today."""
+    snapshot, longest = committer.writer.snapshot, committer.pipeline.resolution.longest
+
+    def is_outdated(picture: int, entry: Entry) -> bool:
+        segment, number = snapshot.locate(picture)
+        return PIXELS not in segment.blob_names(number) or segment.working_sizes[number].max() != longest(*entry.size)
+
+    return {e.id: e.file for picture, e in snapshot.numbered_entries() if e.file and is_outdated(picture, e)}
+
+
 def _cannot_retrain(names: Sequence[str], cause: str) -> StoreError:
     return StoreError(f"The index is unchanged, because these pictures {cause}: {some_of(names, _NAMES_SHOWN)}.")
 
 
 def relocate(committer: Committer, old: PathSource, new: PathSource) -> int:
     snapshot, target = committer.writer.snapshot, resolved(new)
-    files = holdings(entry for entry in snapshot.entries() if entry.digest)
+    files = holdings(entry for entry in snapshot.entries() if entry.digest and not is_url(entry.id))
     # A link to the new place is often left in the old one, and resolving it would lose what the ids start with.
     for source in (resolved(old), resolved(Path(old).parent) / Path(old).name):
         below = (name for name in files if Path(name).is_relative_to(source))
@@ -108,14 +126,3 @@ def relocate(committer: Committer, old: PathSource, new: PathSource) -> int:
     changes = [change for name in moved for change in renamed(files[name], moved[name])]
     relabel(committer, changes, removed=[source for source, _ in changes])
     return len(moved)
-
-
-def set_metadata(committer: Committer, metadata: Mapping[str, Metadata]) -> None:
-    held = holdings(committer.writer.snapshot.entries())
-    changes = [
-        (entry.id, replace(entry, metadata=metadata[name]))
-        for name, entries in held.items()
-        for entry in entries
-        if metadata.get(name, entry.metadata) != entry.metadata
-    ]
-    relabel(committer, changes)

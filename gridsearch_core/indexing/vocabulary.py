@@ -47,9 +47,9 @@ def _sample(records: Sequence[Record], features: str, size: int, extractor: obje
     return sample
 
 
-def _pictures(records: Sequence[Record], features: str, size: int) -> Iterator[Features]:
+def _pictures(records: Sequence[Record], features: str) -> Iterator[Features]:
     for record in sorted(records, key=lambda record: record.entry.id):
-        if len(points := stored_points(record, features, size)):
+        if len(points := stored_points(record, features)):
             yield Features(points, kept_vectors(record, features))
 
 
@@ -90,9 +90,7 @@ def learn(
     with chain.quantizer.running() as quantizer:
         if quantizer.learns_from_pairs and pairs and (length := pairs.first.shape[1]) != sample.shape[1]:
             raise InputError(f"The pairs have {length} numbers a vector, and the features {sample.shape[1]}.")
-        if quantizer.learns_from_pairs and (
-            pairs := pairs or quantizer.find_pairs(_pictures(records, name, pipeline.size))
-        ):
+        if quantizer.learns_from_pairs and (pairs := pairs or quantizer.find_pairs(_pictures(records, name))):
             contract.instance(pairs, Pairs)
             model = quantizer.train_on_pairs(sample, pairs, parallel)
         else:

@@ -1,5 +1,6 @@
 """The threads that indexing runs on. Decoding, OpenCV and the kernels all release the GIL."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,7 +13,7 @@ In = TypeVar("In")
 Out = TypeVar("Out")
 
 # Far enough ahead to keep the threads busy while a commit is written, and near enough to bound memory.
-_AHEAD_PER_THREAD = 24
+_AHEAD_PER_THREAD, _BULKY_AHEAD = 24, 3
 # Each takes up to about a gigabyte.
 _HEAVY_AT_ONCE = 2
 
@@ -29,12 +30,12 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def map(self, function: Callable[[In], Out], items: Iterable[In]) -> Iterator[Out]:
-        """In order, and lazily."""
+    def map(self, function: Callable[[In], Out], items: Iterable[In], *, bulky: bool = False) -> Iterator[Out]:
+        """In order, and lazily. Few `bulky` items wait at a time."""
         running: deque[Future[Out]] = deque()
         for item in items:
             running.append(self._pool.submit(function, item))
-            if len(running) >= _AHEAD_PER_THREAD * self._threads:
+            if len(running) >= min(_AHEAD_PER_THREAD, _BULKY_AHEAD if bulky else math.inf) * self._threads:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

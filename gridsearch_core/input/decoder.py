@@ -17,7 +17,7 @@ from PIL import Image, UnidentifiedImageError
 from PIL.JpegImagePlugin import JpegImageFile
 
 from ..base.arguments import name_of
-from ..base.errors import GridSearchError, PictureError
+from ..base.errors import GridSearchError, PictureError, UnknownFormatError
 from .colours import to_bytes, value_range
 
 PictureSource = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
@@ -31,7 +31,7 @@ MAX_FILE_BYTES = 1_000_000_000
 
 # Pillow knows many more, but some of those start other programs or are rarely tested.
 _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "JPEG2000")
-_FORMAT_NAMES = "JPEG, PNG, WebP, AVIF, TIFF, GIF, BMP, JPEG 2000 or PNM"
+_FORMAT_NAMES = "JPEG, PNG, WebP, AVIF, TIFF, GIF, BMP, JPEG 2000, PNM, SVG or PDF"
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _SIGNATURE = re.compile(rb"\xff\xd8|\x89PNG|GIF8|II[*+]\0|MM\0[*+]|RIFF....WEBP|....ftypavi[fs]", re.DOTALL)
 _DAMAGED = "the file is cut off or damaged"
@@ -39,31 +39,27 @@ _IGNORE_PILLOW = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
-    """Threads that overlap in `warnings.catch_warnings` would leave one another's filters behind."""
+def open_picture(source: PictureSource, name: str | None) -> Iterator[Image.Image]:
+    """Yield the image with only its header read. Pillow decodes lazily, so failures in the block are explained too."""
+    with decoding(name := name or name_of(source, "the picture")), ExitStack() as stack:
+        if isinstance(source, Image.Image):
+            image = source
+        elif isinstance(source, np.ndarray):
+            image = _from_array(source, name)
+        else:
+            image = _from_file(stack.enter_context(open_file(source, name)), name)
+        _check_size(*image.size, name, MAX_JPEG_PIXELS if isinstance(image, JpegImageFile) else MAX_PIXELS)
+        yield image
+
+
+@contextmanager
+def decoding(name: str) -> Iterator[None]:
+    """Whatever goes wrong inside is put down to this file, and Pillow's warnings are hidden."""
+    # Threads that overlap in `warnings.catch_warnings` would leave one another's filters behind.
     filters: Any = warnings.filters
     filters.insert(0, _IGNORE_PILLOW)
     try:
         yield
-    finally:
-        with suppress(ValueError):  # the host has reset its filters
-            filters.remove(_IGNORE_PILLOW)
-
-
-@contextmanager
-def open_picture(source: PictureSource, name: str | None) -> Iterator[Image.Image]:
-    """Yield the image with only its header read. Pillow decodes lazily, so failures in the block are explained too."""
-    name = name or name_of(source, "the picture")
-    try:
-        with _quietly(), ExitStack() as stack:
-            if isinstance(source, Image.Image):
-                image = source
-            elif isinstance(source, np.ndarray):
-                image = _from_array(source, name)
-            else:
-                image = _from_file(stack.enter_context(_open_file(source, name)), name)
-            _check_size(*image.size, name, MAX_JPEG_PIXELS if isinstance(image, JpegImageFile) else MAX_PIXELS)
-            yield image
     except GridSearchError:
         raise
     except Image.DecompressionBombError as error:
@@ -77,6 +73,9 @@ def open_picture(source: PictureSource, name: str | None) -> Iterator[Image.Imag
         # Each decoder has its own idea of what to raise for bad data.
         system_cause = error.strerror if isinstance(error, OSError) else None
         raise PictureError(name, system_cause.lower() if system_cause else f"{_DAMAGED} ({error})") from error
+    finally:
+        with suppress(ValueError):  # the host has reset its filters
+            filters.remove(_IGNORE_PILLOW)
 
 
 def _check_size(width: int, height: int, name: str, limit: int = MAX_PIXELS) -> None:
@@ -86,7 +85,7 @@ def _check_size(width: int, height: int, name: str, limit: int = MAX_PIXELS) -> 
         raise PictureError(name, f"it is too large, {width} x {height}; the limit is {limit / 1e6:g} megapixels")
 
 
-def _open_file(source: object, name: str) -> IO[bytes]:
+def open_file(source: object, name: str) -> IO[bytes]:
     if isinstance(source, bytes | bytearray | memoryview):
         return io.BytesIO(source)
     if not isinstance(source, str | os.PathLike):
@@ -120,7 +119,9 @@ def _from_file(file: IO[bytes], name: str) -> Image.Image:
         file.seek(0)
         return JpegImageFile(file)
     except UnidentifiedImageError:
-        raise PictureError(name, _why_unknown(head)) from None
+        if _SIGNATURE.match(head):
+            raise PictureError(name, _DAMAGED) from None
+        raise UnknownFormatError(name, f"it is not a picture in a known format ({_FORMAT_NAMES})") from None
 
 
 def _from_heic(file: IO[bytes], name: str) -> Image.Image:
@@ -131,16 +132,6 @@ def _from_heic(file: IO[bytes], name: str) -> Image.Image:
     # Registering the plugin would change what Pillow does for the whole program.
     image: Image.Image = plugin.HeifImageFile(file)
     return image
-
-
-def _why_unknown(head: bytes) -> str:
-    if _SIGNATURE.match(head):
-        return _DAMAGED
-    if head.startswith(b"%PDF"):
-        return "it is a PDF; export its pages as PNG first, for example with `pdftoppm -png`"
-    if b"<svg" in head and b"<html" not in head.lower():
-        return "it is an SVG drawing; export it as PNG first, for example with `rsvg-convert -w 1000`"
-    return f"it is not a picture in a known format ({_FORMAT_NAMES})"
 
 
 def _from_array(array: NDArray[Any], name: str) -> Image.Image:

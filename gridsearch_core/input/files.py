@@ -1,23 +1,23 @@
-"""The picture and video files in the folders and files that a user names."""
+"""The files in the folders and files that a user names."""
 
 import os
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..base.arguments import MANIFEST, PathSource, listed
 from ..base.errors import InputError
 from ..base.results import Skipped
+from .locations import Location, Url, is_url, listing, suffix_of
 
 PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff"}
     | {".jp2", ".j2k", ".pbm", ".pgm", ".ppm", ".pnm"}
-    # Reading these explains what to install or convert.
-    | {".heic", ".heif", ".hif", ".svg", ".pdf"}
+    # Reading these explains what to install.
+    | {".heic", ".heif", ".hif"}
 )
-VIDEO_SUFFIXES = frozenset(
-    {".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts"}
-)
+_OTHER_SUFFIX = "its suffix is not that of a picture, or of a file that holds pictures"
 _SYSTEM_NAMES = frozenset(
     {"thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "system volume information"}
     | {"__macosx", "icon\r", "@eadir", "#recycle", "lost+found"}
@@ -26,11 +26,13 @@ _SYSTEM_NAMES = frozenset(
 
 @dataclass(frozen=True)
 class Found:
-    files: list[Path]
+    files: list[Location]
     """Resolved, sorted and without repeats."""
     folders: list[Path]
     """The folders that were named, resolved."""
     skipped: list[Skipped]
+    prefixes: list[str]
+    """The URLs that were named, each with a slash at its end."""
 
     @property
     def names(self) -> list[str]:
@@ -39,20 +41,39 @@ class Found:
 
 
 def find_files(
-    sources: PathSource | Iterable[PathSource], *, exclude: Path | None = None, videos: bool = False
+    sources: PathSource | Iterable[PathSource], *, exclude: Path | None = None, others: Set[str] = frozenset()
 ) -> Found:
-    """Search folders recursively, leaving out hidden files, `exclude` and other indexes. Named files always count."""
-    named = list(dict.fromkeys(map(_resolved, listed(sources))))
+    """Search folders recursively, leaving out hidden files, `exclude` and other indexes.
+
+    Named files always count, and in folders those that have a picture's suffix or one of `others`.
+    """
+    sources = listed(sources)
+    named = list(dict.fromkeys(_resolved(source) for source in sources if not is_url(source)))
     folders = [path for path in named if path.is_dir()]
-    files = set(named) - set(folders)
+    files: set[Location] = {*named}
+    files -= {*folders}
     skipped: dict[str, str] = {}
-    suffixes = PICTURE_SUFFIXES | VIDEO_SUFFIXES if videos else PICTURE_SUFFIXES
+    suffixes = PICTURE_SUFFIXES | others
     for _, entry, path in _walk(folders, skipped, exclude):
-        if Path(entry.name).suffix.lower() in suffixes:
+        if suffix_of(entry.name) in suffixes:
             files.add(path)
         elif path not in files:
-            skipped[entry.path] = "its suffix is not a picture's" + " or a video's" * videos
-    return Found(sorted(files), folders, [Skipped(path, reason) for path, reason in sorted(skipped.items())])
+            skipped[entry.path] = _OTHER_SUFFIX
+    prefixes = []
+    for prefix, urls in (listing(str(source)) for source in sources if is_url(source)):
+        prefixes.append(f"{prefix}/")
+        for url in (url for url in urls if not is_hidden(url.text.removeprefix(prefix))):
+            if url.text == prefix or suffix_of(url) in suffixes:
+                files.add(url)
+            else:
+                skipped[url.text] = _OTHER_SUFFIX
+    in_order = sorted(files, key=lambda file: (isinstance(file, Url), file))
+    return Found(in_order, folders, [Skipped(path, reason) for path, reason in sorted(skipped.items())], prefixes)
+
+
+def is_hidden(name: str) -> bool:
+    """Whether any part of this path is hidden, or is the system's."""
+    return any(re.match(r"\.(?!\.?$)", part) or part.lower() in _SYSTEM_NAMES for part in name.split("/"))
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -108,5 +129,5 @@ def _resolved(source: object) -> Path:
 
 def _visible_entries(folder: Path) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as scan:
-        entries = [entry for entry in scan if entry.name[0] != "." and entry.name.lower() not in _SYSTEM_NAMES]
+        entries = [entry for entry in scan if not is_hidden(entry.name)]
     return [] if any(entry.name == MANIFEST for entry in entries) else entries

@@ -4,8 +4,9 @@ import math
 import os
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -87,7 +88,7 @@ def _rows_of(path: Path) -> list[_Given]:
     ]
 
 
-def metadata_by_id(source: MetadataSource, ids: Iterable[str], folders: Sequence[Path] = ()) -> dict[str, Metadata]:
+def metadata_by_id(source: MetadataSource, ids: Collection[str], folders: Sequence[Path] = ()) -> dict[str, Metadata]:
     """Match each name to one of `ids`: as it is, or as a path from the CSV file, from `folders`, or from here."""
     if isinstance(source, Mapping):
         given = [_Given("the metadata", str(name), plain_metadata(values)) for name, values in source.items()]
@@ -112,14 +113,14 @@ def metadata_by_id(source: MetadataSource, ids: Iterable[str], folders: Sequence
     return {name: plain_metadata(one.metadata) for name, one in found.items()}
 
 
-def _finder(ids: Iterable[str], folders: Sequence[Path]) -> Callable[[str], set[str]]:
-    exact = set(ids)
-    composed = {_composed(name): name for name in exact}
+def _finder(ids: Collection[str], folders: Sequence[Path]) -> Callable[[str], set[str]]:
+    composed = cache(lambda: {_composed(name): name for name in ids})
 
     def find(name: str) -> set[str]:
-        if name in exact or not name or "\0" in name:
-            return {name} & exact
+        if name in ids or not name or "\0" in name:
+            return {name} if name in ids else set()
         paths = {os.path.realpath(folder / form) for folder in folders for form in (name, name.replace("\\", "/"))}
-        return paths & exact or {composed[key] for key in map(_composed, {name, *paths}) if key in composed}
+        exact = {path for path in paths if path in ids}
+        return exact or {composed()[key] for key in map(_composed, {name, *paths}) if key in composed()}
 
     return find

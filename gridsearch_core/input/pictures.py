@@ -2,17 +2,21 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from ..base.errors import QueryError
+from ..base.errors import QueryError, UnknownFormatError
 from ..base.results import Box
 from .colours import eight_bit_converter, flatten
 from .decoder import PictureSource, open_picture
+
+Longest = int | tuple[int, int] | Callable[[float, float], float] | None
+"""A length, a range, or a function from the width and height of the box to a length."""
 
 # Annotation tools round outwards, or count pixels from one.
 BOX_OVERSHOOT = 2
@@ -56,7 +60,7 @@ class Picture:
 def read_picture(
     source: PictureSource,
     *,
-    longest: int | tuple[int, int] | None = None,
+    longest: Longest = None,
     box: Box | None = None,
     margin: float = 0.0,
     name: str | None = None,
@@ -71,7 +75,7 @@ def read_picture(
         width, height = image.size[::-1] if orientation in _SWAPS_AXES else image.size
         x0, y0, x1, y1 = (0, 0, width, height) if box is None else checked_box(box, width, height)
         side = max(x1 - x0, y1 - y0)
-        scale = _scale(side, longest)
+        scale = scale_for(x1 - x0, y1 - y0, longest)
 
         border = margin * side
         left, top = max(0, math.floor(x0 - border)), max(0, math.floor(y0 - border))
@@ -92,15 +96,19 @@ def pixel_count(source: PictureSource) -> int:
 
 
 def is_heavy(source: PictureSource) -> bool:
-    """Whether decoding it takes over 100 MB. Only a JPEG that is not progressive shrinks as it is decoded."""
-    with open_picture(source, None) as image:
+    """Whether decoding it takes over 100 MB. Only a JPEG that is not progressive is halved as it is decoded."""
+    with suppress(UnknownFormatError), open_picture(source, None) as image:
         shrinks = image.format in _DRAFT_FORMATS and not image.info.get("progressive")
-        return image.width * image.height > _HEAVY_PIXELS and not shrinks
+        return image.width * image.height > _HEAVY_PIXELS * (4 if shrinks else 1)
+    return False
 
 
-def _scale(side: float, longest: int | tuple[int, int] | None) -> float:
+def scale_for(width: float, height: float, longest: Longest) -> float:
     if longest is None:
         return 1.0
+    if callable(longest):
+        return longest(width, height) / max(width, height)
+    side = max(width, height)
     low, high = longest if isinstance(longest, Sequence) else (longest, longest)
     return min(max(side, low), high) / side
 

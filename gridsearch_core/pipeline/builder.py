@@ -10,8 +10,10 @@ import pydantic
 from ..base.errors import ConfigError, PluginError
 from ..plugin import Component, Quantizer, Scorer
 from ..plugin.components import Options
+from .config_files import override
 from .registry import Registry, describe
-from .sources import override
+from .resolution import USUAL_SIDE, Resolution
+from .sources import Sources
 from .stages import Chain, Pipeline, Stage, is_for_query
 
 Section = TypeVar("Section", bound=Options)
@@ -25,7 +27,8 @@ class _Whole(Options):
 
 
 class IndexHalf(Options):
-    size: int = pydantic.Field(800, ge=32, le=4096)
+    size: int | None = pydantic.Field(None, ge=32, le=4096)
+    detail: float | None = pydantic.Field(None, ge=0.25, le=4)
     keep_descriptors: bool = False
     features: dict[str, Any] = pydantic.Field(default_factory=dict)
     fields: dict[str, Any]
@@ -38,7 +41,7 @@ class _FeatureChain(Options):
 
 class SearchHalf(Options):
     min_size: int = pydantic.Field(256, ge=1, le=4096)
-    max_size: int = pydantic.Field(800, ge=32, le=4096)
+    max_size: int | None = pydantic.Field(None, ge=32, le=4096)
     features: dict[str, Any] = pydantic.Field(default_factory=dict)
     scorers: list[Any] = pydantic.Field(min_length=1)
     localizer: Any
@@ -153,8 +156,12 @@ class _Builder:
         whole = self.section(_Whole, content, "")
         index = self.section(IndexHalf, whole.index, "index")
         search = self.section(SearchHalf, whole.search, "search")
-        if search.min_size > search.max_size:
-            self.fail("search.min_size", f"{search.min_size} is more than max_size, {search.max_size}")
+        if index.size and index.detail:
+            self.fail(
+                "index.detail", f"it has no effect where every picture has the size {index.size}: set 'size: null'"
+            )
+        if search.min_size > (search.max_size or USUAL_SIDE):
+            self.fail("search.min_size", f"{search.min_size} is more than max_size, {search.max_size or USUAL_SIDE}")
         features, by_features = {}, {}
         for name, chain in self.named(index.features, "index.features").items():
             features[name] = self.chain(name, chain, search.features.get(name) or {})
@@ -190,8 +197,10 @@ class _Builder:
         for number, reranker in enumerate(search.rerankers):
             rerankers.append(stage := self.stage("reranker", reranker, key := f"search.rerankers[{number}]"))
             provided = self.fit(stage, provided | self.field_words(stage, by_field, key), key)
-        sizes = (search.min_size, search.max_size)
-        return Pipeline(index.size, index.keep_descriptors, features, fields, sizes, scorers, localizer, rerankers)
+        stored = Resolution(index.size, index.detail or 1.0), index.keep_descriptors, features, fields
+        return Pipeline(
+            *stored, (search.min_size, search.max_size), scorers, localizer, rerankers, Sources(self.registry)
+        )
 
 
 def build_stage(kind: str, settings: Mapping[str, Any], registry: Registry, source: str) -> Stage[Any]:

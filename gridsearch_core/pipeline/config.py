@@ -1,12 +1,15 @@
 """The pipeline that a preset, a file or a mapping asks for, alone or on top of an index's own."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from ..base.arguments import ConfigSource
+from ..base.errors import ConfigError, PluginError
+from ..store.manifest import Manifest
 from .builder import build_pipeline
+from .config_files import carried_over, load_source, override
 from .registry import Registry
-from .sources import carried_over, load_source, override
 from .stages import Pipeline
 
 
@@ -30,6 +33,14 @@ def swap_search(stored: Mapping[str, Any], source: ConfigSource, registry: Regis
     else:
         settings = override(stored, settings)
     return build_pipeline(settings, registry, name)
+
+
+def pipeline_of(manifest: Manifest, registry: Registry, source: str) -> Pipeline:
+    """An index's own. One that a preset made has that preset's present search half, if it fits."""
+    if manifest.preset and registry.find("preset", manifest.preset):
+        with suppress(ConfigError, PluginError):
+            return swap_search(manifest.config, manifest.preset, registry)
+    return build_pipeline(manifest.config, registry, source)
 
 
 def check_config(config: ConfigSource, plugins: Iterable[object] = ()) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -12,22 +13,27 @@ from ..base.arrays import Array, narrowest
 from ..base.errors import PluginError
 from ..base.forks import no_forks
 from ..input.pictures import Picture
-from ..plugin import Box, Codes, Example, Features, Grid, Points, Rows
+from ..plugin import Box, Codes, Example, Extractor, Features, Grid, Points, Rows
 from ..plugin.points import pack_points, unpack_points
+from ..store.entries import Entry
+from ..store.pixel_tiles import encode_tiles
 from ..store.postings import MAX_ROWS
-from ..store.records import KEPT_PIXELS, PREVIEW, Column, Entry, Record, vectors_blob
+from ..store.records import KEPT_PIXELS, PIXELS, Column, Record, vectors_blob
 from ..store.trained import Learned, Models
 from .contracts import Contract
-from .stages import Pipeline
+from .resolution import USUAL_SIDE, fine_features, in_shrunk_copy, in_tiles
+from .stages import Pipeline, Stage
 
-PREVIEW_SIZE = 480
+# A shrunk copy has few features below this scale, in its own pixels.
+_FINEST = 1.5
 
 
 def kept_vectors(record: Record, features: str) -> Array:
     return np.asarray(np.load(io.BytesIO(record.blobs[vectors_blob(features)]()), allow_pickle=False))
 
 
-def stored_points(record: Record, features: str, size: int) -> Points:
+def stored_points(record: Record, features: str) -> Points:
+    size = max(record.working_size)
     return unpack_points(
         record.columns[Column.POINTS.of(features)], record.columns.get(Column.SHAPE.of(features)), size
     )
@@ -38,12 +44,29 @@ def _blob(save: Callable[[io.BytesIO], object]) -> Callable[[], bytes]:
     return buffer.getvalue
 
 
-def extract(pipeline: Pipeline, pixels: Array, mask: Array | None, is_query: bool) -> dict[str, Features]:
+def extract(
+    pipeline: Pipeline, pixels: Array, mask: Array | None, is_query: bool, side: float = 0
+) -> dict[str, Features]:
+    """`side` is the longer side of a query's box."""
+    has_fixed_size = pipeline.query_sizes[1] if is_query else pipeline.resolution.size
+    zoom = 1.0 if has_fixed_size else (round(side) or max(pixels.shape[:2])) / USUAL_SIDE
     found = {}
     for name, chain in pipeline.features.items():
-        with no_forks(), chain.extractor.running() as extractor:
-            found[name] = Contract(chain.extractor).features(extractor.extract(pixels, mask, is_query))
+        as_stored, tiles = partial(_extracted, chain.extractor, False), zoom > 1 and chain.extractor.component.tiles
+        if tiles and not is_query:
+            found[name] = in_tiles(as_stored, pixels, mask)[:MAX_ROWS]
+            continue
+        found[name] = in_shrunk_copy(partial(_extracted, chain.extractor, is_query), pixels, mask, zoom)
+        if tiles:
+            finer = Features.concatenate(list(fine_features(as_stored, pixels, mask, _FINEST * zoom)))
+            x, y = finer.points.xy.astype(int).T
+            found[name] = Features.concatenate([found[name], finer if mask is None else finer[mask[y, x]]])
     return found
+
+
+def _extracted(stage: Stage[Extractor], is_query: bool, pixels: Array, mask: Array | None) -> Features:
+    with no_forks(), stage.running() as extractor:
+        return Contract(stage).features(extractor.extract(pixels, mask, is_query))
 
 
 def _quantize(pipeline: Pipeline, name: str, vectors: Array, models: Models, is_query: bool) -> Codes:
@@ -94,7 +117,7 @@ def extracted_record(pipeline: Pipeline, entry: Entry, picture: Picture) -> Reco
     size = (pixels.shape[1], pixels.shape[0])
     columns, blobs = {}, {}
     for name, features in extract(pipeline, pixels, picture.mask, is_query=False).items():
-        columns[Column.POINTS.of(name)] = pack_points(features.points, pipeline.size)
+        columns[Column.POINTS.of(name)] = pack_points(features.points, max(size))
         if features.points.shape is not None:
             columns[Column.SHAPE.of(name)] = features.points.shape.astype(np.float16)
         blobs[vectors_blob(name)] = _blob(lambda file: np.save(file, features.vectors))  # noqa: B023
@@ -103,10 +126,8 @@ def extracted_record(pipeline: Pipeline, entry: Entry, picture: Picture) -> Reco
             columns |= _columns(pipeline, field, *_bundle(pipeline, field, size, pixels))
         elif stage.component.uses_pixels and KEPT_PIXELS not in blobs:
             blobs[KEPT_PIXELS] = _blob(lambda file: Image.fromarray(pixels).save(file, "PNG", compress_level=1))
-    if entry.digest is None:
-        preview = Image.fromarray(pixels)
-        preview.thumbnail((min(PREVIEW_SIZE, max(entry.size)),) * 2)
-        blobs[PREVIEW] = _blob(lambda file: preview.save(file, "JPEG", quality=80))
+    tiles = encode_tiles(pixels, max(entry.size))
+    blobs[PIXELS] = lambda: tiles
     return Record(entry, size, columns, blobs)
 
 
@@ -116,13 +137,20 @@ def encoded_record(pipeline: Pipeline, record: Record, models: Models) -> Record
     pixels = np.asarray(Image.open(io.BytesIO(record.blobs[KEPT_PIXELS]()))) if KEPT_PIXELS in record.blobs else None
     for name in pipeline.features:
         # The points as they will be read back, so that each falls in the same cell now and then.
-        points = stored_points(record, name, pipeline.size)
+        points = stored_points(record, name)
         codes = _quantize(pipeline, name, kept_vectors(record, name), models, False) if len(points) else None
+        if codes and len(codes.term) > MAX_ROWS and max(record.working_size) > (pipeline.resolution.size or USUAL_SIDE):
+            # Several rows for each feature of a huge picture: the weakest features go.
+            codes = Codes(
+                codes.term[:MAX_ROWS],
+                codes.features()[:MAX_ROWS],
+                None if codes.payload is None else codes.payload[:MAX_ROWS],
+            )
         for field, stage in pipeline.fields.items():
             if stage.component.features != name:
                 continue
             if codes is None:
-                cells = len(Grid(*record.working_size, stage.component.cell or pipeline.size))
+                cells = len(Grid(*record.working_size, stage.component.cell or max(record.working_size)))
                 columns[Column.MASS.of(field)] = np.zeros(cells, np.uint8)
             else:
                 rows, grid = _bundle(pipeline, field, record.working_size, pixels, (points, codes))
@@ -136,6 +164,7 @@ def make_example(
     outline: Box,
     features: Mapping[str, Features],
     pixels: Array | None,
+    mask: Array | None = None,
     compact: Mapping[str, Array] | None = None,
 ) -> Example:
     """Only the fields that a scorer reads are filled. `compact` has the codes of features that came quantized."""
@@ -156,4 +185,4 @@ def make_example(
             )
             if len(bundled.term):
                 rows[field] = bundled
-    return Example(outline, features, rows, codes)
+    return Example(outline, features, rows, codes, pixels, mask)

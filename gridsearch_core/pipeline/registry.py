@@ -21,7 +21,7 @@ from ..base.arguments import resolved
 from ..base.errors import PluginError
 from ..base.installation import DISTRIBUTION
 from ..base.results import ComponentInfo
-from ..plugin import Extractor, Localizer, Quantizer, RegionalFeature, Reranker, Scorer
+from ..plugin import Extractor, Localizer, Quantizer, RegionalFeature, Reranker, Scorer, Source
 from ..plugin.hookspecs import PROJECT, Hooks
 
 KINDS: dict[str, type] = {
@@ -31,8 +31,11 @@ KINDS: dict[str, type] = {
     "scorer": Scorer,
     "localizer": Localizer,
     "reranker": Reranker,
+    "source": Source,
     "preset": Path,
 }
+STAGES = [kind for kind in KINDS if kind not in ("source", "preset")]
+"""The kinds that a pipeline names."""
 _HOOKS = [f"gridsearch_{kind}s" for kind in KINDS]
 _OPTIONAL_METHODS = ("needs", "provides", "sample_size", "shortlist")
 
@@ -67,6 +70,8 @@ def fault_of(name: object, value: Any, base: type) -> str | None:
             methods = [own for own, member in vars(value).items() if inspect.isfunction(member) and own[0] != "_"]
             if near := difflib.get_close_matches(method, methods, 1, 0.88):
                 return f"has a method '{near[0]}', which would never be called: did you mean '{method}'?"
+    if base is Source and not isinstance(getattr(value, "suffixes", None), set | frozenset):
+        return "has no set of 'suffixes'"
     missing = ", ".join(sorted(getattr(value, "__abstractmethods__", ())))
     return f"does not implement {missing}" if missing else None
 

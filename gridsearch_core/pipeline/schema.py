@@ -12,7 +12,7 @@ from typing import Any
 import pydantic
 
 from .builder import IndexHalf, SearchHalf
-from .registry import KINDS, Offer, Registry
+from .registry import STAGES, Offer, Registry
 from .stages import is_for_query
 
 Schema = dict[str, Any]
@@ -109,10 +109,9 @@ def pipeline_schema(plugins: Iterable[object] = ()) -> Schema:
     """It takes partial pipelines too, so it cannot tell whether one is complete, or whether its stages fit."""
     registry = Registry(plugins)
     definitions: Schema = {}
-    for kind in KINDS:
-        if kind != "preset":
-            offers = [offer for offer in registry.offers if offer.kind == kind]
-            definitions[kind] = _stage(kind, offers, registry, definitions)
+    for kind in STAGES:
+        offers = [offer for offer in registry.offers if offer.kind == kind]
+        definitions[kind] = _stage(kind, offers, registry, definitions)
     index, search = (_schema_of(half, "")["properties"] for half in (IndexHalf, SearchHalf))
     index["features"] = _by_name(_only({kind: _reference(kind) for kind in _CHAIN}))
     index["fields"] = _by_name(_reference("regional_feature"))

@@ -1,82 +1,140 @@
-"""From a preset's name, a YAML file or a mapping to one mapping, with `extends` followed."""
+"""From a file to the pictures in it, through whichever sources know it and the files inside it."""
 
 import os
-from collections.abc import Mapping
+import shutil
+from collections.abc import Generator, Iterator, Set
+from contextlib import ExitStack, closing
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, NamedTuple, cast
 
-from ..base.arguments import ConfigSource
-from ..base.errors import ConfigError
-from ..input.yaml_files import read_yaml
+import numpy as np
+from PIL import Image
+
+from ..base.errors import PictureError, PluginError, UnknownFormatError
+from ..base.installation import DISTRIBUTION
+from ..base.places import MEMBER, places_in, step
+from ..base.results import Skipped, Span
+from ..input.decoder import MAX_FILE_BYTES, PictureSource, decoding, open_file
+from ..input.files import PICTURE_SUFFIXES, is_hidden
+from ..input.locations import scratch_file, suffix_of
+from ..input.pictures import Picture, read_picture
+from ..plugin import Part, Reading, Source
+from ..plugin.sources import Allowance, OverAllowanceError
 from .registry import Registry
 
-_MAX_CHAIN = 16
+_HEAD_BYTES = 4096
+_MAX_DEPTH = 4
+NO_PICTURE = "it holds no picture that can be read"
 
 
-def load_source(
-    source: ConfigSource, registry: Registry, beside: Path = Path(), depth: int = 0
-) -> tuple[dict[str, Any], str]:
-    """The settings, and what to call their source in a message."""
-    if isinstance(source, Mapping):
-        content, name = dict(source), "the pipeline"
-    elif not isinstance(source, str | os.PathLike):
-        raise ConfigError(f"A pipeline is a preset's name, a YAML file or a mapping, not {source!r}.")
-    else:
-        preset = registry.find("preset", source) if isinstance(source, str) else None
-        path = preset.value if preset else beside / os.path.expanduser(source)  # noqa: PTH111
-        if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises on an unknown user or an overlong name)
-            presets = ", ".join(registry.names("preset"))
-            raise ConfigError(
-                f"'{source}' is neither a file nor a preset; the presets are {presets}{registry.failures()}."
-            )
-        content, name, beside = read_yaml(path), f"preset {source}" if preset else str(path), path.parent
-    if (base := content.pop("extends", None)) is None:
-        return content, name
-    if depth == _MAX_CHAIN:
-        raise ConfigError(f"'extends' goes round in a circle, or through more than {_MAX_CHAIN} files.")
+class Piece(NamedTuple):
+    place: str
+    """All the steps from the file to the picture."""
+    content: PictureSource
+    """Bytes last. Anything else is good only until the next piece is asked for."""
+    span: Span | None
+
+
+class Sources:
+    def __init__(self, registry: Registry) -> None:
+        # The built-in ones first, so that installing a plugin changes how no file is read that could be read before.
+        offers = sorted(
+            (offer for offer in registry.offers if offer.kind == "source"), key=lambda o: o.origin != DISTRIBUTION
+        )
+        self._all: list[Source] = [offer.value() for offer in offers]
+
+    def suffixes(self, *, of_queries: bool = False) -> frozenset[str]:
+        sources = (source for source in self._all if source.gives_queries or not of_queries)
+        return frozenset(suffix for source in sources for suffix in source.suffixes)
+
+    def of(self, file: Path, name: str) -> Source | None:
+        """None for a single picture. Raises PictureError."""
+        with decoding(name):
+            with open_file(file, name) as opened:
+                head = opened.read(_HEAD_BYTES)
+            return next((source for source in self._all if source.accepts(file, head)), None)
+
+    def read(self, source: PictureSource, *, name: str | None = None, **options: Any) -> Picture:
+        """As `read_picture`, and for a drawing or a document its first page."""
+        try:
+            return read_picture(source, name=name, **options)
+        except UnknownFormatError as error:
+            with ExitStack() as stack:
+                if isinstance(source, str | os.PathLike):
+                    file = Path(source)
+                else:
+                    (file := stack.enter_context(scratch_file(""))).write_bytes(cast(bytes, source))
+                if not ((reader := self.of(file, error.name)) and reader.gives_queries):
+                    raise
+                reading = Reading(Allowance(0), is_query=True)
+                for part in stack.enter_context(closing(_parts(reader, file, error.name, reading))):
+                    if isinstance(part.content, PictureError):
+                        raise PictureError(error.name, part.content.reason) from None
+                    return read_picture(cast(PictureSource, part.content), name=error.name, **options)
+                raise PictureError(error.name, NO_PICTURE) from None
+
+    def pieces(
+        self, file: Path, name: str, reading: Reading, wanted: Set[str] | None = None, within: str = ""
+    ) -> Generator[Piece | Skipped, None, None]:
+        """`name` is the outermost file's, and `wanted` the places of the only pieces to give. Raises PictureError."""
+        if (reader := self.of(file, name + within)) is None:
+            yield Piece(within, file.read_bytes() if within and file.stat().st_size <= MAX_FILE_BYTES else file, None)
+            return
+        if within.count("#") == _MAX_DEPTH:
+            raise PictureError(name + within, f"it lies inside {_MAX_DEPTH} other files, which is the limit")
+        inner = (place.removeprefix(within) for place in wanted or () if place.startswith(f"{within}#"))
+        reading = replace(reading, places=None if wanted is None else {places_in(place)[0] for place in inner})
+        for part in _parts(reader, file, name + within, reading):
+            place = within + step(part.place) if part.place else within
+            if part.place and not reading.wants(part.place):
+                continue
+            if isinstance(part.content, np.ndarray | Image.Image):
+                yield Piece(place, part.content, part.span)
+            elif part.place.startswith(f"{MEMBER}=") and not self._is_worth_reading(part.place.partition("=")[2]):
+                continue
+            elif isinstance(part.content, PictureError):
+                yield Skipped(name + place, part.content.reason)
+            else:
+                yield from self._inside(part.content, name, replace(reading, progress=lambda *_: None), wanted, place)
+
+    def _is_worth_reading(self, member: str) -> bool:
+        return not is_hidden(member) and suffix_of(member) in PICTURE_SUFFIXES | self.suffixes()
+
+    def _inside(
+        self, content: IO[bytes], name: str, reading: Reading, wanted: Set[str] | None, place: str
+    ) -> Iterator[Piece | Skipped]:
+        try:
+            with scratch_file(place) as file:
+                with decoding(name + place), file.open("wb") as copy:
+                    shutil.copyfileobj(content, copy)
+                yield from self.pieces(file, name, reading, wanted, place)
+        except OverAllowanceError:
+            raise
+        except PictureError as error:
+            yield Skipped(name + place, error.reason)
+
+
+def _parts(source: Source, file: Path, name: str, reading: Reading) -> Generator[Part, None, None]:
+    """Decoders raise all sorts of things for bad data, so all is put down to the file, but for the user's callback."""
+    cancelled: list[Exception] = []
+
+    def progress(done: float, total: float) -> None:
+        try:
+            reading.progress(done, total)
+        except Exception as error:
+            cancelled.append(error)
+            raise
+
     try:
-        return _extend(load_source(base, registry, beside, depth + 1)[0], content), name
-    except ConfigError as error:
-        raise error if depth else ConfigError(f"In {name}, at extends: {error}") from None
-
-
-def _extend(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    if isinstance(search := base.get("search"), Mapping):
-        index = override(base, changes).get("index")
-        base = {**base, "search": carried_over(search, base.get("index"), index)}
-    return dict(override(base, changes))
-
-
-def carried_over(search: Mapping[str, Any], old_index: Any, new_index: Any) -> Mapping[str, Any]:
-    """A search half, less its query options for components that the new index half has replaced or dropped."""
-    if not isinstance(chains := search.get("features"), Mapping):
-        return search
-    features = {}
-    for name, chain in chains.items():
-        old, new = _at(old_index, "features", name), _at(new_index, "features", name)
-        if old is None or not isinstance(chain, Mapping):
-            features[name] = chain  # for the builder to judge
-        elif new is not None:
-            features[name] = {kind: options for kind, options in chain.items() if _use(old, kind) == _use(new, kind)}
-    return {**search, "features": features}
-
-
-def _at(content: Any, *keys: str) -> Any:
-    for key in keys:
-        content = content.get(key) if isinstance(content, Mapping) else None
-    return content
-
-
-def _use(chain: Any, kind: str) -> Any:
-    return _at(chain, kind, "use") or _at(chain, kind)
-
-
-def override(base: Any, changes: Any) -> Any:
-    """Mappings merge key by key. Lists are replaced, and so is a component when `use` names another."""
-    if isinstance(base, str) and isinstance(changes, Mapping):
-        base = {"use": base}  # a component's name alone is short for this
-    if not (isinstance(base, Mapping) and isinstance(changes, Mapping)):
-        return changes
-    if changes.get("use", base.get("use")) != base.get("use"):
-        return changes
-    return {**base, **{key: override(base.get(key), value) for key, value in changes.items()}}
+        with decoding(name):
+            parts = iter(source.parts(file, replace(reading, progress=progress)))
+        while True:
+            with decoding(name):
+                if (part := next(parts, None)) is None:
+                    return
+            if not isinstance(part, Part):
+                raise PluginError(f"The source {type(source).__name__} must yield Part, not {type(part).__name__}.")
+            yield part
+    except PictureError as error:
+        raise cancelled[0] if cancelled else type(error)(name, error.reason) from None

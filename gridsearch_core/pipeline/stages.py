@@ -9,6 +9,10 @@ from typing import Any, Generic, Literal, TypeVar
 from ..base.errors import GridSearchError, PluginError
 from ..plugin import Component, Extractor, Localizer, Quantizer, RegionalFeature, Reranker, Scorer
 from .registry import describe
+from .resolution import USUAL_SIDE, Resolution
+from .sources import Sources
+
+_WORTH_TILES = 1.5 * USUAL_SIDE
 
 Kind = TypeVar("Kind", bound=Component, covariant=True)
 
@@ -55,15 +59,22 @@ class Chain:
 
 @dataclass(frozen=True)
 class Pipeline:
-    size: int
+    resolution: Resolution
     keep_descriptors: bool
     features: Mapping[str, Chain]
     """With the search half's `query_` options applied."""
     fields: Mapping[str, Stage[RegionalFeature]]
-    query_sizes: tuple[int, int]
+    query_sizes: tuple[int, int | None]
     scorers: list[Stage[Scorer]]
     localizer: Stage[Localizer]
     rerankers: list[Stage[Reranker]]
+    sources: Sources
+
+    def query_longest(self, width: float, height: float) -> float:
+        """The longer side of a query's box in working pixels. A large one keeps its detail where stored pictures do."""
+        least, most = self.query_sizes
+        own = 0 if self.resolution.size else self.resolution.longest(width, height)
+        return max(least, min(max(width, height), most or (own if own >= _WORTH_TILES else USUAL_SIDE)))
 
     def settings(self) -> dict[str, Any]:
         """The pipeline with every default written out."""
@@ -79,7 +90,7 @@ class Pipeline:
 
         return {
             "index": {
-                "size": self.size,
+                **self.resolution.settings(),
                 "keep_descriptors": self.keep_descriptors,
                 "features": chains(for_query=False),
                 "fields": {name: stage.settings() for name, stage in self.fields.items()},

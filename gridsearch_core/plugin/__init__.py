@@ -1,11 +1,11 @@
 """What does a plugin see? Everything that a component needs is imported from here."""
 
 from ..base.arrays import Array, ranges, starts_of
-from ..base.errors import PluginError
+from ..base.errors import PictureError, PluginError
 from ..base.installation import needing_extra
 from ..base.kernels import kernel
 from ..base.results import Box
-from .collection import Collection, Field
+from .collection import Collection, Crop, Field
 from .components import Component
 from .features import Codes, Features, Grid, Rows
 from .hookspecs import hookimpl
@@ -15,6 +15,7 @@ from .postings import PostingLists, Postings
 from .query import Candidate, Example, Query
 from .scores import Matches, Scores
 from .search_components import Context, Localizer, Reranker, Scorer
+from .sources import Part, Reading, Source
 
 __all__ = [
     "Array",
@@ -24,6 +25,7 @@ __all__ = [
     "Collection",
     "Component",
     "Context",
+    "Crop",
     "Example",
     "Extractor",
     "Features",
@@ -34,17 +36,21 @@ __all__ = [
     "Model",
     "Pairs",
     "ParallelMap",
+    "Part",
+    "PictureError",
     "PluginError",
     "Points",
     "PostingLists",
     "Postings",
     "Quantizer",
     "Query",
+    "Reading",
     "RegionalFeature",
     "Reranker",
     "Rows",
     "Scorer",
     "Scores",
+    "Source",
     "hookimpl",
     "kernel",
     "needing_extra",

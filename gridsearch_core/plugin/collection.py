@@ -1,6 +1,8 @@
 """The stored pictures as scorers and rerankers see them: one snapshot, whatever its segments."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -30,7 +32,6 @@ class Field:
         quantizer: Quantizer | None,
         model: Model,
         snapshot: View[SegmentReader],
-        size: int,
         sizes: Array,
     ) -> None:
         self.name = name
@@ -38,7 +39,7 @@ class Field:
         """The name of the features that the rows were made from."""
         self.quantizer = quantizer
         self.model = model
-        self.cell = regional.cell or size
+        self.cell = regional.cell or int(sizes.max(initial=1))
         self.sizes = sizes
         """(pictures, 2): working width and height."""
         self.grid_shapes: Array = -(-sizes[:, ::-1] // self.cell)
@@ -49,7 +50,7 @@ class Field:
         self.allowed = snapshot.alive
         """(pictures,) bool: False for those that are removed or filtered out."""
         self._snapshot = snapshot
-        self._size = size
+        self._sides = sizes.max(axis=1)
         self._remembered: dict[Hashable, Any] = {}
 
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
@@ -86,7 +87,7 @@ class Field:
         shape = Column.SHAPE.of(self.features)
         shapes = self._column(shape, picture, feature) if self._having(shape) else None
         packed = self._column(Column.POINTS.of(self.features), picture, feature).reshape(-1, 3)
-        return unpack_points(packed, shapes, self._size)
+        return unpack_points(packed, shapes, self._sides.take(picture))
 
     def feature_numbers(self, picture: Array, row: Array) -> Array:
         """Which point of its picture each row belongs to."""
@@ -186,10 +187,25 @@ class Field:
         return np.concatenate([runs[place] for place in sorted(runs)])
 
 
+@dataclass(frozen=True)
+class Crop:
+    pixels: Array
+    """(h, w, 3) uint8 RGB, or (h, w) grey."""
+    box: Box
+    """What the pixels cover, in working pixels: the box that was asked for, rounded outwards and cut to the picture."""
+
+
+CropReader = Callable[[SegmentReader, Array, Array, int, bool], list[Crop | None]]
+"""`Collection.crops` for one segment."""
+
+
 class Collection:
     """Pictures are numbered from 0. The numbers hold for one search only."""
 
-    def __init__(self, fields: Mapping[str, Field], snapshot: View[SegmentReader], allowed: Array) -> None:
+    def __init__(
+        self, fields: Mapping[str, Field], snapshot: View[SegmentReader], allowed: Array, read_crops: CropReader
+    ) -> None:
+        self._read_crops = read_crops
         self.fields = fields
         self.allowed = allowed
         """(pictures,) bool: False for those that are removed or filtered out."""
@@ -207,3 +223,23 @@ class Collection:
 
     def metadata(self, picture: int) -> Metadata:
         return dict(self._snapshot.entry(picture).metadata)
+
+    def crops(
+        self, pictures: Sequence[int], boxes: Sequence[Box] | Array, longest: int, grey: bool = False
+    ) -> list[Crop | None]:
+        """The pixels of a box in each picture. Its longer side gets from `longest` to twice as many, if there are.
+
+        None where the index has no copy, which can happen only for a picture that an earlier release added.
+        """
+        snapshot, numbers, places = self._snapshot, np.array(pictures, np.int64), np.array(boxes, float).reshape(-1, 4)
+        slots = snapshot.firsts.searchsorted(numbers, "right") - 1
+
+        def read(slot: int) -> Iterable[tuple[int, Crop | None]]:
+            own = np.flatnonzero(slots == slot)
+            found = self._read_crops(
+                snapshot.segments[slot], numbers[own] - snapshot.firsts[slot], places[own], longest, grey
+            )
+            return zip(own.tolist(), found, strict=True)
+
+        crops = dict(chain.from_iterable(snapshot.each(read, np.unique(slots).tolist())))
+        return [crops[place] for place in range(len(numbers))]

@@ -1,4 +1,4 @@
-"""The hooks. They only register: a pipeline alone decides which components run."""
+"""The hooks. They only register: a pipeline decides which stages run, and a file which source."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +8,7 @@ import pluggy
 
 from .index_components import Extractor, Quantizer, RegionalFeature
 from .search_components import Localizer, Reranker, Scorer
+from .sources import Source
 
 PROJECT = "gridsearch"
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -38,6 +39,10 @@ class Hooks(Protocol):
     @hookspec
     def gridsearch_rerankers(self) -> Mapping[str, type[Reranker]]:
         """Rerankers by name."""
+
+    @hookspec
+    def gridsearch_sources(self) -> Mapping[str, type[Source]]:
+        """Sources by name."""
 
     @hookspec
     def gridsearch_presets(self) -> Mapping[str, Path]:

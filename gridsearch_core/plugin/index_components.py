@@ -36,6 +36,10 @@ class Pairs:
 class Extractor(Component):
     """Finds and describes local features."""
 
+    tiles: ClassVar[bool] = False
+    """Set it if each feature describes only its own surroundings. A large picture is then given piece by piece, in
+    its full detail. Otherwise it is given whole, shrunk to 800 pixels."""
+
     def identity(self) -> str | None:
         """Load what it needs from outside, such as a model, and name it exactly. Called before any work.
 

@@ -88,17 +88,19 @@ def pack_points(points: Points, size: int) -> Array:
     return np.column_stack([xy, points.polarities() * 32768 + scale * 256 + angle]).astype(np.uint16)
 
 
-def unpack_points(packed: Array, shape: Array | None, size: int) -> Points:
-    xy, scale, angle, polarity = _unpack(packed, np.float32(size / _POSITION_STEPS))
+def unpack_points(packed: Array, shape: Array | None, size: int | Array) -> Points:
+    """`size` is the longer side of the picture, or of each point's."""
+    xy, scale, angle, polarity = _unpack(packed, np.full(len(packed), size / _POSITION_STEPS, np.float32))
     return Points(xy, scale, angle, polarity, None if shape is None else shape.astype(np.float32))
 
 
 @kernel
-def _unpack(packed: Array, step: np.float32) -> tuple[Array, Array, Array, Array]:
+def _unpack(packed: Array, steps: Array) -> tuple[Array, Array, Array, Array]:
     count = len(packed)
     xy, scale = np.empty((count, 2), np.float32), np.empty(count, np.float32)
     angle, polarity = np.empty(count, np.float32), np.empty(count, np.bool_)
     for i in range(count):
+        step = steps[i]
         xy[i, 0], xy[i, 1], rest = np.float32(packed[i, 0]) * step, np.float32(packed[i, 1]) * step, packed[i, 2]
         scale[i], polarity[i] = _SCALES[rest >> 8 & 127], rest >= 32768
         angle[i] = np.float32(rest & 255) * np.float32(2 * np.pi / _ANGLE_STEPS)

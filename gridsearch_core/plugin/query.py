@@ -10,7 +10,7 @@ from .features import Codes, Features, Rows
 
 @dataclass(frozen=True)
 class Example:
-    """One picture of the object, or of something that it is not. It holds no pixels, so a reranker can build one."""
+    """One picture of the object, or of something that it is not."""
 
     outline: Box
     """The object's box, in the same working pixels as the points."""
@@ -19,6 +19,10 @@ class Example:
     """By field. A field for which the example has nothing is absent."""
     codes: Mapping[str, Codes] = field(default_factory=dict)
     """What the quantizers made of `features`, by the same names. Absent where there are none."""
+    pixels: Array | None = None
+    """(h, w, 3) uint8 RGB, of the outline. None for a packet, and for an example that a reranker has built."""
+    mask: Array | None = None
+    """(h, w) bool: which of `pixels` are the object. None if all are."""
 
 
 @dataclass(frozen=True)

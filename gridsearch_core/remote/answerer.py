@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, Field, ValidationError
@@ -11,10 +11,11 @@ from pydantic import BaseModel, Field, ValidationError
 from ..base.arrays import Array, ranges, starts_of
 from ..base.errors import InputError, PictureError, QueryError
 from ..base.results import Box
+from ..pipeline.sources import Sources
 from ..pipeline.stages import Pipeline, Stage
 from ..plugin import Model, PostingLists, Quantizer
 from ..search.searcher import Searcher
-from ..search.stored_pictures import read_stored
+from ..search.stored_pictures import read_crops, read_stored
 from ..store.records import Column
 from ..store.segment import Segment
 from ..store.snapshot import Snapshot
@@ -24,18 +25,19 @@ from .messages import pack, unpack
 # A commit may replace a segment in the middle of a search, so one stays readable for this long after its last use.
 _KEPT_SECONDS = 120
 _MOST_BYTES = 1 << 30
-_Side = Annotated[int, Field(ge=1, le=4096)]
+_ROOM = 27  # bytes for each pixel of a box: three channels, and the widest margin
 
 
 class _Request(BaseModel, extra="forbid", allow_inf_nan=False):
-    ask: Literal["manifest", "vocabulary", "table", "lookup", "take", "payloads", "runs", "picture"]
+    ask: Literal["manifest", "vocabulary", "table", "lookup", "take", "payloads", "runs", "picture", "crops"]
     file: str = ""
     """The name of a segment, or of the vocabulary."""
     name: str = ""
     """Of a field or a column."""
     number: int = Field(0, ge=0)
     box: Box | None = None
-    longest: tuple[_Side, _Side] = (1, 1)
+    longest: int = Field(1, ge=1, le=1 << 16)
+    grey: bool = False
     margin: float = Field(0, ge=0, le=1)
 
 
@@ -72,13 +74,15 @@ class Answerer:
         self._kept[request.file] = now, segment, models
         if request.ask == "table":
             starts = {f"starts/{column}": starts for column, starts in segment.starts.items()}
-            table = np.frombuffer(segment.table(), np.uint8)
-            return pack({}, {"table": table, "sizes": segment.working_sizes, **starts})
+            entries = {f"entry/{name}": column for name, column in segment.entries.columns.items()}
+            return pack({}, {"sizes": segment.working_sizes, **starts, **entries})
+        if request.ask == "crops":
+            return _crops(request, arrays, self._pipeline.sources, segment, snapshot)
         if request.ask == "picture":
             # A removed picture stays in its segment until that is rewritten, and must not be shown meanwhile.
             if (picture := snapshot.find(segment.entries[request.number].id)) is None:
                 return pack({"unreadable": "it has been removed"})
-            return _picture(request, *snapshot.locate(picture))
+            return _picture(request, self._pipeline.sources, *snapshot.locate(picture))
         if request.ask == "lookup":
             return pack({}, _lookup(request.name, arrays, segment, self._pipeline, models))
         column = Column.PAYLOAD.of(request.name) if request.ask == "payloads" else request.name
@@ -135,9 +139,25 @@ def _can_measure(stage: Stage[Quantizer], model: Model, near: Array, terms: int)
     return usual is not None and (near.dtype, near.shape) == (usual.dtype, (terms, usual.shape[1]))
 
 
-def _picture(request: _Request, segment: Segment, number: int) -> bytes:
+def _crops(
+    request: _Request, arrays: Mapping[str, Array], sources: Sources, segment: Segment, latest: Snapshot
+) -> bytes:
+    numbers, boxes = _integers(arrays, "number", len(segment)), arrays["boxes"].astype(float)
+    if boxes.shape != (len(numbers), 4) or not (abs(boxes) < 1e9).all():
+        raise ValueError("'boxes' must have four numbers for each picture")
+    _check_size(3 * int(np.minimum(segment.working_sizes[numbers], 2 * request.longest).prod(axis=1).sum()))
+    ids = [entry.id for entry in segment.entries.read(numbers)]
+    staying = {entry.id for entry in latest.find_all(ids).values()}
+    crops = read_crops(sources, segment, numbers, boxes, request.longest, request.grey)
+    shown = {str(n): crop for n, crop in enumerate(crops) if crop and ids[n] in staying}
+    return pack({n: crop.box for n, crop in shown.items()}, {n: crop.pixels for n, crop in shown.items()})
+
+
+def _picture(request: _Request, sources: Sources, segment: Segment, number: int) -> bytes:
     try:
-        picture = read_stored(segment, number, box=request.box, longest=request.longest, margin=request.margin)
+        x0, y0, x1, y1 = request.box or (0, 0, *segment.entries[number].size)
+        _check_size(round(_ROOM * request.longest**2 * min(x1 - x0, y1 - y0) / max(x1 - x0, y1 - y0, 1)))
+        picture = read_stored(sources, segment, number, request.longest, request.box, request.margin)
     except PictureError as error:
         return pack({"unreadable": error.reason})
     except QueryError as error:

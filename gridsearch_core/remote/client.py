@@ -15,7 +15,9 @@ from ..base.cache import once
 from ..base.errors import InputError, PictureError, QueryError, ShardError
 from ..base.results import Box
 from ..input.pictures import Picture, checked_box
+from ..plugin import Crop
 from ..search.stored_pictures import FarSegment
+from ..store.entries import Entries
 from ..store.manifest import parse_manifest
 from ..store.postings import ROW_BITS
 from ..store.records import Column
@@ -83,12 +85,13 @@ class RemoteSegment(FarSegment):
     def __init__(self, link: Link, file: str) -> None:
         self._link, self.file = link, file
         _, arrays = link.ask({"ask": "table", "file": file}, bulk=True)
-        self._table, self.working_sizes = arrays.pop("table").tobytes(), arrays.pop("sizes")
-        self.starts = {name.removeprefix("starts/"): starts for name, starts in arrays.items()}
+        self.working_sizes = arrays["sizes"]
+        self.starts, entries = (
+            {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
+            for prefix in ("starts/", "entry/")
+        )
+        self.entries = Entries(entries)
         link.expect(all(len(starts) == len(self) + 1 for starts in self.starts.values()))
-
-    def table(self) -> bytes:
-        return self._table
 
     def lookup(self, field: str, terms: Array, near: Array | None = None) -> Lookup:
         found = Lookup(**{"payload": None} | self._ask("lookup", field, terms=terms, near=near))  # type: ignore[arg-type]
@@ -112,7 +115,7 @@ class RemoteSegment(FarSegment):
         self._link.expect(len(values) == self.lengths(column)[numbers].sum())
         return values
 
-    def picture(self, number: int, longest: tuple[int, int], box: Box | None = None, margin: float = 0) -> Picture:
+    def picture(self, number: int, longest: int, box: Box | None = None, margin: float = 0) -> Picture:
         entry = self.entries[number]
         options = {"longest": longest, "box": None if box is None else checked_box(box, *entry.size), "margin": margin}
         head, arrays = self._link.ask({"ask": "picture", "file": self.file, "number": number, **options})
@@ -122,6 +125,13 @@ class RemoteSegment(FarSegment):
             raise QueryError(head["refused"])
         size, origin, place = (tuple(head[name]) for name in ("size", "origin", "box"))
         return Picture(arrays["pixels"].copy(), arrays.get("mask"), size, head["scale"], origin, place)
+
+    def crops(self, numbers: Array, boxes: Array, longest: int, grey: bool) -> list[Crop | None]:
+        request = {"ask": "crops", "file": self.file, "longest": longest, "grey": grey}
+        covered, pixels = self._link.ask(request, {"number": numbers, "boxes": boxes})
+        return [
+            Crop(pixels[n].copy(), tuple(covered[n])) if n in pixels else None for n in map(str, range(len(numbers)))
+        ]
 
     def _rows(self, ask: str, name: str, column: str, number: Array, row: Array) -> Array:
         if ((row < 0) | (row >= self.lengths(column)[number])).any():

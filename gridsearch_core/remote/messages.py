@@ -9,7 +9,7 @@ import numpy as np
 
 from ..base.arrays import Array
 
-ROUTE = "api/shard/v1"
+ROUTE = "api/shard/v2"
 """A change that either side of an earlier release would misread needs a new version."""
 
 _ALIGNMENT = 64

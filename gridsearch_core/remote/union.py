@@ -48,10 +48,13 @@ class Union(View[SegmentReader]):
 
     def _hide_copies(self) -> None:
         """A file that two shards hold, as while it moves between them, counts once."""
+        keys = [np.zeros(0, np.uint64), *(segment.entries.id_keys for segment in self.segments)]
+        in_order = np.sort(np.concatenate(keys))
+        repeated = np.unique(in_order[1:][in_order[1:] == in_order[:-1]])
         seen: dict[str, tuple[str | None, str]] = {}
         first = 0
         for member in self.members:
-            for picture, entry in zip(np.flatnonzero(member.alive).tolist(), member.entries(), strict=True):
+            for picture, entry in member.chosen(lambda entries: entries.with_keys("id", repeated)):
                 digest, holder = seen.setdefault(entry.id, (entry.digest, member.name))
                 if holder != member.name:
                     if digest is None or digest != entry.digest:

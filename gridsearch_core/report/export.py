@@ -8,17 +8,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gridsearch_core import Hit
+from gridsearch_core.base.results import place_json
 
 from .wording import printable
 
 Results = Mapping[str, Sequence[Hit]]
 """The hits of each query, best first, by the query's name."""
 
-_COLUMNS = "query,rank,id,match,confidence,score,x0,y0,x1,y1,video,time,start,end"
+_COLUMNS = "query,rank,id,match,confidence,score,x0,y0,x1,y1,video,time,start,end,file,page,member"
 _COCO_INFO = {"description": "Found by gridsearch"}
 # Without a byte-order mark, Excel reads UTF-8 in the system's code page.
 _MARK = "\ufeff"
-CSV_SIGNATURE = _MARK + _COLUMNS
+CSV_SIGNATURE = _MARK + _COLUMNS.partition(",video")[0]
 COCO_SIGNATURE = json.dumps({"info": _COCO_INFO}).removesuffix("}")
 
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?", re.ASCII)
@@ -36,7 +37,22 @@ def to_csv(results: Results) -> str:
         for rank, hit in enumerate(hits, 1):
             shown = hit.to_json()
             found = [query, rank, hit.id, hit.match, shown["confidence"], shown["score"], *shown["box"]]
-            table.writerow(map(_cell, [*found, hit.video, hit.time, hit.start, hit.end, *map(hit.metadata.get, keys)]))
+            table.writerow(
+                map(
+                    _cell,
+                    [
+                        *found,
+                        hit.video,
+                        hit.time,
+                        hit.start,
+                        hit.end,
+                        hit.file,
+                        hit.page,
+                        hit.member,
+                        *map(hit.metadata.get, keys),
+                    ],
+                )
+            )
     return _MARK + text.getvalue()
 
 
@@ -53,6 +69,7 @@ def to_coco(results: Results, *, guesses: bool = False) -> dict[str, Any]:
                 continue
             image = {"id": len(images) + 1, "file_name": hit.id, "width": hit.size[0], "height": hit.size[1]}
             image |= {"video": hit.video, "time": hit.time} if hit.video else {}
+            image |= place_json(hit)
             annotations.append(
                 {
                     "id": len(annotations) + 1,

@@ -9,7 +9,7 @@ from PIL import Image
 from gridsearch_core import Box, Hit, Index, PictureError, Shards, read_picture
 
 from .markup import data_url, document, escaped
-from .wording import GUESSES, box_text, clock, counted, place_name, verdict, when
+from .wording import GUESSES, box_text, clock, counted, place_name, short_name, verdict, when
 
 Examples = Sequence[tuple[Path, Box | None]]
 """Pictures, each with its box or None."""
@@ -87,7 +87,8 @@ def hit_card(index: Index | Shards, ranked: dict[int, Hit], side: int = _THUMBNA
         view = _view(thumbnail, first.size, drawing, name)
     except PictureError as error:
         thumbnail, view = None, _placeholder(error)
-    title = f'<bdi title="{escaped(name)}">{escaped(Path(name).name or name)}</bdi>'
+    folder = short_name(first.file or first.id).rpartition("/")[0] + "/"
+    title = f'<bdi title="{escaped(name)}">{escaped(name.removeprefix(folder) or name)}</bdi>'
     if first.time is not None:
         title += f'<p class="when">{when(first)}</p>'
         view += f'<span class="time">best frame {clock(first.time)}</span>'

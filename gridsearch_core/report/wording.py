@@ -48,8 +48,10 @@ def clock(seconds: float) -> str:
 
 
 def place_name(hit: Hit) -> str:
-    """The file that a hit is in."""
-    return short_name(hit.video or hit.id)
+    """The file that a hit is in, and where in it."""
+    if not (hit.file and (hit.member or hit.page)):
+        return short_name(hit.video or hit.id)
+    return ", ".join([short_name(hit.file), *filter(None, (hit.member, f"page {hit.page}" if hit.page else None))])
 
 
 def when(hit: Hit) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from ..base.results import Span
 from ..plugin import Candidate
-from ..store.records import Entry
+from ..store.entries import Entry
 
 # Blur, or someone walking past, hides an object for a moment without ending its appearance. In seconds.
 _LONGEST_GAP = 1.0
@@ -24,7 +24,7 @@ def appearances(candidates: Sequence[Candidate], entry_of: Callable[[int], Entry
     videos = defaultdict(list)
     for picture in rank:
         if span := (entry := entry_of(picture)).span:
-            videos[entry.file].append((span, picture))
+            videos[entry.video].append((span, picture))
         else:
             shown[picture] = None
     for frames in videos.values():

@@ -1,20 +1,29 @@
 """The pictures of one commit in order, for browsing."""
 
+import re
+
 import numpy as np
 
 from ..base.arrays import Array
 from ..base.cache import once
 from ..base.results import Listing, PictureInfo
 from ..input.metadata import Where, key_text
-from ..store.records import Entry
+from ..store.entries import Entry
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
 from .filters import allowed_by
 
+_NUMBER = re.compile(r"([0-9]+(?:\.[0-9]+)?)")
+
 
 def picture_info(entry: Entry) -> PictureInfo:
-    frame = (entry.file, *entry.span) if entry.span else ()
-    return PictureInfo(entry.id, entry.size, dict(entry.metadata), *frame)
+    until = entry.span[1] if entry.span else None
+    return PictureInfo(entry.id, entry.size, dict(entry.metadata), until=until, **entry.whereabouts())
+
+
+def in_file_order(entry: Entry) -> tuple[str, list[float | str]]:
+    """By file, then by place, with numbers in the order of their values."""
+    return entry.holder, [float(text) if n % 2 else text for n, text in enumerate(_NUMBER.split(entry.place))]
 
 
 class Catalogue:
@@ -23,12 +32,11 @@ class Catalogue:
 
     @once
     def _entries(self) -> list[Entry]:
-        return [entry for segment in self._snapshot.segments for entry in segment.entries]
+        return [entry for segment in self._snapshot.segments for entry in segment.entries.read(np.arange(len(segment)))]
 
     @once
     def _order(self) -> Array:
-        """By id, and a video's frames by time."""
-        keys = [(entry.file, entry.span[0]) if entry.span else (entry.id, 0.0) for entry in self._entries]
+        keys = list(map(in_file_order, self._entries))
         return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
 
     @once

@@ -11,11 +11,11 @@ from ..base.arrays import Array
 from ..base.errors import QueryError
 from ..base.results import Hit, Stored
 from ..input.decoder import PictureSource
-from ..input.pictures import Picture, read_picture
+from ..input.pictures import Picture
 from ..pipeline.features import extract
 from ..pipeline.stages import Pipeline
 from ..plugin import Box, Candidate, Features
-from ..store.records import Entry
+from ..store.entries import Entry
 from ..store.trained import Models
 from .packets import fingerprint_of, packet_bytes, parse_packet
 
@@ -42,6 +42,7 @@ class Extracted:
     """Among the examples that the user gave."""
     compact: Mapping[str, Array] | None = None
     """The codes of features that came quantized. Their vectors have no columns."""
+    mask: Array | None = None
 
 
 def split_examples(given: ExampleSource | Sequence[ExampleSource], box: Box | None = None) -> list[Given]:
@@ -111,10 +112,10 @@ def extract_example(
     box: Box | None,
     number: int = 0,
     mirrored: bool = False,
-    read: Callable[..., Picture] = read_picture,
+    read: Callable[..., Picture] | None = None,
 ) -> Extracted:
     name = name_of(source, "the query")
-    picture = read(source, longest=pipeline.query_sizes, box=box, margin=_MARGIN)
+    picture = (read or pipeline.sources.read)(source, longest=pipeline.query_longest, box=box, margin=_MARGIN)
     scale, (left, top) = picture.scale, picture.origin
     to_working = np.array([[scale, 0, -left * scale], [0, scale, -top * scale], [0, 0, 1]])
     if mirrored:
@@ -124,6 +125,7 @@ def extract_example(
         to_working[0] = [-scale, 0, width + left * scale]
     mask = np.zeros(picture.pixels.shape[:2], bool)
     x0, y0, x1, y1 = picture.box
+    side = max(x1 - x0, y1 - y0)
     mask[math.floor(y0) : math.ceil(y1), math.floor(x0) : math.ceil(x1)] = True
     if picture.mask is not None:
         mask &= picture.mask
@@ -133,12 +135,13 @@ def extract_example(
         x0, y0, x1, y1 = max(x0, columns[0]), max(y0, rows[0]), min(x1, columns[-1] + 1), min(y1, rows[-1] + 1)
     outline = (0.0, 0.0, float(x1 - x0), float(y1 - y0))
     features = {}
-    for key, found in extract(pipeline, picture.pixels, mask, is_query=True).items():
+    for key, found in extract(pipeline, picture.pixels, mask, True, side).items():
         moved = replace(found.points, xy=found.points.xy - np.array([x0, y0], np.float32))
         features[key] = Features(moved, found.vectors)[moved.inside(outline)]
     to_working[:2, 2] -= x0, y0
-    pixels = picture.pixels[math.floor(y0) : math.ceil(y1), math.floor(x0) : math.ceil(x1)]
-    return Extracted(name, outline, features, pixels, to_working, number)
+    window = np.s_[math.floor(y0) : math.ceil(y1), math.floor(x0) : math.ceil(x1)]
+    opaque = None if picture.mask is None else picture.mask[window]
+    return Extracted(name, outline, features, picture.pixels[window], to_working, number, mask=opaque)
 
 
 def to_hit(candidate: Candidate, entry: Entry, size: int, example: Extracted) -> Hit:
@@ -157,4 +160,17 @@ def to_hit(candidate: Candidate, entry: Entry, size: int, example: Extracted) ->
         pairs = (candidate.pairs - (x, y, 0.0, 0.0)) * (1 / x_scale, 1 / y_scale, zoom, zoom)
     score, match, confidence = float(candidate.score), bool(candidate.match), float(candidate.confidence)
     box, metadata, notes = (float(x0), float(y0), float(x1), float(y1)), dict(entry.metadata), dict(candidate.notes)
-    return Hit(entry.id, score, box, match, confidence, entry.size, metadata, transform, example.number, pairs, notes)
+    return Hit(
+        entry.id,
+        score,
+        box,
+        match,
+        confidence,
+        entry.size,
+        metadata,
+        transform,
+        example.number,
+        pairs,
+        notes,
+        **entry.whereabouts(),
+    )

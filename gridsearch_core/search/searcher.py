@@ -4,6 +4,7 @@ import copy
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -22,6 +23,7 @@ from .catalogue import Catalogue
 from .filters import allowed_by
 from .queries import Extracted, to_hit
 from .ranking import Ranking, Timings
+from .stored_pictures import read_crops
 
 # Rerankers set memory aside for this many in every picture of the shortlist.
 MAX_INSTANCES = 100
@@ -51,26 +53,32 @@ class Searcher(Generic[Viewed]):
         self.snapshot = snapshot
         self.catalogue = Catalogue(snapshot)
         self.models = models_of(snapshot)
-        sizes = np.concatenate([np.zeros((0, 2), np.int32), *(part.working_sizes for part in snapshot.segments)])
+        self._read_crops = partial(read_crops, pipeline.sources)
+        self._sizes = sizes = np.concatenate(
+            [np.zeros((0, 2), np.int32), *(part.working_sizes for part in snapshot.segments)]
+        )
         self._fields = {}
         for name, stage in pipeline.fields.items():
             features = stage.component.features or ""
             quantizer = pipeline.features[features].quantizer.component if features else None
             model = self.models.get(features, {})
-            self._fields[name] = Field(name, stage.component, quantizer, model, snapshot, pipeline.size, sizes)
+            self._fields[name] = Field(name, stage.component, quantizer, model, snapshot, sizes)
 
     def collection(self, where: Where | None = None) -> Collection:
         allowed = allowed_by(where, self.snapshot)
         fields = {name: copy.copy(field) for name, field in self._fields.items()}
         for field in fields.values():
             field.allowed = allowed
-        return Collection(fields, self.snapshot, allowed)
+        return Collection(fields, self.snapshot, allowed, self._read_crops)
 
     def search(self, request: Request) -> SearchResult:
         pipeline, timings, collection = request.pipeline, request.timings, self.collection(request.where)
         with timings.of("quantize"):
             positives, negatives = (
-                tuple(make_example(pipeline, self.models, e.outline, e.features, e.pixels, e.compact) for e in side)
+                tuple(
+                    make_example(pipeline, self.models, e.outline, e.features, e.pixels, e.mask, e.compact)
+                    for e in side
+                )
                 for side in (request.positives, request.negatives)
             )
         if not any(example.rows or any(example.features.values()) for example in positives):
@@ -81,7 +89,7 @@ class Searcher(Generic[Viewed]):
 
     def _hits(self, request: Request, ranking: Ranking) -> list[Hit]:
         # No component is sized for more than there can be.
-        top, size = min(request.top, max(1, len(ranking.collection)) * request.instances), request.pipeline.size
+        top = min(request.top, max(1, len(ranking.collection)) * request.instances)
         candidates, spans = self._shown(ranking, top, request.timings)
         boxes: Counter[int] = Counter()
         hits: dict[tuple[int, int], Hit] = {}
@@ -89,17 +97,18 @@ class Searcher(Generic[Viewed]):
             boxes[picture := int(candidate.picture)] += 1
             if boxes[picture] <= request.instances and len(hits) < top:
                 entry = self.snapshot.entry(picture)
-                hit = to_hit(candidate, entry, size, request.positives[candidate.example])
+                hit = to_hit(candidate, entry, int(self._sizes[picture].max()), request.positives[candidate.example])
                 if entry.span and (span := spans[picture]):
-                    hit = replace(hit, video=entry.file, time=entry.span[0], start=span[0], end=span[1])
+                    hit = replace(hit, start=span[0], end=span[1])
                 hits[picture, boxes[picture]] = hit
         if not request.score_maps:
             return list(hits.values())
         pictures, field = np.unique(np.array([picture for picture, _ in hits], np.int64)), ranking.scores.field
         cells, starts = ranking.scores.grids(pictures)
         grids = dict(zip(pictures.tolist(), np.split(cells, starts[1:]), strict=False))
+        shares = np.minimum(field.cell / self._sizes.max(axis=1), 1)
         return [
-            replace(hit, score_map=ScoreMap(grids[n].reshape(field.grid_shapes[n]), field.cell / size * max(hit.size)))
+            replace(hit, score_map=ScoreMap(grids[n].reshape(field.grid_shapes[n]), float(shares[n]) * max(hit.size)))
             for (n, _), hit in hits.items()
         ]
 
@@ -107,7 +116,7 @@ class Searcher(Generic[Viewed]):
         """The candidates, with one frame for each appearance in a video."""
         while True:
             candidates = ranking.best(count, timings)
-            if not any(segment.frames for segment in self.snapshot.segments):
+            if not any(segment.entries.has_frames for segment in self.snapshot.segments):
                 return candidates, {}
             spans = appearances(candidates, self.snapshot.entry)
             matched = {candidate.picture for candidate in candidates if candidate.match}

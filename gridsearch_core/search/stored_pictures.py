@@ -2,42 +2,56 @@
 
 import os
 from abc import abstractmethod
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
+from ..base.arrays import Array
 from ..base.errors import InputError, PictureError
-from ..base.results import Box, Stored
-from ..input.pictures import Picture, checked_box, read_picture
-from ..input.video import read_frame
-from ..store.records import PREVIEW
+from ..base.results import Box, Skipped, Stored
+from ..input.locations import is_url, size_of, stamp_of
+from ..input.pictures import Longest, Picture, checked_box, read_picture, scale_for
+from ..pipeline.resolution import USUAL_SIDE
+from ..pipeline.sources import Sources
+from ..plugin import Crop, Reading
+from ..plugin.sources import Allowance
+from ..store.entries import Entry
+from ..store.pixel_tiles import decode_tiles, encode_tiles, stored_side
+from ..store.records import PIXELS, PREVIEW
 from ..store.segment import Segment
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
+from .catalogue import in_file_order
 
 
 class FarSegment(SegmentReader):
     """A segment on another machine, which has the pictures' files and so reads them itself."""
 
     @abstractmethod
-    def picture(self, number: int, longest: tuple[int, int], box: Box | None = None, margin: float = 0) -> Picture: ...
+    def picture(self, number: int, longest: int, box: Box | None = None, margin: float = 0) -> Picture: ...
 
-
-def _spellings(name: object) -> list[str]:
-    """An id, or else a path to the file."""
-    if not isinstance(name, str | os.PathLike):
-        return []
-    return [os.fspath(name)] + ([] if "\0" in os.fspath(name) else [os.path.realpath(name)])
+    @abstractmethod
+    def crops(self, numbers: Array, boxes: Array, longest: int, grey: bool) -> list[Crop | None]: ...
 
 
 def find(snapshot: View[SegmentReader], name: object) -> list[int]:
-    """One picture, all frames of a video, or none."""
+    """One picture, all those of a file, or none. `name` is an id, or else a path."""
     if isinstance(name, Stored):
-        return [] if (picture := snapshot.find(name.id)) is None else [picture]
-    if isinstance(name, str) and (picture := snapshot.find(name)) is not None:
-        return [picture]  # without a look at the disk
-    for spelling in _spellings(name):
-        if found := [picture] if (picture := snapshot.find(spelling)) is not None else snapshot.frames(spelling):
-            return found
+        return list(snapshot.find_all([name.id]))
+    if not isinstance(name, str | os.PathLike):
+        return []
+
+    def spellings() -> Iterator[str]:
+        yield (given := os.fspath(name))
+        if "\0" not in given:  # only now is the disk looked at
+            yield os.path.realpath(given)
+
+    for spelling in spellings():
+        if found := snapshot.find_all([spelling]) or snapshot.find_all([spelling], "holder"):
+            return sorted(found, key=lambda picture: in_file_order(found[picture]))
     return []
 
 
@@ -48,23 +62,77 @@ def require(snapshot: View[SegmentReader], name: object) -> list[int]:
     return pictures
 
 
-def read_stored(segment: SegmentReader, number: int, *, box: Box | None = None, **options: Any) -> Picture:
-    """As `read_picture`, from the picture's file or else its stored preview."""
-    if isinstance(segment, FarSegment):
-        return segment.picture(number, box=box, **options)
-    assert isinstance(segment, Segment)
+def read_stored(
+    sources: Sources, segment: SegmentReader, number: int, longest: Longest, box: Box | None = None, margin: float = 0
+) -> Picture:
+    """As `read_picture`. A picture that is a local file is read from that, and any other from the index's copy, unless
+    that is too coarse and a local file has more."""
     entry = segment.entries[number]
-    if entry.file:
-        source = read_frame(entry.file, entry.span[0]) if entry.span else entry.file
-        return read_picture(source, box=box, name=entry.id, **options)
-    if PREVIEW not in segment.blob_names(number):
+    x0, y0, x1, y1 = (0, 0, *entry.size) if box is None else checked_box(box, *entry.size)
+    scale = scale_for(x1 - x0, y1 - y0, longest)
+    if isinstance(segment, FarSegment):
+        return segment.picture(number, round(scale * max(x1 - x0, y1 - y0)), box, margin)
+    assert isinstance(segment, Segment)
+    tiles = _tiles(segment, number)
+    if entry.file and not is_url(entry.file):
+        if not entry.place or tiles is None:
+            return _from_file(sources, entry, longest=longest, box=box, margin=margin)
+        if stored_side(tiles) < min(1, scale) * max(entry.size):
+            with suppress(PictureError):
+                return _from_file(sources, entry, longest=longest, box=box, margin=margin)
+    if tiles is None:
         raise PictureError(entry.id, "the index holds no copy of it")
-    preview = read_picture(segment.blob(number, PREVIEW)).pixels
-    zoom = max(preview.shape[:2]) / max(entry.size)
-    if box is not None:
-        x0, y0, x1, y1 = (edge * zoom for edge in checked_box(box, *entry.size))
-        x0, y0 = min(x0, preview.shape[1] - 1), min(y0, preview.shape[0] - 1)
-        box = x0, y0, max(x1, x0 + 1.001), max(y1, y0 + 1.001)
-    picture = read_picture(preview, box=box, name=entry.id, **options)
+    copy, _ = decode_tiles(tiles, (0, 0, 1, 1), scale * max(entry.size))
+    zoom = max(copy.shape[:2]) / max(entry.size)
+    left, top = min(x0 * zoom, copy.shape[1] - 1), min(y0 * zoom, copy.shape[0] - 1)
+    inner = None if box is None else (left, top, max(x1 * zoom, left + 1.001), max(y1 * zoom, top + 1.001))
+    picture = read_picture(copy, longest=round(scale * max(x1 - x0, y1 - y0)), box=inner, margin=margin, name=entry.id)
     origin = picture.origin[0] / zoom, picture.origin[1] / zoom
     return replace(picture, size=entry.size, scale=picture.scale * zoom, origin=origin)
+
+
+def read_crops(
+    sources: Sources, segment: SegmentReader, numbers: Array, boxes: Array, longest: int, grey: bool
+) -> list[Crop | None]:
+    """`Collection.crops` for one segment."""
+    if isinstance(segment, FarSegment):
+        return segment.crops(numbers, boxes, longest, grey)
+    assert isinstance(segment, Segment)
+    tiles_of = lru_cache(1)(lambda number: _tiles(segment, number) or _tiles_from_file(sources, segment, number))
+
+    def crop(number: int, box: Box) -> Crop | None:
+        if (tiles := tiles_of(number)) is None:
+            return None
+        (x0, y0, x1, y1), (width, height) = box, segment.working_sizes[number].tolist()
+        side = longest * max(width, height) / max(x1 - x0, y1 - y0, 1)
+        pixels, (x0, y0, x1, y1) = decode_tiles(tiles, (x0 / width, y0 / height, x1 / width, y1 / height), side, grey)
+        return Crop(pixels, (x0 * width, y0 * height, x1 * width, y1 * height))
+
+    return list(map(crop, numbers.tolist(), boxes.tolist()))
+
+
+def _tiles(segment: Segment, number: int) -> bytes | None:
+    if PIXELS in (names := segment.blob_names(number)):
+        return segment.blob(number, PIXELS)
+    return encode_tiles(read_picture(segment.blob(number, PREVIEW)).pixels, USUAL_SIDE) if PREVIEW in names else None
+
+
+def _tiles_from_file(sources: Sources, segment: Segment, number: int) -> bytes | None:
+    """For a picture that was added in format 1, if its file is as it was then."""
+    entry, side = segment.entries[number], int(segment.working_sizes[number].max())
+    with suppress(PictureError, OSError):
+        if entry.file and entry.stamp and stamp_of(Path(entry.file))[:2] == entry.stamp[:2]:
+            return encode_tiles(_from_file(sources, entry, longest=(1, side)).pixels, side)
+    return None
+
+
+def _from_file(sources: Sources, entry: Entry, **options: Any) -> Picture:
+    file = Path(entry.holder)
+    if not entry.place:
+        return sources.read(file, name=entry.id, **options)
+    with closing(sources.pieces(file, entry.holder, Reading(Allowance(size_of(file))), {entry.place})) as pieces:
+        for piece in pieces:
+            if isinstance(piece, Skipped):
+                raise PictureError(entry.id, piece.reason)
+            return read_picture(piece.content, name=entry.id, **options)
+    raise PictureError(entry.id, "it is no longer in its file")

@@ -10,6 +10,7 @@ from fastapi.responses import JSONResponse
 from PIL import Image
 
 from gridsearch_core import Hit, Picture, PictureInfo
+from gridsearch_core.base.results import place_json
 
 _LONGEST_SENTENCE = 600
 
@@ -38,7 +39,11 @@ def _about(picture: PictureInfo | Hit) -> dict[str, Any]:
 
 
 def picture_json(picture: PictureInfo) -> dict[str, Any]:
-    return _about(picture) | ({"video": picture.video, "time": picture.time} if picture.video else {})
+    return (
+        _about(picture)
+        | place_json(picture)
+        | ({"video": picture.video, "time": picture.time} if picture.video else {})
+    )
 
 
 def detailed_json(hit: Hit) -> dict[str, Any]:

@@ -48,6 +48,9 @@ class Picture(TypedDict):
     preview: str
     video: NotRequired[str]
     time: NotRequired[float]
+    file: NotRequired[str]
+    page: NotRequired[int]
+    member: NotRequired[str]
 
 
 class Listing(TypedDict):
@@ -71,6 +74,9 @@ class Hit(TypedDict):
     notes: NotRequired[dict[str, Value]]
     video: NotRequired[str]
     time: NotRequired[float]
+    file: NotRequired[str]
+    page: NotRequired[int]
+    member: NotRequired[str]
     start: NotRequired[float]
     end: NotRequired[float]
     size: NotRequired[Size]

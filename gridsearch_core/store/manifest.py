@@ -1,6 +1,7 @@
 """The manifest: the one file of an index that changes, and whose replacement is the commit."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ from pydantic import BaseModel
 from ..base.arguments import MANIFEST
 from ..base.errors import StoreError
 from .files import StoredFile, damaged, flush
+from .format_1 import preset_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 NEXT_MANIFEST = "gridsearch-manifest.next"
 
 
@@ -43,6 +45,8 @@ class Vocabulary(BaseModel, frozen=True):
 class Manifest(BaseModel, frozen=True):
     format: int = FORMAT_VERSION
     config: dict[str, Any]
+    preset: str | None = None
+    """Whose search half `config` has, unchanged. The index then follows that preset from release to release."""
     versions: dict[str, int]
     """The `version` of each component that shaped the stored data."""
     identities: dict[str, str] = {}
@@ -54,7 +58,16 @@ class Manifest(BaseModel, frozen=True):
         return [file for file in (self.vocabulary.file, *(f for s in self.segments for f in s.files())) if file]
 
     def has_pipeline_of(self, other: "Manifest") -> bool:
-        return (self.config, self.versions, self.identities) == (other.config, other.versions, other.identities)
+        """Resolution aside: each picture's positions stand by themselves, so it can change while the index is open."""
+        mine, theirs = (
+            {**each.at_resolution({"size": None}).config, "": (each.versions, each.identities)}
+            for each in (self, other)
+        )
+        return mine == theirs
+
+    def at_resolution(self, settings: Mapping[str, Any]) -> "Manifest":
+        index = {key: value for key, value in self.config.get("index", {}).items() if key not in ("size", "detail")}
+        return self.model_copy(update={"config": {**self.config, "index": {**settings, **index}}})
 
     def mismatch(self, other: "Manifest") -> str | None:
         """What `other` has that keeps the two from being merged or searched as one, such as "another vocabulary"."""
@@ -98,7 +111,8 @@ def parse_manifest(folder: Path, text: bytes) -> Manifest:
             )
         del content["checksum"]
         if _with_checksum(content) == text:
-            return Manifest.model_validate(content)
+            preset = {"preset": preset_of(content["config"]["search"])} if content["format"] == 1 else {}
+            return Manifest.model_validate(content | preset)
     except (ValueError, TypeError, KeyError, RecursionError):
         pass
     raise damaged(folder / MANIFEST, "has changed since it was written")

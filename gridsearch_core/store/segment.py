@@ -1,6 +1,5 @@
 """A segment: some pictures' records, turned into a few large arrays and written once."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,9 @@ import xxhash
 from ..base.arrays import Array, narrowest, ranges, starts_of
 from ..base.kernels import kernel
 from .array_file import read_arrays, write_arrays
+from .entries import Entries, Entry, entry_columns
 from .files import OpenFile, damaged, new_path, write_file
+from .format_1 import parsed_entries
 from .manifest import SegmentFiles
 from .postings import InvertedLists
 from .records import Column, Record
@@ -22,7 +23,7 @@ _COUNTS = (Column.TERM, Column.CELL, Column.FEATURE, Column.MASS)
 
 def write_segment(folder: Path, records: Sequence[Record]) -> SegmentFiles:
     arrays: dict[str, Array] = {
-        "entries": np.frombuffer(json.dumps([record.entry.to_row() for record in records]).encode(), np.uint8),
+        **{f"entry/{name}": column for name, column in entry_columns([record.entry for record in records]).items()},
         "working_sizes": np.array([record.working_size for record in records], np.int32),
     }
     for name in sorted({name for record in records for name in record.columns}):
@@ -63,7 +64,14 @@ class Segment(SegmentReader):
     def __init__(self, folder: Path, files: SegmentFiles) -> None:
         self.file = OpenFile(folder, files.arrays)
         self.blob_file = OpenFile(folder, files.blobs) if files.blobs else None
-        self._arrays = arrays = read_arrays(self.file)
+        arrays = read_arrays(self.file)
+        self._blobs = {name: arrays[f"blob/{name}"] for name in _named(arrays, "blob/")}
+        self.is_format_1 = "entries" in arrays
+        self.entries = Entries(
+            entry_columns(parsed_entries(arrays["entries"].tobytes()))
+            if self.is_format_1
+            else {name: arrays[f"entry/{name}"] for name in _named(arrays, "entry/")}
+        )
         self.working_sizes = arrays["working_sizes"]
         self.columns = {name: arrays[f"column/{name}"] for name in _named(arrays, "column/")}
         self.starts = {name: arrays[f"starts/{name}"] for name in self.columns}
@@ -76,9 +84,6 @@ class Segment(SegmentReader):
 
     def is_untouched(self) -> bool:
         return self.file.is_untouched() and (not self.blob_file or self.blob_file.is_untouched())
-
-    def table(self) -> bytes:
-        return self._arrays["entries"].tobytes()
 
     def lookup(self, field: str, terms: Array, near: Array | None = None) -> Lookup:
         lists = self.lists[field]
@@ -102,11 +107,11 @@ class Segment(SegmentReader):
         return np.concatenate([values[:0], *(values[start:stop] for start, stop in runs)])
 
     def blob_names(self, number: int) -> list[str]:
-        return [name for name in _named(self._arrays, "blob/") if self._arrays[f"blob/{name}"][number, 1]]
+        return [name for name, table in self._blobs.items() if table[number, 1]]
 
     def blob(self, number: int, name: str) -> bytes:
         assert self.blob_file
-        offset, length, checksum = self._arrays[f"blob/{name}"][number].tolist()
+        offset, length, checksum = self._blobs[name][number].tolist()
         blob = self.blob_file.read(offset, length)
         if xxhash.xxh3_64_intdigest(blob) != checksum:
             raise damaged(self.blob_file.path, "has changed since it was written")
@@ -123,14 +128,14 @@ class Segment(SegmentReader):
                 columns[name] = np.empty_like(columns[name])
                 columns[name][self.lists[field].rows(self.starts[name])] = self.columns[name]
 
-        def record(number: int) -> Record:
+        def record(number: int, entry: Entry) -> Record:
             own = {name: columns[name][starts[number] : starts[number + 1]] for name, starts in self.starts.items()}
             for name in payloads if few else ():
                 own[name] = self.runs(name, np.array([number]))
             blobs = {name: partial(self.blob, number, name) for name in self.blob_names(number)}
-            return Record(self.entries[number], tuple(self.working_sizes[number].tolist()), own, blobs)
+            return Record(entry, tuple(self.working_sizes[number].tolist()), own, blobs)
 
-        return [record(number) for number in numbers]
+        return list(map(record, numbers, self.entries.read(numbers)))
 
 
 @kernel

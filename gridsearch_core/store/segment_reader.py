@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.cache import once
-from .records import Entry
+from .entries import Entries
 
 
 class Lookup(NamedTuple):
@@ -24,13 +23,10 @@ class Lookup(NamedTuple):
 class SegmentReader(ABC):
     """A picture goes by its `number` in the segment. A row that does not exist raises IndexError."""
 
+    entries: Entries
     working_sizes: Array
     starts: Mapping[str, Array]
     """For each column, where each picture's rows start."""
-
-    @abstractmethod
-    def table(self) -> bytes:
-        """The entries, as JSON."""
 
     @abstractmethod
     def lookup(self, field: str, terms: Array, near: Array | None = None) -> Lookup:
@@ -49,23 +45,6 @@ class SegmentReader(ABC):
 
     def __len__(self) -> int:
         return len(self.working_sizes)
-
-    @once
-    def entries(self) -> list[Entry]:
-        return Entry.parse_all(self.table())
-
-    @once
-    def numbers(self) -> dict[str, int]:
-        return {entry.id: number for number, entry in enumerate(self.entries)}
-
-    @once
-    def frames(self) -> dict[str | None, list[int]]:
-        """By the path of their video."""
-        frames: dict[str | None, list[int]] = {}
-        for number, entry in enumerate(self.entries):
-            if entry.span:
-                frames.setdefault(entry.file, []).append(number)
-        return frames
 
     def lengths(self, column: str) -> Array:
         """How many rows of a column each picture has."""

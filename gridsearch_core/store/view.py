@@ -1,13 +1,14 @@
 """A fixed set of segments with one vocabulary, which is all that reading needs: one commit, or those of some shards."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 import numpy as np
 
 from ..base.arrays import Array, starts_of
+from .entries import Entries, Entry, keys_of
 from .manifest import Manifest
-from .records import Column, Entry
+from .records import Column
 from .segment_reader import SegmentReader
 
 Kind = TypeVar("Kind", bound=SegmentReader, covariant=True)
@@ -47,19 +48,26 @@ class View(Generic[Kind]):
         return segment.entries[number]
 
     def find(self, picture_id: str) -> int | None:
-        for first, segment in zip(self.firsts.tolist(), self.segments, strict=False):
-            number = segment.numbers.get(picture_id)
-            if number is not None and self.alive[first + number]:
-                return int(first + number)
-        return None
+        return next(iter(self.find_all([picture_id])), None)
 
-    def frames(self, video: str) -> list[int]:
-        parts = zip(self.firsts.tolist(), self.segments, strict=False)
-        return [first + n for first, part in parts for n in part.frames.get(video, ()) if self.alive[first + n]]
+    def find_all(self, names: Iterable[str], by: Literal["id", "holder"] = "id") -> dict[int, Entry]:
+        """The pictures that have one of these ids, or that these files hold."""
+        keys = np.unique(keys_of(wanted := set(names)))
+        found = self.chosen(lambda entries: entries.with_keys(by, keys))
+        return {picture: entry for picture, entry in found if getattr(entry, by) in wanted}
+
+    def chosen(self, choose: Callable[[Entries], Array]) -> Iterator[tuple[int, Entry]]:
+        """The pictures that are not deleted, of those whose numbers are chosen in each segment."""
+        for first, segment in zip(self.firsts.tolist(), self.segments, strict=False):
+            numbers = choose(segment.entries).astype(np.int64)
+            if len(numbers := numbers[self.alive[first + numbers]]):
+                yield from zip((first + numbers).tolist(), segment.entries.read(numbers), strict=True)
+
+    def numbered_entries(self) -> Iterator[tuple[int, Entry]]:
+        return self.chosen(lambda entries: np.arange(len(entries)))
 
     def entries(self) -> Iterator[Entry]:
-        for slot, segment in enumerate(self.segments):
-            yield from (segment.entries[number] for number in self.alive_in(slot))
+        return (entry for _, entry in self.numbered_entries())
 
     def alive_in(self, slot: int) -> list[int]:
         return list(np.flatnonzero(self.alive[self.firsts[slot] : self.firsts[slot + 1]]).tolist())

@@ -13,7 +13,16 @@ from ..base.errors import StoreError
 from .array_file import write_arrays
 from .files import explained, flush, new_path
 from .lock import HOLDER, LOCK, locked
-from .manifest import NEXT_MANIFEST, Manifest, SegmentFiles, Vocabulary, parse_manifest, read_manifest, write_manifest
+from .manifest import (
+    FORMAT_VERSION,
+    NEXT_MANIFEST,
+    Manifest,
+    SegmentFiles,
+    Vocabulary,
+    parse_manifest,
+    read_manifest,
+    write_manifest,
+)
 from .postings import MAX_PICTURES
 from .records import Column, Record
 from .segment import Segment, write_segment
@@ -57,6 +66,8 @@ def writing(earlier: Snapshot, timeout: float) -> Iterator["Writer"]:
         writer.delete_staging_folders()
         writer.delete_unused_files()
         try:
+            if writer.snapshot.manifest.format < FORMAT_VERSION:
+                writer.rewrite(writer.snapshot.records())
             yield writer
         finally:
             # A child that was forked meanwhile would delete the files that its parent is about to commit.
@@ -167,7 +178,7 @@ class Writer:
         """Every segment, with these pictures among its deleted ones."""
         snapshot = self.snapshot
         alive = snapshot.alive.copy()
-        alive[[picture for picture in map(snapshot.find, ids) if picture is not None]] = False
+        alive[list(snapshot.find_all(ids))] = False
         for slot, (segment, files) in enumerate(zip(snapshot.segments, snapshot.manifest.segments, strict=True)):
             deleted = (~alive[snapshot.firsts[slot] : snapshot.firsts[slot + 1]]).nonzero()[0].tolist()
             yield segment, files.model_copy(update={"deleted": tuple(deleted)})
@@ -178,9 +189,11 @@ class Writer:
         vocabulary: Vocabulary | None,
         check: Callable[[Snapshot], object] = lambda _: None,
     ) -> None:
-        manifest = self.snapshot.manifest
-        changes = {"segments": tuple(segments), "vocabulary": vocabulary or manifest.vocabulary}
-        manifest = manifest.model_copy(update=changes)
+        vocabulary = vocabulary or self.snapshot.manifest.vocabulary
+        changes = {"format": FORMAT_VERSION, "segments": tuple(segments), "vocabulary": vocabulary}
+        self.publish(self.snapshot.manifest.model_copy(update=changes), check)
+
+    def publish(self, manifest: Manifest, check: Callable[[Snapshot], object] = lambda _: None) -> None:
         if manifest == self.snapshot.manifest:
             return
         # A restore takes no lock, and this commit would name files that the restored index lacks.

@@ -9,13 +9,12 @@ from ..base.arguments import ConfigSource
 from ..base.errors import GridSearchError, PluginError
 from ..pipeline.builder import build_stage
 from ..pipeline.config import load_pipeline
-from ..pipeline.registry import Registry
+from ..pipeline.registry import STAGES, Registry
 from ..pipeline.stages import Pipeline, Stage
 from .stand_ins import STAND_INS
 
 STAND_IN = "stand-in"
 _INDEX_KINDS = ("extractor", "quantizer", "regional_feature")
-_KINDS = (*_INDEX_KINDS, "scorer", "localizer", "reranker")
 _NAME = "trial"  # of the one field and its features
 
 Routes = dict[frozenset[str], tuple[Stage[Any], ...]]
@@ -47,7 +46,7 @@ def _presets(registry: Registry) -> Iterator[Pipeline]:
 
 def _with_defaults(registry: Registry) -> Iterator[Stage[Any]]:
     for offer in registry.offers:
-        if offer.kind != "preset":
+        if offer.kind in STAGES:
             with suppress(GridSearchError):  # it has an option that only its user can choose
                 yield _linked(offer.kind, f"{offer.origin}:{offer.name}", offer.value, {}, registry)
 
@@ -74,7 +73,7 @@ def _grown(routes: Routes, stages: Sequence[Stage[Any]]) -> Routes:
 def _route_to(subject: Stage[Any], pool: Sequence[Stage[Any]]) -> tuple[Stage[Any], ...]:
     start: Routes = {frozenset(): ()}
     routes = start
-    for kind in _KINDS[: _KINDS.index(subject.kind) + 1]:
+    for kind in STAGES[: STAGES.index(subject.kind) + 1]:
         stages = [stage for stage in pool if stage.kind == kind]
         while kind == "reranker" and not (longer := _grown(routes, stages)).keys() <= routes.keys():
             routes = routes | {words: route for words, route in longer.items() if words not in routes}

@@ -101,7 +101,7 @@ class Trial:
         """The first is for the first scene, whose id ends in 0.png. A stand-in takes a searching component's place."""
         settings = self.pipeline.settings()
         search = settings["search"]
-        settings["index"]["size"] = min(self.pipeline.size, _SIZE)
+        settings["index"] |= {"size": min(self.pipeline.resolution.size or _SIZE, _SIZE), "detail": None}
         if self.stage.kind == "scorer":
             search["scorers"][-1] = {"use": STAND_IN, "field": self.stage.component.field}
         elif self.stage.kind == "localizer":

@@ -17,6 +17,7 @@ from gridsearch_core.plugin import (
     RegionalFeature,
     Reranker,
     Scorer,
+    Source,
     hookimpl,
 )
 
@@ -63,6 +64,11 @@ def gridsearch_localizers() -> dict[str, type[Localizer]]:
 @hookimpl
 def gridsearch_rerankers() -> dict[str, type[Reranker]]:
     return _methods("rerankers")
+
+
+@hookimpl
+def gridsearch_sources() -> dict[str, type[Source]]:
+    return _methods("sources")
 
 
 @hookimpl

@@ -103,7 +103,7 @@ def test_the_page_s_server_marks_partial_results_and_exports_none(pair, silent, 
     answer = client.post("/api/search", files=files, data={"details": "true"}).json()
     assert answer["missing"] == [silent[1]] and client.get(answer["hits"][0]["preview"]).status_code == 200
     assert client.post("/api/search", files=files, data={"format": "csv"}).status_code == 503
-    assert client.post("/api/shard/v1", content=pack({"ask": "manifest"})).status_code == 400
+    assert client.post("/api/shard/v2", content=pack({"ask": "manifest"})).status_code == 400
     with pytest.raises(InputError, match="Shards cannot be changed"):
         create_app(opened([pair[0].path]), token=TOKEN, writable=True)
 
@@ -114,7 +114,7 @@ def test_the_token_and_the_limits_hold(pair, serve):
         opened([url], token="another-token-of-some-length")
     with pytest.raises(ShardError, match="answered 413"):
         opened([url], token=TOKEN).search(with_words(*range(1, 60)))
-    with pytest.raises(ShardError, match="not a gridsearch server that has api/shard/v1"):
+    with pytest.raises(ShardError, match="not a gridsearch server that has api/shard/v2"):
         opened([f"{url}/elsewhere"], token=TOKEN)
 
 

@@ -1,6 +1,7 @@
 from gridsearch_core.plugin import Candidate
 from gridsearch_core.search.appearances import appearances
-from gridsearch_core.store.records import Entry, frame_id
+from gridsearch_core.store.entries import Entry
+from gridsearch_core.store.records import frame_id
 
 
 def entry_of(picture):

@@ -5,9 +5,10 @@ import pytest
 
 from gridsearch_core.store import writer
 from gridsearch_core.store.array_file import read_arrays, write_arrays
+from gridsearch_core.store.entries import Entry
 from gridsearch_core.store.files import OpenFile, new_path
 from gridsearch_core.store.manifest import Manifest
-from gridsearch_core.store.records import Entry, Record
+from gridsearch_core.store.records import Record
 from gridsearch_core.store.snapshot import Snapshot
 
 

@@ -17,7 +17,7 @@ async def _body(request: Request) -> bytes:
 
 
 @router.post(
-    "/shard/v1",
+    "/shard/v2",
     response_class=Response,
     responses=schemas.content(_BYTES),
     openapi_extra={"requestBody": schemas.content(_BYTES)[200]},

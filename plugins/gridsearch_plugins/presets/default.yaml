@@ -1,6 +1,5 @@
 # The paper's pipeline with every stage strengthened. The most accurate preset that needs no model.
 index:
-  size: 800
   features:
     sift:
       extractor: {use: hessian_sift, fold_polarity: true}

@@ -19,6 +19,7 @@ _SMALL_QUERY = 400 * 400
 
 
 class Detector(Extractor):
+    tiles = True
     max_features: int = Field(4000, ge=1, le=50_000)
     """The strongest are kept."""
     query_features: int = Field(4000, ge=1, le=50_000)

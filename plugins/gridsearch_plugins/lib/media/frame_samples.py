@@ -1,17 +1,18 @@
 """Which frames of a video are worth indexing: a few a second, and of those the ones that show something new."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import cache
 
 import cv2
 import numpy as np
 
-from ..base.arrays import Array
-from ..base.results import Span
+from gridsearch_core.plugin import Array
+
 from .video import open_video
 
+Span = tuple[float, float]
 Watcher = Callable[[float, float], object]
 """Is told the time that has been reached, and the duration as far as it is known."""
 
@@ -50,8 +51,13 @@ def _samples(path: str, every: float, watch: Watcher) -> Iterator[tuple[float, A
 
 def kept_frames(path: str, every: float, watch: Watcher) -> Iterator[tuple[Span, Array]]:
     """Their spans tile the video from 0 to its end. Raises PictureError, also after some frames."""
+    return distinct(_samples(path, every, watch))
+
+
+def distinct(samples: Iterable[tuple[float, Array | None]]) -> Iterator[tuple[Span, Array]]:
+    """Each frame that shows something new, until the next that does. Last in `samples` is the end, with no pixels."""
     kept = None
-    for time, pixels in _samples(path, every, watch):
+    for time, pixels in samples:
         thumbnail = None if pixels is None else _thumbnail(pixels)
         if kept is not None:
             start, earlier, earlier_thumbnail = kept

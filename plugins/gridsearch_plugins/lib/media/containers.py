@@ -3,16 +3,13 @@
 import os
 import re
 import struct
-from contextlib import suppress
-from pathlib import Path
 
-from ..base.errors import PictureError
-from .files import PICTURE_SUFFIXES, VIDEO_SUFFIXES
+from gridsearch_core.plugin import PictureError
 
 DAMAGED = "the video is cut off or damaged"
 
 # FFmpeg goes by content, and would follow a playlist to other files and hosts. It also looks behind an ID3 tag.
-_SIGNATURES = re.compile(
+SIGNATURES = re.compile(
     rb"(?P<mp4>\0...(ftyp(?!avi[fs]|hei.|hev.|m[is]f1)|moov|mdat|wide|free|skip))|(?P<matroska>\x1aE\xdf\xa3)"
     rb"|(?P<avi>RIFF....AVI )|(?P<asf>0&\xb2u\x8ef\xcf\x11)|(?P<flv>FLV\x01)"
     rb"|(?P<mpeg>\0\0\x01\xba|(G.{187}){3}|(?!ID3)(....G.{187}){3})",
@@ -24,16 +21,6 @@ _ASF_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _PAGE = 4096
 
 
-def is_video(path: Path) -> bool:
-    """By suffix, or by content if that says nothing, as where a link leads to a file that is named by its hash."""
-    if (suffix := path.suffix.lower()) not in VIDEO_SUFFIXES and suffix not in PICTURE_SUFFIXES:
-        with suppress(OSError):  # reading it as a picture will report the cause
-            if path.is_file():
-                with path.open("rb") as file:
-                    return bool(_SIGNATURES.match(file.read(_PAGE)))
-    return suffix in VIDEO_SUFFIXES
-
-
 class Container:
     """Raises PictureError unless the open file is a whole container of a known kind."""
 
@@ -41,7 +28,7 @@ class Container:
         self._descriptor = descriptor
         self._length = length = os.fstat(descriptor).st_size
         head = self._read(0, _PAGE)
-        if not (signature := _SIGNATURES.match(head)):
+        if not (signature := SIGNATURES.match(head)):
             raise PictureError(name, f"it is not a video in a known format ({_NAMES})" if head else "the file is empty")
         if self._stated_length(signature.lastgroup, head) > length:
             raise PictureError(name, DAMAGED)

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from films import drifting, retime, slides, stretch, turn, write_video
+from gridsearch_plugins.lib.media import video
+from gridsearch_plugins.lib.media.frame_samples import kept_frames
+from gridsearch_plugins.lib.media.video import read_frame
 
 from gridsearch_core import PictureError
-from gridsearch_core.input import video
-from gridsearch_core.input.frame_samples import kept_frames
-from gridsearch_core.input.video import read_frame
 
 LOSSY = {"mp4": "mp4v", "mov": "mp4v", "avi": "XVID", "mkv": "mp4v", "wmv": "WMV2", "flv": "FLV1", "webm": "VP80"}
 

@@ -2,14 +2,14 @@
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import cv2
 
-from ..base.arrays import Array
-from ..base.errors import PictureError
+from gridsearch_core.plugin import Array, PictureError
+
 from .containers import DAMAGED, Container
 
 # Room for 8K.
@@ -22,6 +22,7 @@ _FAILURES_AT_END = 1000
 _MOST_UNTIMED = 16
 # In seconds. A recording of a broadcast survives shorter dropouts.
 _LONGEST_LOSS = 1.0
+_WORTH_SEEKING = 20.0
 
 
 class Video:
@@ -137,8 +138,10 @@ def open_video(path: str) -> Iterator[Video]:
         yield video
 
 
-def read_frame(path: str, time: float) -> Array:
-    """The frame that was indexed at `time`, as upright, full-size RGB. Raises PictureError."""
+def frames_at(path: str, times: Iterable[float]) -> Iterator[tuple[float, Array]]:
+    """The frames that were indexed at these times, as upright, full-size RGB. Raises PictureError."""
     with open_video(path) as video:
-        video.seek_before(time := round(time, 3))
-        return video.pixels_at(time)
+        for time in sorted(times):
+            if video.time < 0 or time - video.time > _WORTH_SEEKING:
+                video.seek_before(time)
+            yield time, video.pixels_at(time)

@@ -1,0 +1,19 @@
+"""Where in a file a picture is. Its id is the file's, then one step for each level: `a.zip#member=b.pdf#page=2`."""
+
+from urllib.parse import unquote
+
+TIME, PAGE, MEMBER = "t", "page", "member"
+
+
+def step(place: str) -> str:
+    """What a place, such as `page=2`, adds to an id."""
+    return "#" + place.replace("%", "%25").replace("#", "%23")
+
+
+def places_in(steps: str) -> list[str]:
+    return [unquote(place) for place in steps.split("#")[1:]]
+
+
+def named(steps: str, kind: str) -> list[str]:
+    """The values of the steps of one kind, outermost first."""
+    return [place.partition("=")[2] for place in places_in(steps) if place.startswith(f"{kind}=")]

@@ -1,0 +1,36 @@
+"""What differs in format 1, which is read in place until its first change rewrites it."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import xxhash
+
+from .entries import UNCOUNTED, Entry
+
+# Format 1 did not record which preset made an index. These are the checksums of the search halves that they wrote.
+_PRESETS = {
+    "29ab91ea80a5dac2": "default",
+    "caa88168cb574a4c": "fast",
+    "7c562a0cf15e743b": "hash-bits",
+    "5c1d96694e54fa29": "learned",
+    "a15ba169273e8512": "orb",
+    "089ebee723dc0bd2": "paper",
+    "1aa85519886f013c": "products",
+    "ccf7b1bfa4b57e57": "shapes",
+    "da23d42bdac98a16": "views",
+    "c71fba7fcddc6e26": "vocabulary-tree",
+}
+
+
+def preset_of(search: Mapping[str, Any]) -> str | None:
+    return _PRESETS.get(xxhash.xxh3_64_hexdigest(json.dumps(search, sort_keys=True).encode()))
+
+
+def parsed_entries(text: bytes) -> list[Entry]:
+    """They were one JSON text a segment. A video's frame at 0 was the last to be committed."""
+    entries = []
+    for name, (width, height), digest, stamp, metadata, *span in json.loads(text):
+        place, parts = (name[name.rindex("#") :], UNCOUNTED * (span[0] == 0)) if span else ("", 1)
+        entries.append(Entry(name, (width, height), digest, stamp, metadata, tuple(span) or None, place, parts))
+    return entries

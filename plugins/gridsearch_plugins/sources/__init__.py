@@ -1,0 +1,1 @@
+"""Sources: the pictures inside a file."""

@@ -1,0 +1,46 @@
+"""Animated GIF, WebP and PNG, through Pillow."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from gridsearch_core.plugin import Array, Part, Reading, Source
+
+from ..lib.media.frame_samples import distinct
+
+_FORMATS = ("GIF", "WEBP", "PNG")
+# Browsers show a frame for this long if its file asks for next to no time. In milliseconds.
+_SHORTEST, _USUAL = 11, 100
+
+
+class Animation(Source):
+    """Every frame that shows something new, as those of a video."""
+
+    suffixes = frozenset({".gif", ".webp", ".apng"})
+    unit = "frame"
+
+    def accepts(self, file: Path, head: bytes) -> bool:
+        if head.startswith(b"GIF8"):
+            with suppress(Exception), Image.open(file, formats=_FORMATS) as image:  # or it is reported as a picture
+                return bool(getattr(image, "is_animated", False))
+        return bool(re.match(rb"(?s)RIFF....WEBPVP8X.{14}.*ANIM|\x89PNG(?:(?!IDAT).)*acTL", head))
+
+    def parts(self, file: Path, reading: Reading) -> Iterator[Part]:
+        def samples(image: Any) -> Iterator[tuple[float, Array | None]]:
+            time = 0
+            for number, _ in replace(reading, places=None).pages(image.n_frames):
+                image.seek(number)
+                yield time / 1000, np.array(image.convert("RGBA"))
+                duration = round(image.info.get("duration", 0))
+                time += duration if duration >= _SHORTEST else _USUAL
+            yield time / 1000, None
+
+        with Image.open(file, formats=_FORMATS) as image:
+            for span, pixels in distinct(samples(image)):
+                yield Part(f"t={span[0]:.3f}", pixels, span)

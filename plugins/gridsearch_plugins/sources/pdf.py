@@ -1,0 +1,62 @@
+"""PDF documents, through PDFium."""
+
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gridsearch_core.plugin import Array, Part, PictureError, Reading, Source
+
+_PIXELS_PER_POINT = 150 / 72
+# For a logo on a page of its own size, and for a poster.
+_LEAST_SIDE, _MOST_SIDE = 800, 5000
+
+# PDFium must never be called from two threads at once, even for different documents.
+_pdfium = threading.RLock()
+os.register_at_fork(before=_pdfium.acquire, after_in_parent=_pdfium.release, after_in_child=_pdfium.release)
+
+
+class Pdf(Source):
+    """Every page, drawn at 150 pixels an inch. A query has no paper, so that its ink is the object."""
+
+    suffixes = frozenset({".pdf"})
+    unit = "page"
+    gives_queries = True
+
+    def accepts(self, file: Path, head: bytes) -> bool:
+        return head.startswith(b"%PDF-") or (super().accepts(file, head) and b"%PDF-" in head)
+
+    def parts(self, file: Path, reading: Reading) -> Iterator[Part]:
+        import pypdfium2
+
+        with file.open("rb") as opened:
+            try:
+                with _pdfium:
+                    count = len(document := pypdfium2.PdfDocument(opened))
+            except pypdfium2.PdfiumError as error:
+                is_locked = error.err_code in (pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY)
+                raise PictureError("", "it is encrypted" if is_locked else "the PDF is cut off or damaged") from None
+            try:
+                for number, place in reading.pages(count):
+                    try:
+                        yield Part(place, _drawn(document, number, reading.is_query))
+                    except pypdfium2.PdfiumError:
+                        yield Part(place, PictureError(place, "the page is damaged"))
+            finally:
+                with _pdfium:
+                    document.close()
+
+
+def _drawn(document: Any, number: int, transparent: bool) -> Array:
+    with _pdfium, closing(document[number]) as page:
+        side = max(page.get_size())
+        # The library rounds sizes up.
+        scale = (round(min(max(side * _PIXELS_PER_POINT, _LEAST_SIDE), _MOST_SIDE)) - 0.01) / side
+        with closing(
+            page.render(scale, fill_color=(255, 255, 255, 0 if transparent else 255), rev_byteorder=True)
+        ) as bitmap:
+            return np.array(bitmap.to_numpy())

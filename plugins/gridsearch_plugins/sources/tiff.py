@@ -1,0 +1,55 @@
+"""TIFF files of several pages, through Pillow."""
+
+import itertools
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from gridsearch_core.plugin import Part, PictureError, Reading, Source
+
+_SUBFILE_TYPE = 254
+_SMALLER_COPY_OR_MASK = 0b101
+
+
+class Tiff(Source):
+    """Every page. Thumbnails, and the smaller levels of a pyramid, are no pages."""
+
+    suffixes = frozenset({".tif", ".tiff"})
+    unit = "page"
+
+    def accepts(self, file: Path, head: bytes) -> bool:
+        if re.match(rb"II[*+]\0|MM\0[*+]", head):
+            with suppress(Exception), Image.open(file, formats=["TIFF"]) as image:  # or it is reported as a picture
+                return bool(getattr(image, "is_animated", False)) and len(list(islice(_pages(image), 2))) > 1
+        return False
+
+    def parts(self, file: Path, reading: Reading) -> Iterator[Part]:
+        with Image.open(file, formats=["TIFF"]) as image:
+            frames = list(islice(_pages(image), reading.MAX_PAGES + 1))
+            for number, place in reading.pages(len(frames)):
+                try:
+                    image.seek(frames[number])
+                except (OSError, SyntaxError, TypeError, ValueError) as error:
+                    yield Part(place, PictureError(place, f"the page is cut off or damaged ({error})"))
+                else:
+                    yield Part(place, image)
+
+
+def _pages(image: Any) -> Iterator[int]:
+    for frame in itertools.count():
+        try:
+            image.seek(frame)
+        except EOFError:
+            return
+        except (OSError, SyntaxError, TypeError, ValueError):  # it is reported when its turn comes
+            yield frame
+            if image.tell() != frame or not image.tag_v2.next:
+                return
+        else:
+            if not image.tag_v2.get(_SUBFILE_TYPE, 0) & _SMALLER_COPY_OR_MASK:
+                yield frame
