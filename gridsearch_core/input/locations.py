@@ -1,5 +1,6 @@
 """A file on this machine or behind a URL, and the few things that are asked of either."""
 
+import errno
 import hashlib
 import os
 import re
@@ -7,6 +8,7 @@ import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path, PurePath
 from typing import Any
 
@@ -15,7 +17,9 @@ import xxhash
 from ..base.errors import InputError
 from ..base.installation import needing_extra
 
-_URL = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+://")
+_URL = re.compile(r"(\w+::)*[a-zA-Z][a-zA-Z0-9+.-]+://")
+# A secret key may have slashes in it, and a file's name an @.
+_MAY_HOLD_CREDENTIALS = re.compile(r"://[^/]*(@|:(?!\d+/).*@)|\?|::(?![\w:]*\])", re.DOTALL)
 # Each file system has its own name for what changes with an object's content.
 _VERSION_KEYS = (
     "ETag",
@@ -63,17 +67,17 @@ def _file_system(url: str) -> Iterator[tuple[Any, str]]:
     with needing_extra("cloud", "Reading a URL", InputError):
         import fsspec
 
-        try:
-            system, path = fsspec.core.url_to_fs(url)
-        except ValueError as error:
-            raise OSError(str(error)) from None
+        if url.startswith(("s3://", "s3a://")):
+            import_module("s3fs")  # other packages bring fsspec without it
     try:
+        system, path = fsspec.core.url_to_fs(url)
         system.invalidate_cache()
         yield system, path
-    except OSError:
+    except FileNotFoundError:
         raise
     except Exception as error:  # each service's client has errors of its own
-        raise OSError(str(error).rstrip(".")) from None
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise OSError(errno.EIO, " ".join(cause.split()).rstrip(".")) from None
 
 
 def _stamp_from(info: Mapping[str, Any]) -> tuple[int, ...]:
@@ -83,7 +87,7 @@ def _stamp_from(info: Mapping[str, Any]) -> tuple[int, ...]:
 
 def listing(url: str) -> tuple[str, list[Url]]:
     """The URL in its usual spelling, and the file that it names or all those below it."""
-    if re.search(r"://[^/]*@|\?|::", url):
+    if _MAY_HOLD_CREDENTIALS.search(url):
         scheme = url.partition("://")[0]
         raise InputError(
             f"The {scheme}:// URL has a user name, a query or '::'. URLs are stored as ids, so give a plain one, and "

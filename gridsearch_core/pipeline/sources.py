@@ -38,7 +38,7 @@ class Piece(NamedTuple):
 
 class Sources:
     def __init__(self, registry: Registry) -> None:
-        # The built-in ones first, so that installing a plugin changes how no file is read that could be read before.
+        # The built-in ones first, so that no plugin takes their suffixes from them.
         offers = sorted(
             (offer for offer in registry.offers if offer.kind == "source"), key=lambda o: o.origin != DISTRIBUTION
         )
@@ -53,7 +53,10 @@ class Sources:
         with decoding(name):
             with open_file(file, name) as opened:
                 head = opened.read(_HEAD_BYTES)
-            return next((source for source in self._all if source.accepts(file, head)), None)
+            # Many formats are ZIP or TIFF files inside, so a source that knows the suffix is asked before the others.
+            suffix = suffix_of(file)
+            in_turn = sorted(self._all, key=lambda source: suffix not in source.suffixes)
+            return next((source for source in in_turn if source.accepts(file, head)), None)
 
     def read(self, source: PictureSource, *, name: str | None = None, **options: Any) -> Picture:
         """As `read_picture`, and for a drawing or a document its first page."""

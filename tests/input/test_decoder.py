@@ -27,8 +27,6 @@ def reason(source):
     [
         (b"", "empty"),
         (b"<html>Not found</html>", "not a picture"),
-        (b"%PDF-1.7\n", "PDF; export"),
-        (b'<?xml version="1.0"?>\n<svg/>', "SVG drawing; export"),
         (b"P5 14000 12600 255\n", "175 megapixels"),
         (b"P5 90000 90000 255\n", "175 megapixels"),
         (np.zeros((3, 9, 9)), "channels last"),

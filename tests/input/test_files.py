@@ -17,26 +17,26 @@ def touch(root, *names):
 
 
 def find(sources):
-    return find_files(sources, exclude=Path("photos.idx"))
+    return find_files(sources, exclude=Path("photos.idx"), others={".svg", ".pdf"})
 
 
 def test_pictures_are_found_resolved_sorted_and_once(tmp_path, monkeypatch):
     paths = touch(tmp_path, "b.JPG", "a/深 い/c.Png", "d.heic", "e.svg", "f.pdf", os.fsdecode(b"caf\xe9.jpg"))
     (tmp_path / "link.jpg").symlink_to("b.JPG")
     monkeypatch.chdir(tmp_path)
-    assert find(iter([".", "a", "b.JPG", tmp_path])) == Found(sorted(paths), [tmp_path, tmp_path / "a"], [])
+    assert find(iter([".", "a", "b.JPG", tmp_path])) == Found(sorted(paths), [tmp_path, tmp_path / "a"], [], [])
 
 
 def test_hidden_files_and_indexes_are_passed_over(tmp_path):
     touch(tmp_path, ".DS_Store", "._a.jpg", "Thumbs.db", "Desktop.ini", "@eaDir/a.jpg", "__MACOSX/a.jpg", ".x/a.jpg")
     touch(tmp_path, "own/a.jpg", "other/gridsearch-manifest.json", "other/a.jpg", "other/deep/a.jpg")
     kept = touch(tmp_path, "a.jpg")
-    assert find_files(tmp_path, exclude=tmp_path / "own") == Found(kept, [tmp_path], [])
+    assert find_files(tmp_path, exclude=tmp_path / "own") == Found(kept, [tmp_path], [], [])
 
 
 def test_named_files_always_count(tmp_path):
     paths = touch(tmp_path, ".hidden.jpg", "scan")
-    assert find([*paths, tmp_path]) == Found(paths, [tmp_path], [])
+    assert find([*paths, tmp_path]) == Found(paths, [tmp_path], [], [])
 
 
 def test_links_are_followed_but_loops_are_not(tmp_path):
@@ -57,7 +57,7 @@ def test_what_is_left_out_is_listed_with_the_cause(tmp_path):
     assert {Path(skipped.path).name: skipped.reason.split(" (")[0] for skipped in found.skipped} == {
         "broken.jpg": "the link is broken",
         "self.jpg": "the link is broken",
-        "notes.txt": "its suffix is not a picture's",
+        "notes.txt": "its suffix is not that of a picture, or of a file that holds pictures",
         "pipe.jpg": "it is not a regular file",
     }
 
@@ -74,7 +74,7 @@ def test_unreadable_folder_is_listed_and_the_search_goes_on(tmp_path, monkeypatc
 
     monkeypatch.setattr(os, "scandir", guarded)
     skipped = Skipped(str(tmp_path / "locked"), "the folder cannot be read (Permission denied)")
-    assert find(tmp_path) == Found([kept], [tmp_path], [skipped])
+    assert find(tmp_path) == Found([kept], [tmp_path], [skipped], [])
 
 
 @pytest.mark.parametrize(

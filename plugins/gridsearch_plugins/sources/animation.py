@@ -17,6 +17,7 @@ from ..lib.media.frame_samples import distinct
 _FORMATS = ("GIF", "WEBP", "PNG")
 # Browsers show a frame for this long if its file asks for next to no time. In milliseconds.
 _SHORTEST, _USUAL = 11, 100
+_WEBP_ANIMATED = 0b10
 
 
 class Animation(Source):
@@ -26,10 +27,11 @@ class Animation(Source):
     unit = "frame"
 
     def accepts(self, file: Path, head: bytes) -> bool:
-        if head.startswith(b"GIF8"):
+        if head.startswith((b"GIF8", b"\x89PNG")):
             with suppress(Exception), Image.open(file, formats=_FORMATS) as image:  # or it is reported as a picture
                 return bool(getattr(image, "is_animated", False))
-        return bool(re.match(rb"(?s)RIFF....WEBPVP8X.{14}.*ANIM|\x89PNG(?:(?!IDAT).)*acTL", head))
+        # Pillow would read all of a WebP file to open it.
+        return bool((flags := re.match(rb"(?s)RIFF....WEBPVP8X....(.)", head)) and ord(flags[1]) & _WEBP_ANIMATED)
 
     def parts(self, file: Path, reading: Reading) -> Iterator[Part]:
         def samples(image: Any) -> Iterator[tuple[float, Array | None]]:

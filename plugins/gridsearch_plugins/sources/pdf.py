@@ -1,5 +1,6 @@
 """PDF documents, through PDFium."""
 
+import math
 import os
 import threading
 from collections.abc import Iterator
@@ -14,6 +15,8 @@ from gridsearch_core.plugin import Array, Part, PictureError, Reading, Source
 _PIXELS_PER_POINT = 150 / 72
 # For a logo on a page of its own size, and for a poster.
 _LEAST_SIDE, _MOST_SIDE = 800, 5000
+# A picture that covers this share of its page is a scan or a photograph, all of whose pixels are worth having.
+_LARGE_SHARE = 0.4
 
 # PDFium must never be called from two threads at once, even for different documents.
 _pdfium = threading.RLock()
@@ -21,7 +24,7 @@ os.register_at_fork(before=_pdfium.acquire, after_in_parent=_pdfium.release, aft
 
 
 class Pdf(Source):
-    """Every page, drawn at 150 pixels an inch. A query has no paper, so that its ink is the object."""
+    """Every page, at 150 pixels an inch or as it was scanned. A query has no paper, so that its ink is the object."""
 
     suffixes = frozenset({".pdf"})
     unit = "page"
@@ -53,10 +56,23 @@ class Pdf(Source):
 
 def _drawn(document: Any, number: int, transparent: bool) -> Array:
     with _pdfium, closing(document[number]) as page:
-        side = max(page.get_size())
         # The library rounds sizes up.
-        scale = (round(min(max(side * _PIXELS_PER_POINT, _LEAST_SIDE), _MOST_SIDE)) - 0.01) / side
+        scale = (round(min(max(_own_side(page), _LEAST_SIDE), _MOST_SIDE)) - 0.01) / max(page.get_size())
         with closing(
             page.render(scale, fill_color=(255, 255, 255, 0 if transparent else 255), rev_byteorder=True)
         ) as bitmap:
             return np.array(bitmap.to_numpy())
+
+
+def _own_side(page: Any) -> float:
+    """The pixels that the longer side needs."""
+    from pypdfium2 import raw
+
+    width, height = page.get_size()
+    densities = []
+    for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], max_depth=1):
+        left, bottom, right, top = picture.get_bounds()
+        if (area := (right - left) * (top - bottom)) > _LARGE_SHARE * width * height:
+            densities.append(math.sqrt(math.prod(picture.get_px_size()) / area))
+    is_only_pictures = 0 < len(densities) == raw.FPDFPage_CountObjects(page)
+    return float(max(width, height) * max(densities if is_only_pictures else [*densities, _PIXELS_PER_POINT]))

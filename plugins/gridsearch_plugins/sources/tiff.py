@@ -14,6 +14,7 @@ from gridsearch_core.plugin import Part, PictureError, Reading, Source
 
 _SUBFILE_TYPE = 254
 _SMALLER_COPY_OR_MASK = 0b101
+_BAD_HEADER = (KeyError, OSError, SyntaxError, TypeError, ValueError)
 
 
 class Tiff(Source):
@@ -25,7 +26,8 @@ class Tiff(Source):
     def accepts(self, file: Path, head: bytes) -> bool:
         if re.match(rb"II[*+]\0|MM\0[*+]", head):
             with suppress(Exception), Image.open(file, formats=["TIFF"]) as image:  # or it is reported as a picture
-                return bool(getattr(image, "is_animated", False)) and len(list(islice(_pages(image), 2))) > 1
+                # An only page that comes after its thumbnail cannot be read as a plain picture either.
+                return bool(getattr(image, "is_animated", False)) and any(_pages(image))
         return False
 
     def parts(self, file: Path, reading: Reading) -> Iterator[Part]:
@@ -34,7 +36,7 @@ class Tiff(Source):
             for number, place in reading.pages(len(frames)):
                 try:
                     image.seek(frames[number])
-                except (OSError, SyntaxError, TypeError, ValueError) as error:
+                except _BAD_HEADER as error:
                     yield Part(place, PictureError(place, f"the page is cut off or damaged ({error})"))
                 else:
                     yield Part(place, image)
@@ -46,7 +48,7 @@ def _pages(image: Any) -> Iterator[int]:
             image.seek(frame)
         except EOFError:
             return
-        except (OSError, SyntaxError, TypeError, ValueError):  # it is reported when its turn comes
+        except _BAD_HEADER:  # it is reported when its turn comes
             yield frame
             if image.tell() != frame or not image.tag_v2.next:
                 return

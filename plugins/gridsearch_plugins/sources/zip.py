@@ -2,11 +2,12 @@
 
 import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from gridsearch_core.plugin import Part, PictureError, Reading, Source
 
-_ENCRYPTED = 1
+_ENCRYPTED, _NAMED_IN_UTF_8 = 0x1, 0x800
 
 
 class Zip(Source):
@@ -21,7 +22,7 @@ class Zip(Source):
     def parts(self, file: Path, reading: Reading) -> Iterator[Part]:
         with zipfile.ZipFile(file) as archive:
             # Of two members of one name, the later one is an update of the earlier.
-            members = {f"member={info.filename}": info for info in archive.infolist() if not info.is_dir()}
+            members = {f"member={_name(info)}": info for info in archive.infolist() if not info.filename.endswith("/")}
             reading.charge(len(members), sum(info.file_size for info in members.values()))
             for number, (place, info) in enumerate(members.items()):
                 if not reading.wants(place):
@@ -37,3 +38,13 @@ class Zip(Source):
                 else:
                     with member:
                         yield Part(place, member)
+
+
+def _name(info: zipfile.ZipInfo) -> str:
+    name = info.filename
+    if not info.flag_bits & _NAMED_IN_UTF_8:
+        # macOS and `zip` write UTF-8 without saying so.
+        with suppress(UnicodeError):
+            name = name.encode("cp437").decode()
+    # PowerShell writes backslashes.
+    return name.replace("\\", "/").removeprefix("./")

@@ -8,7 +8,7 @@ import pytest
 from films import drifting, retime, slides, stretch, turn, write_video
 from gridsearch_plugins.lib.media import video
 from gridsearch_plugins.lib.media.frame_samples import kept_frames
-from gridsearch_plugins.lib.media.video import read_frame
+from gridsearch_plugins.lib.media.video import frames_at
 
 from gridsearch_core import PictureError
 
@@ -17,6 +17,11 @@ LOSSY = {"mp4": "mp4v", "mov": "mp4v", "avi": "XVID", "mkv": "mp4v", "wmv": "WMV
 
 def kept(path, every=0.5):
     return list(kept_frames(str(path), every, lambda *_: None))
+
+
+def read_frame(path, time):
+    [(_, pixels)] = frames_at(path, [time])
+    return pixels
 
 
 def spans(path, every=0.5):
@@ -35,6 +40,8 @@ def test_spans_tile_the_video_and_each_frame_is_found_again(tmp_path, suffix, co
     assert [span for span, _ in frames] == list(pairwise(np.arange(0, 4.1, 0.5)))
     for (time, _), pixels in frames:
         assert np.array_equal(read_frame(path, time), pixels)
+    together = frames_at(path, [time for (time, _), _ in reversed(frames)])
+    assert np.array_equal([pixels for _, pixels in together], [pixels for _, pixels in frames])
 
 
 def test_the_interval_is_an_option(tmp_path):
