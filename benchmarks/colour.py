@@ -18,8 +18,8 @@ from gridsearch_core.store.snapshot import Snapshot
 
 
 @cache
-def colours_of(file: str, size: int, grid: Grid) -> Rows:
-    return ColourHistogram().bundle(read_picture(file, longest=size).pixels, None, None, grid)
+def colours_of(file: str, grid: Grid) -> Rows:
+    return ColourHistogram().bundle(read_picture(file, longest=max(grid.width, grid.height)).pixels, None, None, grid)
 
 
 def with_colour(args: argparse.Namespace, preset: str) -> Index:
@@ -31,7 +31,7 @@ def with_colour(args: argparse.Namespace, preset: str) -> Index:
 
     def coloured(record: Record) -> Record:
         grid = Grid(*record.working_size, pipeline.fields["colour"].component.cell)
-        columns = _columns(pipeline, "colour", colours_of(record.entry.id, pipeline.size, grid), grid)
+        columns = _columns(pipeline, "colour", colours_of(record.entry.id, grid), grid)
         return replace(record.without_descriptors(), columns={**record.columns, **columns})
 
     if not len(index):

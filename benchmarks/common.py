@@ -21,10 +21,10 @@ from gridsearch_core.base.arguments import MANIFEST
 from gridsearch_core.base.arrays import narrowest
 from gridsearch_core.evaluation import EvaluationSet, load_set
 from gridsearch_core.pipeline.config import load_pipeline
+from gridsearch_core.pipeline.features import stored_points
 from gridsearch_core.pipeline.registry import Registry
 from gridsearch_core.pipeline.stages import Pipeline
 from gridsearch_core.plugin import Grid
-from gridsearch_core.plugin.points import unpack_points
 from gridsearch_core.search.queries import Extracted, extract_example
 from gridsearch_core.store.lock import locked
 from gridsearch_core.store.manifest import parse_manifest, read_manifest, write_manifest
@@ -101,10 +101,10 @@ def writer_of(index: Index) -> Iterator[Writer]:
         yield writer
 
 
-def with_masses(record: Record, size: int, cell: int) -> Record:
+def with_masses(record: Record, cell: int) -> Record:
     """The only column that depends on the cell, for a field with one row a point."""
     grid = Grid(*record.working_size, cell)
-    points = unpack_points(record.columns[Column.POINTS.of(FEATURES)], None, size)
+    points = stored_points(record, FEATURES)
     masses = narrowest(np.bincount(grid.cells_of(points.xy), minlength=len(grid)))
     return replace(record, columns={**record.columns, Column.MASS.of(FIELD): masses})
 
@@ -117,7 +117,8 @@ def extracting_once() -> Iterator[Callable[..., Extracted]]:
     def remembered(pipeline: Pipeline, *example: Any, **options: Any) -> Extracted:
         call = signature(extract_example).bind(None, *example, **options)
         call.apply_defaults()
-        key = repr((call.arguments, pipeline.query_sizes, [chain.extractor for chain in pipeline.features.values()]))
+        extractors = [chain.extractor for chain in pipeline.features.values()]
+        key = repr((call.arguments, pipeline.query_sizes, pipeline.resolution, extractors))
         if key not in known:
             known[key] = extract_example(pipeline, *example, **options)
         return known[key]

@@ -29,10 +29,10 @@ from gridsearch_core.store.snapshot import Snapshot
 
 def derive(source: Snapshot, preset: str, cell: int, folder: str) -> Index:
     index = Index.create(folder, {"extends": preset, "index": {"fields": {FIELD: {"cell": cell}}}})
-    size, learned_from = source.manifest.config["index"]["size"], source.manifest.vocabulary.learned_from
+    learned_from = source.manifest.vocabulary.learned_from
     with writer_of(index) as writer:
         vocabulary = writer.write_vocabulary(source.trained, provisional=False, learned_from=learned_from)
-        writer.rewrite((with_masses(each.without_descriptors(), size, cell) for each in source.records()), vocabulary)
+        writer.rewrite((with_masses(each.without_descriptors(), cell) for each in source.records()), vocabulary)
     return index
 
 

@@ -2,11 +2,13 @@
 
 Each row is a fresh process that has already loaded its kernels. A sample of under two million features makes a
 provisional index, whose vocabulary is smaller and which also writes its descriptors: only a larger one shows the
-lasting cost. Bytes a feature count postings, points and the table of pictures, but not the vocabulary or descriptors.
+lasting cost. Bytes a feature count postings, points and the table of pictures, but not the vocabulary, descriptors
+or stored pixels.
 """
 
 import random
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import perf_counter
@@ -16,6 +18,7 @@ from common import FEATURES, Row, in_child, parser_for, pipeline_of, positive, r
 
 from gridsearch_core import Index, read_picture
 from gridsearch_core.evaluation import load_set
+from gridsearch_core.pipeline.features import extract
 
 
 def timed(count_features: Callable[[Path], int], paths: list[Path]) -> Row:
@@ -30,11 +33,11 @@ def per_picture(seconds: float, features: int, pictures: int) -> Row:
 
 
 def bare_sift(paths: list[Path], preset: str) -> Row:
-    size, sift = pipeline_of(preset).size, cv2.SIFT.create()
+    resolution, sift = pipeline_of(preset).resolution, cv2.SIFT.create()
 
     def count_features(path: Path) -> int:
         grey = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
-        zoom = size / max(grey.shape)
+        zoom = resolution.longest(*grey.shape[::-1]) / max(grey.shape)
         return len(sift.detectAndCompute(cv2.resize(grey, None, fx=zoom, fy=zoom), None)[0])
 
     return timed(count_features, paths)
@@ -42,10 +45,13 @@ def bare_sift(paths: list[Path], preset: str) -> Row:
 
 def bare_extractor(paths: list[Path], preset: str) -> Row:
     pipeline = pipeline_of(preset)
-    extractor = pipeline.features[FEATURES].extractor.component
-    return timed(
-        lambda path: len(extractor.extract(read_picture(path, longest=pipeline.size).pixels, None, False)), paths
-    )
+    pipeline = replace(pipeline, features={FEATURES: pipeline.features[FEATURES]})
+
+    def count_features(path: Path) -> int:
+        pixels = read_picture(path, longest=pipeline.resolution.longest).pixels
+        return len(extract(pipeline, pixels, None, is_query=False)[FEATURES])
+
+    return timed(count_features, paths)
 
 
 def indexing(paths: list[Path], preset: str, work: Path) -> Row:

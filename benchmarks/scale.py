@@ -5,7 +5,8 @@ has the size that the quantizer chooses for the whole collection.
 
 Simulated: the distractors. The other sets' descriptors, their mirror images and jittered versions of both are
 quantized once into a pool. A distractor is a mosaic of square tiles of the pool's pictures, a quarter of a picture
-wide, with their points and words. One signature bit in eight is flipped, so that no two copies are equal.
+wide, with their points and words. One signature bit in eight is flipped, so that no two copies are equal. No
+pixels are stored, for the distractors or for the real pictures.
 
 This flatters, because
 - no distractor shows a rival logo, and no false match holds together beyond one tile;
@@ -55,6 +56,7 @@ from gridsearch_core.evaluation import load_set, run_queries, score
 from gridsearch_core.indexing.vocabulary import _sample
 from gridsearch_core.indexing.workers import Workers
 from gridsearch_core.pipeline.features import encoded_record, extracted_record, kept_vectors
+from gridsearch_core.pipeline.resolution import USUAL_SIDE
 from gridsearch_core.pipeline.stages import Pipeline
 from gridsearch_core.plugin import Array, Model, ranges, starts_of
 from gridsearch_core.store.entries import Entry
@@ -90,8 +92,8 @@ def raw_records(args: argparse.Namespace, name: str) -> list[Record]:
             return records
 
     def extract(file: Path) -> Record:
-        picture = read_picture(file, longest=pipeline.size)
-        return extracted_record(pipeline, Entry(str(file.resolve()), picture.size, digest=""), picture)
+        picture = read_picture(file, longest=pipeline.resolution.longest)
+        return extracted_record(pipeline, Entry(str(file.resolve()), picture.size), picture)
 
     with open_kept(Path(f"{path}-descriptors"), args.preset) as store:
         if not len(store):
@@ -134,7 +136,8 @@ def make_pool(pipeline: Pipeline, sources: list[Record], model: Model, versions:
 
 def distractors(pipeline: Pipeline, pool: Pool, count: int) -> Iterator[Record]:
     random, lengths = np.random.default_rng(0), np.diff(pool.tile_starts)
-    size, cell = (pipeline.size, pipeline.size * 3 // 4), pipeline.fields[FIELD].component.cell
+    side = pipeline.resolution.size or USUAL_SIDE
+    size, cell = (side, side * 3 // 4), pipeline.fields[FIELD].component.cell
     if _PAYLOAD in pool.columns:
         flips = np.packbits(random.random((1 << 16, 8 * pool.columns[_PAYLOAD].shape[1])) < 1 / 8, axis=1)
         flips[:, -1] = 0  # the last byte is the residual's length
@@ -148,7 +151,7 @@ def distractors(pipeline: Pipeline, pool: Pool, count: int) -> Iterator[Record]:
         columns[_POINTS] += corners.repeat(lengths[tiles], axis=0)[: len(rows)]
         if _PAYLOAD in columns:
             columns[_PAYLOAD] ^= flips.take(random.integers(len(flips), size=len(rows)), axis=0)
-        yield with_masses(Record(Entry(f"distractor-{number}", size), size, columns, {}), pipeline.size, cell)
+        yield with_masses(Record(Entry(f"distractor-{number}", size), size, columns, {}), cell)
 
 
 def build(args: argparse.Namespace, pictures: int, path: Path) -> Row:

@@ -89,7 +89,7 @@ def posting_scan(path: Path, dataset: EvaluationSet, preset: str) -> list[Row]:
     """The scan against adding up the same signatures, and against adding up as many bytes that lie end to end."""
     pipeline = pipeline_of(preset)
     searcher = Searcher(pipeline, Snapshot.latest(path))
-    field = searcher.collection(searcher.snapshot.alive).fields[FIELD]
+    field = searcher.collection().fields[FIELD]
     scans: list[tuple[Array, PostingLists]] = []
     for query in dataset.queries[:: -(-len(dataset.queries) // _SCANNED_QUERIES)]:
         found = extract_example(pipeline, dataset.folder / query.image, query.box)
