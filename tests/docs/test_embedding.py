@@ -10,4 +10,4 @@ def test_the_examples_run_as_one_program(tmp_path):
     program = "\n".join(re.findall(r"```python\n(.*?)```", PAGE.read_text(encoding="utf-8"), re.DOTALL))
     run = subprocess.run([sys.executable, "-c", program], cwd=tmp_path, capture_output=True, text=True, timeout=600)
     assert run.returncode == 0, run.stderr
-    assert "cancelled\nit is a PDF" in run.stdout
+    assert "cancelled\nthe PDF is cut off or damaged" in run.stdout

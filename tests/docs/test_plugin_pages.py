@@ -8,12 +8,13 @@ import tomllib
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pytest
 from docs.pages import DOCS, ROOT, blocks
 
-from gridsearch_core import check_config, demo, testing
+from gridsearch_core import Index, check_config, demo, testing
 from gridsearch_core.cli import main
-from gridsearch_core.pipeline.registry import KINDS
+from gridsearch_core.pipeline.registry import STAGES
 
 
 @pytest.fixture
@@ -70,9 +71,20 @@ def test_the_references_examples_find_a_picture_together(six, follow):
     assert best.endswith("scene-01.jpg")
 
 
-@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "preset"])
+@pytest.mark.parametrize("kind", STAGES)
 def test_the_references_examples_keep_their_contracts(six, kind):
     components = runpy.run_path(str(six))[f"gridsearch_{kind}s"]().values()
     assert components
     for component in components:
         getattr(testing, f"check_{kind}")(component)
+
+
+def test_the_references_source_gives_pages(six, tmp_path):
+    (folder := tmp_path / "arrays").mkdir()
+    np.savez(
+        folder / "two.npz", *(np.asarray(demo.draw_scene(n, logos).image) for n, logos in enumerate([[], ["volpek"]]))
+    )
+    with Index.create(tmp_path / "arrays.idx", plugins=[six]) as index:
+        assert index.add(folder).skipped == []
+        best = index.search(demo.draw_logo("volpek"))[0]
+        assert (len(index), best.file, best.page) == (2, str(folder / "two.npz"), 2)
