@@ -95,10 +95,13 @@ def listing(url: str) -> tuple[str, list[Url]]:
         )
     try:
         with _file_system(url) as (system, path):
-            found = system.find(path, detail=True) or {path: system.info(path)}
-            files = {system.unstrip_protocol(name): info for name, info in found.items() if info["type"] == "file"}
+            # fsspec would download a file on a web server to look for links in it.
+            is_download = url.startswith(("http://", "https://")) and system.info(path).get("mimetype") != "text/html"
+            found = ({} if is_download else system.find(path, detail=True)) or {path: system.info(path)}
             return system.unstrip_protocol(path).rstrip("/"), [
-                Url(name, _stamp_from(info)) for name, info in files.items()
+                Url(system.unstrip_protocol(name), _stamp_from(info) if info.keys() & _VERSION_KEYS else None)
+                for name, info in found.items()
+                if info.get("type") == "file" and not name.endswith("/")
             ]
     except FileNotFoundError:
         raise InputError(f"{url} does not exist.") from None

@@ -31,7 +31,8 @@ class Tiff(Source):
         return False
 
     def parts(self, file: Path, reading: Reading) -> Iterator[Part]:
-        with Image.open(file, formats=["TIFF"]) as image:
+        # Given a path, Pillow maps an uncompressed page into memory, and garbles it if it is to be turned.
+        with file.open("rb") as opened, Image.open(opened, formats=["TIFF"]) as image:
             frames = list(islice(_pages(image), reading.MAX_PAGES + 1))
             for number, place in reading.pages(len(frames)):
                 try:

@@ -14,7 +14,7 @@ _FALLBACK_FONTS = "Arial, Liberation Sans, DejaVu Sans, Aileron"
 _ROOT = re.compile(r"(?s)\s*(<\?.*?\?>\s*|<!--.*?-->\s*|<!DOCTYPE[^[>]*(\[.*?\])?\s*>\s*)*+<(\w+:)?svg\b")
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _PIXELS_PER = {"": 1, "px": 1, "pt": 96 / 72, "pc": 16, "mm": 96 / 25.4, "cm": 96 / 2.54, "in": 96, "em": 16, "ex": 8}
-_FONT_RULE = re.compile(r"(\bfont(?:-family)?\s*:(?!\s*inherit)[^;}!]*)")
+_FONT_RULE = re.compile(r"(\bfont(?:-family)?\s*:(?!\s*inherit)[^;}!]*[^;}!\s])")
 
 
 def content_of(file: Path, most: int) -> bytes:
