@@ -27,6 +27,8 @@ from gridsearch_core.plugin import (
     Scores,
     hookimpl,
 )
+from gridsearch_core.store.records import has_descriptors
+from gridsearch_core.store.snapshot import Snapshot
 
 SIZE = 96
 PLUGINS = [sys.modules[__name__]]
@@ -165,6 +167,10 @@ def context_of(index, query, scorers=None, **options):
     search = {"rerankers": ["spy"]} | ({"scorers": scorers} if scorers else {})
     index.search(query, config={"search": search}, **options)
     return Spy.seen.pop()
+
+
+def keeps_descriptors(index):
+    return any(has_descriptors(record.blobs) for record in Snapshot.latest(index.path).records())
 
 
 def ranking(hits):

@@ -36,7 +36,7 @@ from ..pipeline.config_files import preset_behind
 from ..pipeline.features import extracted_record
 from ..pipeline.registry import Registry
 from ..pipeline.resolution import USUAL_SIDE
-from ..search.stored_pictures import require
+from ..search.stored_pictures import require_all
 from ..store import copies, writer
 from ..store.entries import Entry
 from ..store.manifest import Manifest
@@ -51,7 +51,7 @@ def _folders(paths: PathSource | Iterable[PathSource]) -> list[Path]:
 
 
 class Index(Reader[Snapshot]):
-    """A searcher collection of pictures in one folder. Threads can share it.
+    """A searchable collection of pictures in one folder. Threads can share it.
 
     Every call sees the last commit, whichever process made it, and every change is on disk when its call returns.
     """
@@ -173,7 +173,7 @@ class Index(Reader[Snapshot]):
             return sync(intake, found, prune, self._extraction(intake, cluster, found))
 
     def add_image(self, picture_id: str, image: PictureSource, metadata: Metadata | None = None) -> None:
-        """Add one picture under your own id, or replace the one that has it. The index keeps a small preview."""
+        """Add one picture under your own id, or replace the one that has it. The index keeps its pixels."""
         if not isinstance(picture_id, str) or not picture_id:
             raise InputError(f"An id must be a string that is not empty, not {picture_id!r}.")
         metadata = plain_metadata({} if metadata is None else metadata)
@@ -191,8 +191,7 @@ class Index(Reader[Snapshot]):
         """
         names = listed(ids)
         with self._committing() as committer:
-            snapshot = committer.writer.snapshot
-            removed = {snapshot.entry(picture).id for name in names for picture in require(snapshot, name)}
+            removed = {entry.id for entry in require_all(committer.writer.snapshot, names)}
             committer.writer.commit(removed=removed)
         return len(removed)
 
@@ -208,7 +207,7 @@ class Index(Reader[Snapshot]):
             return upkeep.relocate(committer, old, new)
 
     def compact(self, *, progress: ProgressCallback | None = None) -> None:
-        """Rewrite the index without the features, previews and metadata of removed pictures."""
+        """Rewrite the index without the features, pixels and metadata of removed pictures."""
         with self._committing(progress) as committer:
             upkeep.compact(committer)
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 from typing import Any, Generic, Self
 
@@ -65,7 +66,8 @@ class Reader(ABC, Generic[Viewed]):
         return bool(find(self._latest().snapshot, picture_id))
 
     def ids(self) -> list[str]:
-        return sorted(entry.id for entry in self._latest().snapshot.entries())
+        snapshot = self._latest().snapshot
+        return sorted(compress(snapshot.ids(), snapshot.alive))
 
     def info(self) -> IndexInfo:
         snapshot = self._latest().snapshot

@@ -10,6 +10,11 @@ def step(place: str) -> str:
     return "#" + place.replace("%", "%25").replace("#", "%23")
 
 
+def possible_holders(name: str) -> list[str]:
+    """The files that a picture of this id could be a part of. A file's own name may have a '#' too."""
+    return [name[:at] for at, character in enumerate(name) if character == "#"] if "#" in name else []
+
+
 def places_in(steps: str) -> list[str]:
     return [unquote(place) for place in steps.split("#")[1:]]
 

@@ -9,6 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from ..base.cache import once
 from ..base.results import Metadata, Skipped
 from ..input.files import Found
 from ..input.locations import has_vanished, is_url
@@ -21,6 +22,8 @@ from .commit import Committer
 
 # More records than this might not fit in memory at once, whereas a rewrite of the whole index streams.
 MOST_IN_MEMORY = 1000
+# Reading this many entries takes about as long as looking for one name in one segment.
+_ENTRIES_PER_LOOK_UP = 8
 
 
 def holdings(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
@@ -45,18 +48,26 @@ class Names(Collection[str]):
     """What metadata can name: some files that were found, and all files and pictures of an index."""
 
     def __init__(self, snapshot: View[SegmentReader], found: Iterable[str] = ()) -> None:
-        self._snapshot, self._found = snapshot, set(found)
+        self._snapshot, self._found, self._look_ups = snapshot, set(found), 0
+
+    @once
+    def _stored(self) -> set[str]:
+        return {name for entry in self._snapshot.entries() for name in (entry.id, entry.holder)}
 
     def __contains__(self, name: Any) -> bool:
         if name in self._found or any(name[: mark.start()] in self._found for mark in re.finditer(r"#\w+=", name)):
             return True
+        self._look_ups += 1
+        # A table of many rows would spend longer on look-ups than it takes to read every entry.
+        if self._look_ups * len(self._snapshot.segments) * _ENTRIES_PER_LOOK_UP > len(self._snapshot.alive):
+            return name in self._stored
         return bool(self._snapshot.find_all([name], "holder") or self._snapshot.find_all([name]))
 
     def __iter__(self) -> Iterator[str]:
-        return iter({*self._found, *(name for entry in self._snapshot.entries() for name in (entry.id, entry.holder))})
+        return iter(self._found | self._stored)
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)
+        return len(self._found | self._stored)
 
 
 def labelled(snapshot: Snapshot, labels: Mapping[str, Metadata]) -> list[tuple[str, Entry]]:

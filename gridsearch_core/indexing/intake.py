@@ -1,12 +1,12 @@
 """What one sync has taken in: its report, and the batch that its next commit holds."""
 
 import logging
-import re
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Protocol
 
 from ..base.cache import once
+from ..base.places import possible_holders
 from ..base.results import AddReport, Metadata, Skipped
 from ..input.locations import Location
 from ..store.entries import Entry
@@ -46,26 +46,22 @@ class Intake:
 
     def labelling(self, name: str, earlier: str | None = None) -> Labelling:
         """`earlier` is the name that the file had, if it has moved."""
-        held = self.stored.get(earlier or name, ())
+        held = self.stored.get(earlier or name, [])
         if name in self.labels:
             by_place = {"": self.labels[name]}
         else:
             by_place = {entry.place: entry.metadata for entry in held}
             # A new page or member gets what all the old ones had in common.
-            shared = (
-                [item for item in held[0].metadata.items() if all(item in e.metadata.items() for e in held)]
-                if held
-                else []
-            )
-            by_place.setdefault("", dict(shared))
+            first = held[0].metadata.items() if held else ()
+            by_place.setdefault("", dict(item for item in first if all(item in e.metadata.items() for e in held)))
         return Labelling(by_place | self._part_labels.get(name, {}))
 
     @once
     def _part_labels(self) -> dict[str, dict[str, Metadata]]:
         by_file: dict[str, dict[str, Metadata]] = {}
         for name, metadata in self.labels.items():
-            for mark in re.finditer("#", name):
-                by_file.setdefault(name[: mark.start()], {})[name[mark.start() :]] = metadata
+            for holder in possible_holders(name):
+                by_file.setdefault(holder, {})[name.removeprefix(holder)] = metadata
         return by_file
 
     def ids(self, names: Iterable[str]) -> list[str]:
@@ -92,11 +88,10 @@ class Intake:
     def _void(self, name: str) -> None:
         """An earlier state of the file stays, unless pictures of this one have joined it."""
         self.batch = [record for record in self.batch if record.entry.holder != name]
-        if (
-            (held := held_by(self.committer.writer.snapshot, [name]).get(name))
-            and held[0].digest
-            and not is_whole(held)
-        ):
+        held = held_by(self.committer.writer.snapshot, [name]).get(name, [])
+        before = {(entry.id, entry.digest, entry.stamp) for entry in self.stored.get(name, ())}
+        has_grown = any((entry.id, entry.digest, entry.stamp) not in before for entry in held)
+        if (has_grown or len({entry.digest for entry in held}) > 1) and not is_whole(held):
             self.stale += [entry.id for entry in held]
 
     def finish(self, name: str, keeping: Container[str] = ()) -> None:

@@ -35,9 +35,8 @@ class LocalExtraction:
         def progress(number: int, before: int, size: int, unit: str, done: float, whole: float) -> None:
             nonlocal bytes_read
             bytes_read = before + size * (done / whole if done else 1)
-            committer.progress(
-                Progress(f"indexing file {number} of {len(sizes)}, by the {unit}", int(done), math.ceil(whole))
-            )
+            stage = f"indexing {'video' if unit == 'second' else 'file'} {number} of {len(sizes)}, by the {unit}"
+            committer.progress(Progress(stage, int(done), math.ceil(whole)))
 
         def files() -> Iterator[Wanted]:
             for number, ((file, size), before) in enumerate(

@@ -6,7 +6,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..base.results import AddReport, Progress
+from ..base.places import possible_holders
+from ..base.results import AddReport, Progress, Skipped
 from ..input.files import PICTURE_SUFFIXES, Found
 from ..input.locations import Location, digest_of, has_vanished, size_of, stamp_of, suffix_of
 from ..store.entries import Entry
@@ -48,10 +49,20 @@ def sync(intake: Intake, found: Found, prune: bool, extraction: Extraction, outd
         intake.stale += [entry.id for name in report.pruned for entry in stored[name]]
     # Even with an empty batch, because the end of a run may relearn the vocabulary.
     intake.commit(to_come=0)
+    report.skipped += _unused_labels(intake)
     for names in (report.added, report.replaced, report.unchanged, report.pruned):
         names.sort()
     report.skipped.sort(key=lambda skipped: skipped.path)
     return report
+
+
+def _unused_labels(intake: Intake) -> list[Skipped]:
+    """Which places a file has is known only once it has been read."""
+    snapshot, report = intake.committer.writer.snapshot, intake.report
+    read = {*report.added, *report.replaced, *report.unchanged, *report.moved.values()}
+    parts = {name for name in intake.labels.keys() - read if not read.isdisjoint(possible_holders(name))}
+    parts -= {entry.id for entry in snapshot.find_all(parts).values()} | {one.path for one in report.skipped}
+    return [Skipped(name, "the metadata names it, but its file has no such picture") for name in parts]
 
 
 def _is_untouched(file: Location, held: Sequence[Entry]) -> bool:

@@ -21,9 +21,12 @@ def picture_info(entry: Entry) -> PictureInfo:
     return PictureInfo(entry.id, entry.size, dict(entry.metadata), until=until, **entry.whereabouts())
 
 
-def in_file_order(entry: Entry) -> tuple[str, list[float | str]]:
+def in_file_order(picture_id: str, place_length: int) -> tuple[float | str, ...]:
     """By file, then by place, with numbers in the order of their values."""
-    return entry.holder, [float(text) if n % 2 else text for n, text in enumerate(_NUMBER.split(entry.place))]
+    if not place_length:
+        return (picture_id,)
+    pieces = enumerate(_NUMBER.split(picture_id[-place_length:]))
+    return picture_id[:-place_length], *(float(text) if n % 2 else text for n, text in pieces)
 
 
 class Catalogue:
@@ -31,21 +34,19 @@ class Catalogue:
         self._snapshot = snapshot
 
     @once
-    def _entries(self) -> list[Entry]:
-        return [entry for segment in self._snapshot.segments for entry in segment.entries.read(np.arange(len(segment)))]
-
-    @once
     def _order(self) -> Array:
-        keys = list(map(in_file_order, self._entries))
+        lengths = (length for segment in self._snapshot.segments for length in segment.entries.place_lengths.tolist())
+        keys = list(map(in_file_order, self._snapshot.ids(), lengths))
         return np.array(sorted(range(len(keys)), key=keys.__getitem__), np.int64)
 
     @once
     def _names(self) -> list[str]:
-        return [key_text(entry.id) for entry in self._entries]
+        return list(map(key_text, self._snapshot.ids()))
 
     def listing(self, where: Where | None, containing: str, start: int, count: int) -> Listing:
         allowed = allowed_by(where, self._snapshot)
         if part := key_text(containing):
             allowed = allowed & np.array([part in name for name in self._names], bool)
         chosen = self._order[allowed[self._order]]
-        return Listing([picture_info(self._entries[n]) for n in chosen[start : start + count].tolist()], len(chosen))
+        shown = self._snapshot.read(chosen[start : start + count])
+        return Listing(list(map(picture_info, shown)), len(chosen))

@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -51,7 +51,7 @@ def find(snapshot: View[SegmentReader], name: object) -> list[int]:
 
     for spelling in spellings():
         if found := snapshot.find_all([spelling]) or snapshot.find_all([spelling], "holder"):
-            return sorted(found, key=lambda picture: in_file_order(found[picture]))
+            return sorted(found, key=lambda picture: in_file_order(found[picture].id, len(found[picture].place)))
     return []
 
 
@@ -60,6 +60,19 @@ def require(snapshot: View[SegmentReader], name: object) -> list[int]:
         name = name.id if isinstance(name, Stored) else name
         raise InputError(f"There is no picture '{name}' in the index {snapshot.name}.")
     return pictures
+
+
+def require_all(snapshot: View[SegmentReader], names: Sequence[object]) -> list[Entry]:
+    """As `require` for each, with one look-up for all those that are spelt as in the index."""
+    texts = {os.fspath(name) for name in names if isinstance(name, str | os.PathLike)}
+    found = snapshot.find_all(texts)
+    texts -= (ids := {entry.id for entry in found.values()})
+    found |= (held := snapshot.find_all(texts, "holder"))
+    known = ids | {entry.holder for entry in held.values()}
+    for name in names:
+        if not (isinstance(name, str | os.PathLike) and os.fspath(name) in known):
+            found |= {picture: snapshot.entry(picture) for picture in require(snapshot, name)}
+    return list(found.values())
 
 
 def read_stored(
@@ -77,7 +90,9 @@ def read_stored(
     if entry.file and not is_url(entry.file):
         if not entry.place or tiles is None:
             return _from_file(sources, entry, longest=longest, box=box, margin=margin)
-        if stored_side(tiles) < min(1, scale) * max(entry.size):
+        # A frame is quick to reach, whereas a member may lie at the end of a compressed archive.
+        wanted = min(1, scale) * max(entry.size) + bool(entry.span)
+        if stored_side(tiles) < wanted and entry.stamp and size_of(Path(entry.file)) == entry.stamp[0]:
             with suppress(PictureError):
                 return _from_file(sources, entry, longest=longest, box=box, margin=margin)
     if tiles is None:

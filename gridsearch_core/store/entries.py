@@ -80,6 +80,11 @@ def _sorted_keys(name: str, names: Iterable[str]) -> dict[str, Array]:
     return {f"{name}_keys": keys[order], f"{name}_order": order.astype(np.uint16)}
 
 
+def _stamps(stamps: Sequence[Stamp]) -> Array:
+    """A wrong clock can date a file after 2262. It then never looks untouched, and its digest decides."""
+    return np.array(stamps, object).clip(-(2**63), 2**63 - 1).astype(np.int64)
+
+
 def entry_columns(entries: Sequence[Entry]) -> dict[str, Array]:
     cells = [[(key, json.dumps(value)) for key, value in entry.metadata.items()] for entry in entries]
     pairs = {pair: number for number, pair in enumerate(sorted({pair for own in cells for pair in own}))}
@@ -91,7 +96,7 @@ def entry_columns(entries: Sequence[Entry]) -> dict[str, Array]:
         "place_lengths": np.array([len(entry.place) for entry in entries], np.uint32),
         "sizes": np.array([entry.size for entry in entries], np.int32),
         "digests": digest_numbers(entry.digest or "0" * 32 for entry in entries),
-        "stamps": np.array([entry.stamp or (-1, 0, 0) for entry in entries], np.int64),
+        "stamps": _stamps([entry.stamp or (-1, 0, 0) for entry in entries]),
         "spans": np.array([entry.span or (-1, -1) for entry in entries], np.float64),
         "parts": np.array([entry.parts for entry in entries], np.int32),
         **_texts("keys", values_by_key),
@@ -136,6 +141,13 @@ class Entries:
             for name, digest, metadata, size, stamp, span, length, parts in rows
         ]
 
+    def ids(self) -> list[str]:
+        return self._text("ids", np.arange(len(self)))
+
+    @property
+    def place_lengths(self) -> Array:
+        return self.columns["place_lengths"]
+
     def with_keys(self, by: Literal["id", "holder"], keys: Array) -> Array:
         """The pictures whose name has one of these keys. Now and then, two names have the same."""
         stored = self.columns[f"{by}_keys"]
@@ -163,9 +175,10 @@ class Entries:
 
     def videos(self, frames: Array) -> set[str | None]:
         """Those that a mask of frames are from. The frames of one video lie in runs of rising time, so few are read."""
-        numbers = np.flatnonzero(frames)
-        spans, digests = self.columns["spans"][numbers], self.columns["digests"][numbers, 0]
-        goes_on = (spans[1:, 0] == spans[:-1, 1]) & (digests[1:] == digests[:-1])
+        is_frame = frames[self.columns["holder_order"]]
+        numbers, holders = self.columns["holder_order"][is_frame], self.columns["holder_keys"][is_frame]
+        spans = self.columns["spans"][numbers]
+        goes_on = (spans[1:, 0] == spans[:-1, 1]) & (holders[1:] == holders[:-1])
         return {entry.video for entry in self.read(numbers[np.append(True, ~goes_on)[: len(numbers)]])}
 
     @once

@@ -47,6 +47,14 @@ class View(Generic[Kind]):
         segment, number = self.locate(picture)
         return segment.entries[number]
 
+    def read(self, pictures: Array) -> list[Entry]:
+        """As `entry` for each, but faster for many, and they are not remembered."""
+        slots, found = self.firsts.searchsorted(pictures, "right") - 1, dict[int, Entry]()
+        for slot in np.unique(slots).tolist():
+            own = pictures[slots == slot]
+            found |= zip(own.tolist(), self.segments[slot].entries.read(own - self.firsts[slot]), strict=True)
+        return [found[picture] for picture in pictures.tolist()]
+
     def find(self, picture_id: str) -> int | None:
         return next(iter(self.find_all([picture_id])), None)
 
@@ -68,6 +76,10 @@ class View(Generic[Kind]):
 
     def entries(self) -> Iterator[Entry]:
         return (entry for _, entry in self.numbered_entries())
+
+    def ids(self) -> list[str]:
+        """Of deleted pictures too. It takes a fraction of the time and memory of reading their entries."""
+        return [name for segment in self.segments for name in segment.entries.ids()]
 
     def alive_in(self, slot: int) -> list[int]:
         return list(np.flatnonzero(self.alive[self.firsts[slot] : self.firsts[slot + 1]]).tolist())

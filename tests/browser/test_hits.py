@@ -8,7 +8,9 @@ import cv2
 import numpy as np
 import pytest
 from browser.steps import answered, button, card, drawn_box, edges, names, search, true_box, upload
+from bundles import png, tiff, write
 from playwright.sync_api import expect
+from source_files import zipped
 
 from gridsearch_core import Index
 from gridsearch_core.demo import draw_scene
@@ -157,3 +159,23 @@ def test_a_hit_in_a_video_shows_its_frame_and_its_times(visit, demo, tmp_path, s
     assert names(page) == ["film.avi"]
     expect(page.locator("#matches .when")).to_have_text(f"0:02 to 0:0{int(best.end)}")
     expect(page.locator("#matches .view img")).not_to_have_js_property("naturalWidth", 0)
+
+
+def test_pages_and_members_are_named_and_can_be_searched_with(visit, demo, tmp_path, stack):
+    plain, first, second = (np.asarray(draw_scene(n, ["volpek"] * (n > 1)).image) for n in (1, 2, 3))
+    files = [
+        write(tmp_path / "a.tif", tiff([plain, first])),
+        write(tmp_path / "b.zip", zipped({"in/c.png": png(second)})),
+    ]
+    index = stack.enter_context(Index.create(tmp_path / "papers.idx", "fast"))
+    index.add(files)
+    page = visit(index)
+    expect(page.locator(".tile .when")).to_have_text(["page 1", "page 2"])
+    upload(page, demo.logos["volpek"])
+    search(page)
+    assert names(page) == ["a.tif", "b.zip, in/c.png"]
+    expect(page.locator("#matches .when")).to_have_text("page 2")
+    button(card(page, "a.tif, page 2"), "Search this").click()
+    expect(page.locator("#query-name")).to_have_text("a.tif, page 2")
+    answered(page)
+    assert "a.tif" in names(page)

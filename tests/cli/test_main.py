@@ -40,7 +40,7 @@ def test_an_error_shows_markup_and_control_characters_as_text(gridsearch):
 def test_plugins_lists_every_kind(gridsearch):
     run = gridsearch("plugins")
     rows = [line.split()[:2] for line in run.out.splitlines()[1:]]
-    kinds = {"extractor", "quantizer", "regional_feature", "scorer", "localizer", "reranker", "preset"}
+    kinds = {"extractor", "quantizer", "regional_feature", "scorer", "localizer", "reranker", "source", "preset"}
     assert {kind for kind, _ in rows} == kinds
     assert ["preset", "paper"] in rows
     assert (run.code, run.err) == (0, "")

@@ -14,9 +14,11 @@ from pathlib import Path
 import psutil
 import pytest
 import toys
+from bundles import png, tiff, write
 from cluster import troubles
 from distributed import Client
 from films import slides, write_video
+from source_files import zipped
 
 from gridsearch_core import Index, InputError
 from gridsearch_core.cli import main
@@ -95,6 +97,26 @@ def test_a_cluster_builds_and_updates_what_a_local_build_does(client, tmp_path, 
     assert report == local.add(folder, prune=True)
     assert (len(report.replaced), report.pruned) == (count * 2 // 3 + 1, names[-1:])
     assert contents(remote) == contents(local)
+
+
+@pytest.mark.parametrize("count", [0, 30], ids=["provisional", "settled"])
+def test_pages_and_members_are_built_updated_and_read_again_as_they_are_locally(client, tmp_path, count):
+    photos(tmp_path, count)
+    folder, pages = tmp_path / "photos", [toys.dotted(seed, 10) for seed in range(100, 104)]
+    document = write(folder / "a.tif", tiff(pages[:3]))
+    archive = write(folder / "b.zip", zipped({"c.png": png(pages[3]), "d.tif": tiff(pages[:2]), "e.png": b"broken"}))
+    labels = {document: {"shop": "x"}, f"{archive}#member=d.tif#page=2": {"shop": "y"}}
+    local, remote = create(tmp_path, "local"), create(tmp_path, "remote")
+
+    def assert_alike(change):
+        assert change(remote, client) == change(local, None)
+        assert contents(remote) == contents(local)
+
+    assert_alike(lambda index, cluster: index.add(folder, metadata=labels, cluster=cluster))
+    write(folder / "a.tif", tiff(pages[2:]))
+    assert_alike(lambda index, cluster: index.add(folder, cluster=cluster))
+    assert_alike(lambda index, cluster: index.reindex(detail=0.25, cluster=cluster))
+    assert (len(remote), remote.metadata_values("shop")) == (count + 5, {"x": 2, "y": 1})
 
 
 def test_a_killed_worker_costs_a_retry(client, tmp_path):

@@ -1,8 +1,11 @@
 """The stored format, as docs/reference/format.md describes it."""
 
+import hashlib
 import io
 import json
 import os
+import shutil
+from itertools import pairwise
 from pathlib import Path
 
 import lmdb
@@ -10,6 +13,7 @@ import numpy as np
 import pytest
 import toys
 import xxhash
+from bundles import tiff, write
 from faults.harness import MANIFEST, PLUGINS, Shifted, data_files, put
 from PIL import Image
 
@@ -32,7 +36,41 @@ def test_the_committed_index_opens_answers_and_changes(stored_default):
         assert index.preview("plain").size == (800, 600)
 
 
-def test_a_reader_written_from_the_description(stored_default):
+def arrays_of(path):
+    with lmdb.open(str(path), subdir=False, readonly=True, lock=False, lib_version=0) as env, env.begin() as read:
+        return {
+            name: np.frombuffer(read.get(f"array/{name}".encode()), dtype).reshape(shape)
+            for name, (dtype, shape) in json.loads(read.get(b"layout")).items()
+        }
+
+
+def test_a_reader_of_entries_and_pixels_written_from_the_description(toy_index, tmp_path):
+    file = write(tmp_path / "é.tif", tiff([toys.dotted(0), toys.dotted(1)]))
+    with toy_index() as index:
+        index.add(file, metadata={file: {"shop": "x"}, f"{file}#page=2": {"shop": "y", "year": 1993}})
+    folder = shutil.copytree(index.path, tmp_path / "copy")
+    (segment,) = json.loads((folder / MANIFEST).read_bytes())["segments"]
+    arrays, blobs = arrays_of(folder / segment["arrays"]["name"]), (folder / segment["blobs"]["name"]).read_bytes()
+    entry = {name.removeprefix("entry/"): array for name, array in arrays.items()}
+    ids, keys, values = (
+        [entry[name][start:stop].tobytes().decode() for start, stop in pairwise(entry[f"{name}_starts"])]
+        for name in ("ids", "keys", "values")
+    )
+    keys = np.repeat(keys, np.diff(entry["first_values"]))
+    cells = (entry["cells"][start:stop] for start, stop in pairwise(entry["cells_starts"]))
+    metadata = {name: {keys[n]: json.loads(values[n]) for n in own} for name, own in zip(ids, cells, strict=True)}
+    assert metadata == {f"{file}#page=1": {"shop": "x"}, f"{file}#page=2": {"shop": "y", "year": 1993}}
+    assert entry["id_keys"].tolist() == [xxhash.xxh3_64_intdigest(ids[n].encode()) for n in entry["id_order"]]
+    assert entry["holder_keys"].tolist() == [xxhash.xxh3_64_intdigest(file.encode())] * 2
+    assert entry["digests"].tobytes() == hashlib.sha256(Path(file).read_bytes()).digest()[:16] * 2
+    assert (entry["parts"].sum(), entry["place_lengths"].tolist()) == (2, [7, 7])
+    for offset, length, _ in arrays["blob/pixels"].tolist():
+        width, height, start, stop = np.frombuffer(blobs, "<u4", 4, offset).tolist()
+        assert Image.open(io.BytesIO(blobs[offset + start : offset + stop])).size == (width, height) == (96, 64)
+        assert stop == length
+
+
+def test_a_reader_of_format_1_written_from_the_description(stored_default):
     manifest = json.loads((stored_default / MANIFEST).read_bytes())
     checksum = manifest.pop("checksum")
     assert xxhash.xxh3_64_hexdigest(json.dumps(manifest).encode()) == checksum
@@ -40,11 +78,7 @@ def test_a_reader_written_from_the_description(stored_default):
     for segment in manifest["segments"]:
         path, blobs = stored_default / segment["arrays"]["name"], (stored_default / segment["blobs"]["name"])
         assert xxhash.xxh3_64_hexdigest(path.read_bytes()) == segment["arrays"]["checksum"]
-        with lmdb.open(str(path), subdir=False, readonly=True, lock=False, lib_version=0) as env, env.begin() as read:
-            arrays = {
-                name: np.frombuffer(read.get(f"array/{name}".encode()), dtype).reshape(shape)
-                for name, (dtype, shape) in json.loads(read.get(b"layout")).items()
-            }
+        arrays = arrays_of(path)
         ids += [row[0] for n, row in enumerate(json.loads(arrays["entries"].tobytes())) if n not in segment["deleted"]]
         postings = arrays["postings/words"]
         rows = arrays["starts/term/words"][postings >> 18] + (postings & 0x3FFFF)
@@ -57,9 +91,9 @@ def test_a_reader_written_from_the_description(stored_default):
 
 
 def test_a_newer_format_is_refused_by_name(index):
-    (index.path / MANIFEST).write_text('{"format": 2, "laid out": "otherwise"}')
+    (index.path / MANIFEST).write_text('{"format": 3, "laid out": "otherwise"}')
     for use in (lambda: Index.open(index.path), lambda: len(index)):
-        with pytest.raises(StoreError, match=r"format version 2, and this gridsearch reads up to 1: upgrade"):
+        with pytest.raises(StoreError, match=r"format version 3, and this gridsearch reads up to 2: upgrade"):
             use()
 
 

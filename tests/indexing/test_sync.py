@@ -11,6 +11,7 @@ from toys import PIPELINE, PLUGINS, Dots, with_words, write_files
 from gridsearch_core import Index, InputError
 from gridsearch_core.indexing import file_changes, file_records, intake, sync
 from gridsearch_core.input import pictures
+from gridsearch_core.pipeline import sources
 
 WORDS = {"a.png": 1, "b.png": 2, "sub/c.png": 3, "sub/d.png": 4}
 
@@ -227,6 +228,6 @@ def test_at_most_two_heavy_pictures_are_decoded_at_once(tmp_path, monkeypatch):
             inside.pop()
         return pictures.read_picture(*arguments, **options)
 
-    monkeypatch.setattr(file_records, "read_picture", read_picture)
+    monkeypatch.setattr(sources, "read_picture", read_picture)
     assert Index.create(tmp_path / "index", PIPELINE, plugins=PLUGINS, threads=6).add(ids).added == ids
     assert max(counts) <= 2

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from indexing.test_vocabulary import COUNTING, sample_of
-from toys import PLUGINS, dotted, ranking, with_words, write_files
+from toys import PLUGINS, dotted, keeps_descriptors, ranking, with_words, write_files
 
 from gridsearch_core import Index, InputError, StoreError
 from gridsearch_core.demo import draw_scene
@@ -77,7 +77,7 @@ def test_retrain_learns_from_kept_descriptors_or_files_while_searches_go_on(sett
     index.retrain(progress=lambda _: during.append(dict(ranking(index.search(dotted(0))))))
     assert during and all(seen == before for seen in during)
     assert (len(sample_of(index)), dict(ranking(index.search(dotted(0))))) == (240, before)
-    assert (index.metadata(index.ids()[0]), index.info().kept_bytes > 0) == ({"shop": "x"}, keep)
+    assert (index.metadata(index.ids()[0]), keeps_descriptors(index)) == ({"shop": "x"}, keep)
 
 
 def test_retrain_lists_what_it_cannot_read_and_changes_nothing(settled):

@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 from films import slides, write_video
-from toys import PIPELINE, PLUGINS, with_words, write_files
+from toys import PIPELINE, PLUGINS, keeps_descriptors, with_words, write_files
 
 from gridsearch_core import Index, InputError, StoreError
-from gridsearch_core.indexing import file_changes, file_records, intake, local_extraction, upkeep, vocabulary
+from gridsearch_core.indexing import file_changes, file_records, intake, upkeep, vocabulary
 from gridsearch_core.input.files import find_files
 
 WORDS = range(40, 256, 30)
@@ -77,7 +77,7 @@ def test_a_video_is_stored_by_frame_and_found_by_time(index):
 
 
 def test_an_unchanged_or_touched_video_is_not_decoded(index, monkeypatch):
-    monkeypatch.delattr(local_extraction, "read_video")
+    monkeypatch.delattr(file_records, "_jobs")
     for _ in range(2):
         assert index.add("media").unchanged == [full("media/a.avi"), full("media/p.png")]
         Path("media/a.avi").touch()
@@ -135,7 +135,7 @@ def test_retraining_decodes_the_same_frames_and_refuses_a_changed_video(index, m
     write_video(Path("media/b.avi"), slides(*WORDS))
     index.add("media")
     index.retrain()
-    assert not index.info().kept_bytes
+    assert not keeps_descriptors(index)
     index.retrain()
     assert (frames(index, "media/b.avi"), years(index)["a.avi#t=1.000"]) == (tiled(WORDS), 1993)
     write_video(Path("media/b.avi"), slides(*WORDS[::-1]))

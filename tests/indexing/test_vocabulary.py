@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from PIL import Image
-from toys import Red, context_of, dotted, plugin_of, ranking
+from toys import Red, context_of, dotted, keeps_descriptors, plugin_of, ranking
 
 from gridsearch_core.indexing import intake, vocabulary
 
@@ -69,5 +69,6 @@ def test_a_settled_vocabulary_stays_and_descriptors_go_unless_kept(toy_index, tm
     index.add(files[:3])
     index.add(files[3:])
     info = index.info()
-    assert (info.provisional, info.kept_bytes > 0, info.features, len(sample_of(index))) == (False, keep, 360, 120)
+    assert (info.provisional, info.features, len(sample_of(index))) == (False, 360, 120)
+    assert keeps_descriptors(index) == keep
     assert index.search(files[8])[0].score == 40

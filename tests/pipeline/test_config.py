@@ -8,7 +8,7 @@ from gridsearch_core import ConfigError, Index, check_config
     ("text", "parts"),
     [
         ("serch: {}", ["unknown key 'serch'", "index, search"]),
-        ("index: {sise: 400}", ["at index:", "unknown key 'sise'", "size, keep_descriptors"]),
+        ("index: {sise: 400}", ["at index:", "unknown key 'sise'", "size, detail, keep_descriptors"]),
         ("index: {size: true}", ["at index.size:", "integer"]),
         ("index: {features: {sift: {extractor: sfit}}}", ["index.features.sift.extractor", "'sfit'", "rootsift, sift"]),
         ("index: {fields: {words: {cel: 8}}}", ["index.fields.words", "unknown key 'cel'", "features, cell"]),

@@ -190,9 +190,9 @@ def test_a_removed_picture_is_not_shown(toy_index, serve):
     index.add(toys.write_files(index.path.parent, {f"{n}.png": with_words(n) for n in (1, 2, 3)}))
     segment = opened([url_of(serve(index))])._latest().snapshot.segments[0]
     index.remove(segment.entries[0].id)
-    assert segment.picture(1, (1, 10)).pixels.shape == (7, 10, 3)
+    assert segment.picture(1, 10).pixels.shape == (7, 10, 3)
     with pytest.raises(PictureError, match="removed"):
-        segment.picture(0, (1, 10))
+        segment.picture(0, 10)
 
 
 @pytest.fixture(scope="module")

@@ -22,10 +22,11 @@ def read(results, **dialect):
 def test_a_row_for_each_hit():
     labelled = replace(MATCH, metadata={"id": "Zürich, 写真", "sale": False})
     assert to_csv({"fox": [labelled, GUESS], "none": [], "owl": [FRAME]}).split("\r\n") == [
-        "\ufeffquery,rank,id,match,confidence,score,x0,y0,x1,y1,video,time,start,end,metadata.id,metadata.sale",
-        'fox,1,found.jpg,true,0.98,-9.5,10.2,20,110,219.7,,,,,"Zürich, 写真",false',
-        "fox,2,perhaps.jpg,false,0.1,1.25,1,2,3,4,,,,,,",
-        "owl,1,a.mp4#t=2.000,true,0.98,-9.5,10.2,20,110,219.7,a.mp4,2.0,0.0,3.5,,",
+        "\ufeffquery,rank,id,match,confidence,score,x0,y0,x1,y1,video,time,start,end,file,page,member,"
+        "metadata.id,metadata.sale",
+        'fox,1,found.jpg,true,0.98,-9.5,10.2,20,110,219.7,,,,,,,,"Zürich, 写真",false',
+        "fox,2,perhaps.jpg,false,0.1,1.25,1,2,3,4,,,,,,,,,",
+        "owl,1,a.mp4#t=2.000,true,0.98,-9.5,10.2,20,110,219.7,a.mp4,2.0,0.0,3.5,,,,,",
         "",
     ]
 

@@ -1,7 +1,6 @@
 from gridsearch_core.plugin import Candidate
 from gridsearch_core.search.appearances import appearances
 from gridsearch_core.store.entries import Entry
-from gridsearch_core.store.records import frame_id
 
 
 def entry_of(picture):
@@ -9,7 +8,8 @@ def entry_of(picture):
     if picture >= 100:
         return Entry(f"{picture}.jpg", (9, 9), "digest")
     time = picture % 50 / 2
-    return Entry(frame_id(f"{picture // 50}#t=.mp4", time), (9, 9), "digest", span=(time, time + 0.5))
+    place = f"#t={time:.3f}"
+    return Entry(f"{picture // 50}#t=.mp4{place}", (9, 9), "digest", span=(time, time + 0.5), place=place)
 
 
 def joined(matches, guesses=()):

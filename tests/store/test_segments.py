@@ -18,7 +18,7 @@ def make_record(name, random):
         "term/words": random.choice([0, 3, 300, 70_000], rows),
         "payload/words": random.integers(0, 256, (rows, 2), np.uint8),
     }
-    entry = Entry(name, (640, 480), "digest", (1, 2, 3), {"rows": int(rows)})
+    entry = Entry(name, (640, 480), "0123456789abcdef" * 2, (1, 2, 3), {"rows": int(rows)})
     return Record(entry, (80, 60), columns if rows else {}, {"note": lambda: blob} if rows % 2 else {})
 
 

@@ -4,7 +4,7 @@ import { Latest, get } from "./api.js";
 import { blank, byId, failure, fill, html } from "./dom.js";
 import { isFiltered, where } from "./filters.js";
 import { image, sourceOf } from "./pictures.js";
-import { counted, nameOf, number, titleOf, whenOf } from "./wording.js";
+import { counted, nameOf, number, placeOf, titleOf } from "./wording.js";
 
 const PAGE_SIZE = 48;
 const TYPING_PAUSE_MS = 200;
@@ -17,7 +17,7 @@ const tile = (picture) =>
   html("li", {},
     html("button", { class: "tile", title: picture.id, "aria-label": titleOf(picture), onclick: () => onPick(picture) },
       html("span", { class: "view" },
-        image(sourceOf(picture, 400)), picture.video && html("span", { class: "badge when" }, whenOf(picture))),
+        image(sourceOf(picture, 400)), placeOf(picture) && html("span", { class: "badge when" }, placeOf(picture))),
       html("bdi", { class: "clipped" }, nameOf(picture))));
 
 function show({ total, pictures }) {

@@ -42,7 +42,7 @@ export function matchedPoints(hit, { picture, box }, zoomed) {
       n % every === 0 && svg("line", { x1, y1, x2, y2 }),
       svg("circle", { cx: x1, cy: y1, r: 3 }), svg("circle", { cx: x2, cy: y2, r: 3 }));
   });
-  const source = picture.file?.name ?? titleOf(picture);
+  const source = picture.upload?.name ?? titleOf(picture);
   const caption = pairs.length
     ? `${counted(pairs.length, "point")} of ${source} matched here${every > 1 ? ". Lines join a sample of them" : ""}.`
     : "The search kept no matched points for this hit.";

@@ -1,4 +1,4 @@
-// Showing pictures. A picture has a `size`, and either an `id` and a `preview` or an uploaded `file` and its `url`.
+// Showing pictures. A picture has a `size`, and either an `id` and a `preview` or an `upload` and its `url`.
 
 import { html, svg } from "./dom.js";
 
@@ -44,7 +44,7 @@ export function boxed(picture, box) {
 
 export function closeUp(picture, box) {
   const region = box ?? wholeOf(picture);
-  const content = picture.file
+  const content = picture.upload
     ? svg("svg", { viewBox: viewBoxOf(region), preserveAspectRatio: "xMidYMid slice" }, backdrop(picture))
     : image(`${sourceOf(picture, 160)}&box=${region}`);
   return html("span", { class: "close-up", "aria-hidden": true }, content);

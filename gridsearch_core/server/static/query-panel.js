@@ -21,7 +21,7 @@ function render() {
   const { picture, box, marks, previous } = query;
   byId("welcome").hidden = true;
   byId("query").hidden = byId("to-query").hidden = byId("search").disabled = false;
-  byId("query-name").textContent = picture.file?.name ?? titleOf(picture);
+  byId("query-name").textContent = picture.upload?.name ?? titleOf(picture);
   byId("back").hidden = !previous;
   byId("marks").hidden = !marks.length;
   byId("search-label").textContent = marks.length ? `Search again with ${counted(marks.length, "mark")}` : "Search";

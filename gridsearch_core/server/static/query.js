@@ -61,9 +61,9 @@ class Query {
 
   /** The examples as the fields of a search. */
   get fields() {
-    return this.examples.flatMap(({ picture: { id, file }, box, right }) =>
-      file
-        ? [["image", file], ["box", box?.join(",") ?? ""]]
+    return this.examples.flatMap(({ picture: { id, upload }, box, right }) =>
+      upload
+        ? [["image", upload], ["box", box?.join(",") ?? ""]]
         : [[right ? "stored" : "stored_negative", JSON.stringify({ id, box })]]);
   }
 }

@@ -4,7 +4,7 @@ import { blank, byId, failure, fill, html, icon } from "./dom.js";
 import { hitActions } from "./hit-actions.js";
 import { openHit } from "./hit-dialog.js";
 import { boxed, clipped, closeUp } from "./pictures.js";
-import { GUESSES, counted, nameOf, titleOf, turnAdvice, verdict, whenOf } from "./wording.js";
+import { GUESSES, counted, nameOf, placeOf, titleOf, turnAdvice, verdict } from "./wording.js";
 
 function show(title, summary, ...content) {
   byId("verdict").textContent = title;
@@ -26,7 +26,7 @@ function card(hit, rank, open, searchOnward) {
   return html("li", { class: `card ${hit.match ? "match" : "guess"}`, "aria-label": titleOf(hit) },
     html("button", { class: "view", "aria-label": `Open hit ${rank}, ${titleOf(hit)}`, onclick: open },
       boxed(hit, box), html("span", { class: "badge" }, String(rank)),
-      hit.video && html("span", { class: "badge when" }, whenOf(hit))),
+      placeOf(hit) && html("span", { class: "badge when" }, placeOf(hit))),
     html("div", { class: "row" },
       closeUp(hit, box),
       html("div", { class: "grows clipped" },

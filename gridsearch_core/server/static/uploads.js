@@ -22,7 +22,7 @@ async function upright(chosen, mostBytes, signal) {
   const file = new File([await chosen.arrayBuffer()], chosen.name);
   const response = await post("upright", [["image", file]], signal);
   const size = ["Width", "Height"].map((side) => Number(response.headers.get(`X-Picture-${side}`)));
-  return { file, size, jpeg: await response.blob() };
+  return { upload: file, size, jpeg: await response.blob() };
 }
 
 export function startUploads(mostBytes, pick) {

@@ -8,8 +8,10 @@ export const counted = (count, noun, plural = `${noun}s`) => `${number(count)} $
 
 export const boxText = (box) => box.map(Math.round).join(",");
 
-/** The last part of a path, for a picture, a frame or a hit. */
-export const nameOf = ({ id, video }) => (video ?? id).split(/[/\\]/).at(-1) || id;
+const lastPart = (path) => path.split(/[/\\]/).at(-1) || path;
+
+/** For a picture, a frame or a hit: the last part of its path, and its member if that is an archive. */
+export const nameOf = ({ id, video, file, member }) => [lastPart(file ?? video ?? id), member].filter(Boolean).join(", ");
 
 function clock(seconds) {
   const [hours, minutes, rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
@@ -18,10 +20,13 @@ function clock(seconds) {
 }
 
 /** "0:12 to 0:19" for an appearance, "0:12" for a frame, and nothing for a picture. */
-export const whenOf = ({ video, time, start = time, end = time }) =>
+const whenOf = ({ video, time, start = time, end = time }) =>
   video ? [...new Set([clock(start), clock(end)])].join(" to ") : "";
 
-export const titleOf = (item) => [nameOf(item), whenOf(item)].filter(Boolean).join(", ");
+/** The time in a video, or the page in a document. */
+export const placeOf = (item) => (item.page ? `page ${item.page}` : whenOf(item));
+
+export const titleOf = (item) => [nameOf(item), placeOf(item)].filter(Boolean).join(", ");
 
 export function verdict(hits) {
   const found = hits.filter((hit) => hit.match);
