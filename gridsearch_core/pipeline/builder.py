@@ -42,6 +42,7 @@ class _FeatureChain(Options):
 class SearchHalf(Options):
     min_size: int = pydantic.Field(256, ge=1, le=4096)
     max_size: int | None = pydantic.Field(None, ge=32, le=4096)
+    trim: bool = False
     features: dict[str, Any] = pydantic.Field(default_factory=dict)
     scorers: list[Any] = pydantic.Field(min_length=1)
     localizer: Any
@@ -199,7 +200,13 @@ class _Builder:
             provided = self.fit(stage, provided | self.field_words(stage, by_field, key), key)
         stored = Resolution(index.size, index.detail or 1.0), index.keep_descriptors, features, fields
         return Pipeline(
-            *stored, (search.min_size, search.max_size), scorers, localizer, rerankers, Sources(self.registry)
+            *stored,
+            (search.min_size, search.max_size),
+            search.trim,
+            scorers,
+            localizer,
+            rerankers,
+            Sources(self.registry),
         )
 
 

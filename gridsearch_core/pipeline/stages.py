@@ -65,6 +65,7 @@ class Pipeline:
     """With the search half's `query_` options applied."""
     fields: Mapping[str, Stage[RegionalFeature]]
     query_sizes: tuple[int, int | None]
+    trims_queries: bool
     scorers: list[Stage[Scorer]]
     localizer: Stage[Localizer]
     rerankers: list[Stage[Reranker]]
@@ -98,6 +99,7 @@ class Pipeline:
             "search": {
                 "min_size": self.query_sizes[0],
                 "max_size": self.query_sizes[1],
+                "trim": self.trims_queries,
                 "features": chains(for_query=True),
                 "scorers": [stage.settings() for stage in self.scorers],
                 "localizer": self.localizer.settings(),

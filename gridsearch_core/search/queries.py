@@ -17,6 +17,7 @@ from ..pipeline.stages import Pipeline
 from ..plugin import Box, Candidate, Features
 from ..store.entries import Entry
 from ..store.trained import Models
+from .artwork import trimmed
 from .packets import fingerprint_of, packet_bytes, parse_packet
 
 Given = tuple[PictureSource | Stored, Box | None]
@@ -115,7 +116,11 @@ def extract_example(
     read: Callable[..., Picture] | None = None,
 ) -> Extracted:
     name = name_of(source, "the query")
-    picture = (read or pipeline.sources.read)(source, longest=pipeline.query_longest, box=box, margin=_MARGIN)
+
+    def read_box(within: Box | None) -> Picture:
+        return (read or pipeline.sources.read)(source, longest=pipeline.query_longest, box=within, margin=_MARGIN)
+
+    picture = trimmed(read_box, _MARGIN) if box is None and pipeline.trims_queries else read_box(box)
     scale, (left, top) = picture.scale, picture.origin
     to_working = np.array([[scale, 0, -left * scale], [0, scale, -top * scale], [0, 0, 1]])
     if mirrored:

@@ -7,6 +7,7 @@ index:
   fields:
     words: {use: visual_words, features: sift, cell: 24}
 search:
+  trim: true
   features:
     sift:
       extractor: {query_tilts: [1.7], query_features: 1100}

@@ -63,7 +63,7 @@ class PatchFusion(Reranker):
         matched, middle = np.array([bool(fit and fit.match) for fit in fits]), np.sort(similarity)[len(similarity) // 2]
         gain = patch_strength(seen, matched, middle, against[kept], count)
         boxes, total, stays = reconciled(fits, strength[pictures], boxes, gain, field.sizes[pictures])
-        confidence = confidence_of(total * chance_evidence(count), count, 1)
+        confidence = confidence_of(total * chance_evidence(count), count)
 
         hits = {}
         columns = (column.tolist() for column in (stays, pictures, score[kept], boxes, confidence))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain, compress
 
 import numpy as np
 import pydantic
@@ -11,6 +12,8 @@ from gridsearch_core.plugin import Box, Candidate, Context, Features, Field, Que
 
 from ..lib.geometry.confidence import MATCH, confidence_of
 from ..lib.geometry.fits import same_place
+from ..lib.matching.areas import total_area
+from ..lib.matching.copies import originals
 
 _MAX_PER_REGION = 400
 _LARGEST_FEATURE = 0.15  # of the object's size: larger ones describe mostly its surroundings
@@ -34,43 +37,34 @@ class QueryExpansion(Reranker):
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
         fields = (matches.field for matches in context.scores.matches)
         field = next((field for field in fields if field.quantizer and "decoding" in field.quantizer.provides()), None)
-        sources: dict[int, Candidate] = {}
-        for candidate in candidates:
-            if (
-                candidate.transform is not None
-                and candidate.confidence >= self.min_confidence
-                and len(sources) < self.regions
-            ):
-                sources.setdefault(candidate.picture, candidate)
+        likely = [hit for hit in candidates if hit.transform is not None and hit.confidence >= self.min_confidence]
+        sources: dict[int, list[Candidate]] = defaultdict(list)
+        for candidate in compress(likely, originals(likely, context.scores.field.sizes)):
+            if len(sources[candidate.example]) < self.regions:
+                sources[candidate.example].append(candidate)
         if not sources or not field:
             return list(candidates)
-        count = min(-(-self.features // len(sources)), _MAX_PER_REGION)
-        regions = defaultdict(list)
-        trust: dict[float, float] = {}  # by the x of a feature, which tells an inlier's source
-        for source in sources.values():
-            region = self._region(field, source, query.positives[source.example].outline, count)
-            regions[source.example].append(region)
-            trust |= dict.fromkeys(region.points.xy[:, 0].astype(np.float32).tolist(), source.confidence)
-        examples = tuple(
-            context.example(query.positives[number].outline, {field.features: Features.concatenate(parts)})
-            for number, parts in regions.items()
-        )
-        numbers, least = list(regions), min(source.confidence for source in sources.values())
+        examples, trust = [], {}  # by the x of a feature, which tells an inlier's source
+        for number, own in sources.items():
+            outline, count = query.positives[number].outline, min(-(-self.features // len(own)), _MAX_PER_REGION)
+            regions = [self._region(field, source, outline, count) for source in own]
+            examples.append(context.example(outline, {field.features: Features.concatenate(regions)}))
+            for source, region in zip(own, regions, strict=True):
+                trust |= dict.fromkeys(region.points.xy[:, 0].astype(np.float32).tolist(), source.confidence)
+        numbers, least = list(sources), min(trust.values(), default=0.0)
         again = []
-        for found in context.search(replace(query, positives=examples), len(candidates)):
-            if found.picture in sources:  # a source would only find itself
-                continue
+        for found in context.search(replace(query, positives=tuple(examples)), len({c.picture for c in candidates})):
             confidence = found.confidence
             if confidence > least and found.pairs is not None:
                 # The first k inliers prove a share of the evidence, and no more surely than the kth one's source.
                 sure = np.sort([trust.get(x, least) for x in found.pairs[:, 0].tolist()])[::-1]
                 proof = found.score * np.arange(1, len(sure) + 1) / len(sure)
-                proven = confidence_of(proof, len(context.collection.allowed), len(examples))
+                proven = confidence_of(proof, total_area(context.collection))
                 confidence = min(confidence, float(np.minimum(sure, proven).max(initial=least)))
             again.append(
                 replace(found, confidence=confidence, match=confidence >= MATCH, example=numbers[found.example])
             )
-        return _merged(candidates, again, set(sources))
+        return _merged(candidates, again, {id(source) for own in sources.values() for source in own})
 
     def _region(self, field: Field, source: Candidate, outline: Box, count: int) -> Features:
         assert source.transform is not None and field.quantizer
@@ -89,24 +83,26 @@ class QueryExpansion(Reranker):
 
 
 def _merged(direct: Sequence[Candidate], again: Sequence[Candidate], sources: set[int]) -> list[Candidate]:
-    """Direct matches and the sources keep their places at the head. For the rest, both searches' scores add up."""
-    head = [candidate for candidate in direct if candidate.match or candidate.picture in sources]
-    boxes = defaultdict(list)
-    for candidate in head:
-        boxes[candidate.picture].append(candidate.box)
-    guesses = {candidate.picture: candidate for candidate in direct if candidate.picture not in boxes}
+    """Direct matches and the sources, which would only find themselves, keep their places at the head.
+
+    For the rest, both searches' scores for one place add up.
+    """
+    head = [candidate for candidate in direct if candidate.match or id(candidate) in sources]
+    settled, guesses = defaultdict(list), defaultdict(list)
+    for candidate in direct:
+        (settled if candidate.match or id(candidate) in sources else guesses)[candidate.picture].append(candidate)
     tail = []
     for found in again:
-        if guess := guesses.pop(found.picture, None):
-            best = guess if guess.score > found.score and not found.match else found
-            confidence = max(guess.confidence, found.confidence)
-            tail.append(replace(best, score=guess.score + found.score, confidence=confidence))
-        elif not boxes[found.picture] or (
-            found.match and not any(same_place(found.box, b) for b in boxes[found.picture])
-        ):
+        if any(same_place(found.box, other.box) for other in settled[found.picture]):
+            continue
+        own = guesses[found.picture]
+        if (twin := next((slot for slot, guess in enumerate(own) if same_place(found.box, guess.box)), None)) is None:
             tail.append(found)
-        boxes[found.picture].append(found.box)
-    tail = sorted([*tail, *guesses.values()], key=lambda candidate: (not candidate.match, -candidate.score))
+            continue
+        guess = own.pop(twin)
+        best = guess if guess.score > found.score and not found.match else found
+        tail.append(replace(best, score=guess.score + found.score, confidence=max(guess.confidence, found.confidence)))
+    tail = sorted(chain(tail, *guesses.values()), key=lambda candidate: (not candidate.match, -candidate.score))
     # Scores must not rise down the list.
     for slot in range(len(tail) - 2, -1, -1):
         if tail[slot].score < tail[slot + 1].score:

@@ -12,6 +12,7 @@ from gridsearch_core.plugin import Candidate, Collection, Context, Query, Rerank
 from ..lib.geometry.confidence import MATCH, confidence_of, evidence_of
 from ..lib.geometry.consensus import Tolerances
 from ..lib.geometry.fits import boxes_under, fit_pictures, same_place
+from ..lib.matching.areas import total_area
 
 _SMALL_COLLECTION = 2000
 _MATCHES_PER_INSTANCE = 400
@@ -46,7 +47,7 @@ class Verification(Reranker):
             example, most = query.positives[matches.example], _MATCHES_PER_INSTANCE * query.instances
             fits = fit_pictures(matches, example, np.array(pictures, np.int64), tolerances, query.instances, most)
             evidence, proof = evidence_of(fits, example.outline)
-            confidence = confidence_of(proof, len(context.collection.allowed), len(query.positives))
+            confidence = confidence_of(proof, total_area(context.collection))
             boxes, sizes = boxes_under(fits.transform, example.outline), matches.field.sizes[pictures][:, None]
             # Expansion also matches the object's surroundings, and those alone can put it outside the picture.
             there = np.nonzero(fits.inliers * ((boxes[..., :2] < sizes - 1) & (boxes[..., 2:] > 1)).all(axis=-1))
@@ -60,11 +61,11 @@ class Verification(Reranker):
 
 
 def _distinct(fits: list[Candidate]) -> list[Candidate]:
-    """One picture's best fit, and the matches at other places."""
+    """One picture's best fit, and those at other places."""
     kept: list[Candidate] = []
     for fit in sorted(fits, key=lambda candidate: -candidate.score):
         twin = next((slot for slot, other in enumerate(kept) if same_place(fit.box, other.box)), None)
-        if twin is None and (fit.match or not kept):
+        if twin is None:
             kept.append(fit)
         elif twin is not None and fit.example != kept[twin].example:
             kept[twin] = replace(kept[twin], score=kept[twin].score + _OTHER_EXAMPLES * fit.score)

@@ -8,6 +8,7 @@ import pydantic
 
 from gridsearch_core.plugin import Array, Collection, Example, Field, Matches, Query, Scorer, Scores, kernel
 
+from ..lib.matching.areas import areas_of
 from ..lib.matching.neighbours import distinct_points, nearest_rows
 from ..lib.matching.pose_support import pose_support
 
@@ -16,7 +17,7 @@ from ..lib.matching.pose_support import pose_support
 _BASE, _GAIN = 0.7, 7.0
 _SOFTNESS = 0.5  # s, as a share of the feature's mean distance: estimates of small distances are mostly noise
 _LEAST_RADIUS = 0.3  # likewise for r: where an object is in many pictures, the last neighbour is a true match too
-_COPIES = 16  # and then a feature may keep this many times as many neighbours
+_MOST_MATCHES = 2_000_000  # bounds the memory where copies of a picture are all equally near
 _LEAST_SUPPORT = 1.5  # about one good match
 _NEGATIVE = 0.75  # less than all: what the object shares with a look-alike is still some evidence for it
 _MAX_MASS = 256
@@ -42,7 +43,7 @@ class MatchInformation(Scorer):
 
     def score(self, query: Query, collection: Collection, so_far: Scores | None) -> Scores:
         field = collection.fields[self.field]
-        total = int(field.row_counts.sum())
+        total = int(field.row_counts.sum(where=field.alive))
         count = max(3, round(self.neighbours * math.sqrt(total / 1e6)))
         negatives = [self._matches(field, e, 0, count, []) for e in query.negatives if field.name in e.rows]
         claims = [_chosen(matches, np.flatnonzero(value)) for matches, value in negatives]
@@ -62,12 +63,13 @@ class MatchInformation(Scorer):
     ) -> tuple[Matches, Array]:
         """The strongest match of each stored point, and what it adds to its cell."""
         points = example.features[field.features].points
-        found = nearest_rows(field, example.rows[field.name], len(points), count, _COPIES * count, self.max_distance)
+        most = max(count, _MOST_MATCHES // len(points))
+        found = nearest_rows(field, example.rows[field.name], len(points), count, most, self.max_distance)
         found, point = distinct_points(field, found)
         soft = _SOFTNESS * found.typical + np.float32(1e-9)
         reach = np.maximum(found.radius, _LEAST_RADIUS * found.typical) + soft
         weight = _BASE + _GAIN * np.log(reach.take(found.feature) / (found.distance + soft.take(found.feature)))
-        damp_bursts(found.picture, found.feature, weight)
+        damp_bursts(found.picture, found.feature, weight, areas_of(field))
         best = best_per_row(found.picture, point, weight, int(point.max(initial=0)) + 1)
         matches = _chosen(Matches(field, number, found.feature, found.picture, found.row, weight), best)
         if claims:
@@ -100,8 +102,11 @@ def _unclaimed(matches: Matches, claims: list[Matches]) -> Matches:
 
 
 @kernel
-def damp_bursts(picture: Array, feature: Array, weight: Array) -> None:
-    """A feature that matches many rows of one picture, as stripes do, says little about each (Jégou et al., 2009)."""
+def damp_bursts(picture: Array, feature: Array, weight: Array, areas: Array) -> None:
+    """A feature that matches many rows of one picture, as stripes do, says little about each (Jégou et al., 2009).
+
+    A large picture has room for more.
+    """
     totals, running = np.empty_like(weight), np.float32(0)
     for i in range(len(weight)):
         running = weight[i] + running * ((i > 0) & (picture[i] == picture[i - 1]) & (feature[i] == feature[i - 1]))
@@ -109,7 +114,7 @@ def damp_bursts(picture: Array, feature: Array, weight: Array) -> None:
     for i in range(len(weight) - 2, -1, -1):
         totals[i] = totals[i + ((picture[i] == picture[i + 1]) & (feature[i] == feature[i + 1]))]
     for i in range(len(weight)):
-        weight[i] *= np.sqrt(weight[i] / totals[i])
+        weight[i] *= np.sqrt(weight[i] / (weight[i] + (totals[i] - weight[i]) / areas[picture[i]]))
 
 
 @kernel

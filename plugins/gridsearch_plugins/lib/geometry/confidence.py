@@ -37,7 +37,7 @@ def evidence_of(fits: Fits, outline: Box) -> tuple[Array, Array]:
     return evidence, evidence * np.minimum(inner / _ENOUGH_INSIDE, 1).reshape(evidence.shape) ** 2
 
 
-def chance_evidence(pictures: int) -> float:
+def chance_evidence(pictures: float) -> float:
     """What one picture a search reaches by accident."""
     return float(_CHANCE * pictures**_GROWTH)
 
@@ -47,7 +47,7 @@ def evidence_behind(confidence: Array) -> Array:
     return np.asarray((confidence / (_ACCIDENTS_AT_MATCH * np.maximum(1 - confidence, 1e-9))) ** (1 / _TAIL))
 
 
-def confidence_of(evidence: Array, pictures: int, examples: int) -> Array:
+def confidence_of(evidence: Array, pictures: float) -> Array:
     """1 / (1 + 100 a), where a is the number of hits this good that a search for an absent object gives."""
-    accidents = examples * (chance_evidence(pictures) / np.maximum(evidence, 1e-3)) ** _TAIL
+    accidents = (chance_evidence(pictures) / np.maximum(evidence, 1e-3)) ** _TAIL
     return np.asarray(1 / (1 + accidents / _ACCIDENTS_AT_MATCH))

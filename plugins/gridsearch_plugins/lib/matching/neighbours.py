@@ -11,6 +11,7 @@ from ..simd import below, lowest_bit, popcount
 _ROW_BITS = PostingLists.ROW_BITS
 _FEATURES_AT_ONCE = 128  # so that their distances are still in the cache when they are ranked
 _HALVINGS = 10
+_GOLDEN_RATIO = 1.618033988749895
 _ALL_BUT_EQUAL = np.float32(0.15)  # of the mean distance
 _TINY = np.float32(1e-30)
 _SPARE = np.zeros(64, np.float32)  # distances are read 64 at a time
@@ -33,22 +34,21 @@ class Neighbours:
 def nearest_rows(
     field: Field, rows: Rows, features: int, count: int, most: int, limit: float | None = None
 ) -> Neighbours:
-    """The nearest `count` for each feature, or up to `most` if so many are all but equal to it, within `limit`.
+    """The nearest `count` for each feature, within `limit`. Ties and copies of the feature come on top, up to `most`.
 
-    Rows that are not allowed count towards the nearest and are then left out, so a filter changes no match's rank.
+    Rows that a filter hides count towards the nearest and are then left out, so a filter changes no match's rank.
     Distances that differ by less than 0.2% of the feature's mean distance count as tied.
     """
     assert field.quantizer and rows.payload is not None
     first_rows = rows.features().searchsorted(np.arange(features + 1))
     segments = field.lists(rows.term, near=rows.payload)
-    hiding = not field.allowed.all()
+    has_removed, is_filtered = not field.alive.all(), not np.array_equal(field.allowed, field.alive)
     radius, typical = np.zeros(features, np.float32), np.zeros(features, np.float32)
     # Where each feature's distances start among those of each segment.
     offsets = np.array([starts_of(lists.stops - lists.starts)[first_rows] for lists in segments]).reshape(
         -1, features + 1
     )
-    found = np.empty((min(features * most, int(offsets[:, -1].sum())), 4), np.int32)
-    held = 0
+    batches = [np.zeros((0, 4), np.int32)]
     for first in range(0, features if segments else 0, _FEATURES_AT_ONCE):
         last = min(first + _FEATURES_AT_ONCE, features)
         own = slice(first_rows[first], first_rows[last])
@@ -63,24 +63,27 @@ def nearest_rows(
             raise PluginError(f"The quantizer of the field '{field.name}' must return one distance for each posting.")
         distances = np.concatenate([*scans, _SPARE], dtype=np.float32)
         runs = offsets[:, first : last + 1] + (starts_of(list(map(len, scans)))[:-1] - offsets[:, first])[:, None]
-        _means(distances, runs, typical[first:last])
-        means = typical[first:last]
+        if has_removed:
+            _keep_only(field.alive, distances, parts, runs)
+        _means(distances, runs, means := typical[first:last])
         outer = 2 * means + _TINY if limit is None else np.full_like(means, limit)
-        inner, quota = _bracket(distances, runs, means, count, most, outer)
+        inner, ties, total = _bracket(distances, runs, means, count, most, outer)
         radius[first:last] = outer
-        if hiding:
-            for lists, run in zip(parts, runs, strict=True):
-                _hide(
-                    distances[run[0] :], lists.starts, lists.stops, lists.postings, field.allowed[lists.first_picture :]
-                )
-            # Hidden copies must not crowd out the allowed ones.
-            outer = np.maximum(outer, _ALL_BUT_EQUAL * means).clip(None, limit)
-            inner, quota = _bracket(distances, runs, means, count, most, outer)
+        if is_filtered:
+            _keep_only(field.allowed, distances, parts, runs)
+            inner, ties, total = _bracket(distances, runs, means, most, most, outer)
+        batches.append(np.empty((total, 4), np.int32))
+        held = 0
         for lists, run in zip(parts, runs, strict=True):
             where = (lists.starts, lists.stops, lists.postings, lists.first_picture)
-            held = _collect(distances, run, *where, first, inner, outer, quota, found, held)
-    feature, picture, row, distance = _by_picture(found[:held], len(field.allowed))
+            held = _collect(distances, run, *where, first, inner, outer, ties, batches[-1], held)
+    feature, picture, row, distance = _by_picture(np.concatenate(batches), len(field.allowed))
     return Neighbours(feature, picture, row, distance.view(np.float32), radius, typical)
+
+
+def _keep_only(pictures: Array, distances: Array, parts: list[PostingLists], runs: Array) -> None:
+    for lists, run in zip(parts, runs, strict=True):
+        _hide(distances[run[0] :], lists.starts, lists.stops, lists.postings, pictures[lists.first_picture :])
 
 
 def distinct_points(field: Field, found: Neighbours) -> tuple[Neighbours, Array]:
@@ -106,12 +109,12 @@ def _first_meetings(picture: Array, feature: Array, point: Array, points: int) -
 @kernel
 def _means(distances: Array, runs: Array, out: Array) -> None:
     for feature in range(len(out)):
-        total, count = np.float32(0), 0
+        total, count = 0.0, 0  # in double precision, so that the order of the postings leaves no trace
         for run in runs:
             own = distances[run[feature] : run[feature + 1]]
             for j in range(len(own)):
-                total += own[j]
-            count += len(own)
+                total += own[j] if own[j] < np.inf else np.float32(0)
+                count += own[j] < np.inf
         out[feature] = total / max(1, count)
 
 
@@ -141,22 +144,32 @@ def _count_nearer(distances: Array, runs: Array, feature: int, limit: np.float32
 
 
 @kernel
-def _bracket(distances: Array, runs: Array, means: Array, count: int, most: int, outer: Array) -> tuple[Array, Array]:
-    """Narrows `outer` by bisection. All within the inner limit are neighbours, and a quota of those up to the outer."""
-    inner, quota = np.zeros(len(means), np.float32), np.zeros(len(means), np.int64)
+def _bracket(
+    distances: Array, runs: Array, means: Array, count: int, most: int, outer: Array
+) -> tuple[Array, Array, int]:
+    """Narrows `outer` by bisection. Returns the inner limits, the ties between the two, and the number of neighbours.
+
+    A row of `ties` has how many there are, how many of them are taken, and the phase at which thinning starts.
+    Each feature has another phase, so that every one of very many copies of a picture gets some features.
+    """
+    inner, ties, total = np.zeros(len(means), np.float32), np.zeros((len(means), 3), np.int64), 0
     for feature in range(len(means)):
-        wanted = min(max(count, _count_nearer(distances, runs, feature, _ALL_BUT_EQUAL * means[feature] + _TINY)), most)
-        quota[feature] = wanted
+        wanted = min(count + _count_nearer(distances, runs, feature, _ALL_BUT_EQUAL * means[feature] + _TINY), most)
+        sure, possible = 0, _count_nearer(distances, runs, feature, outer[feature])
         for _ in range(_HALVINGS):
+            if possible <= wanted:
+                break
             middle = (inner[feature] + outer[feature]) / np.float32(2)
             within = _count_nearer(distances, runs, feature, middle)
             if within <= wanted:
-                inner[feature], quota[feature] = middle, wanted - within
+                inner[feature], sure = middle, within
             if within >= wanted:
-                outer[feature] = middle
-            if within == wanted:
-                break
-    return inner, quota
+                outer[feature], possible = middle, within
+        tied = possible - sure
+        ties[feature, 0], ties[feature, 1] = tied, min(possible, most) - sure
+        ties[feature, 2] = int(feature * _GOLDEN_RATIO % 1 * tied)
+        total += min(possible, most)
+    return inner, ties, total
 
 
 @kernel
@@ -170,7 +183,7 @@ def _collect(
     first_feature: int,
     inner: Array,
     outer: Array,
-    quota: Array,
+    ties: Array,
     found: Array,
     held: int,
 ) -> int:
@@ -184,9 +197,10 @@ def _collect(
                 at = start + lowest_bit(near)
                 near &= near - np.uint64(1)
                 if distances[at] >= inner[feature]:
-                    quota[feature] -= 1
-                    if quota[feature] < 0:
+                    ties[feature, 2] += ties[feature, 1]
+                    if ties[feature, 2] < ties[feature, 0]:
                         continue
+                    ties[feature, 2] -= ties[feature, 0]
                 while at >= row_stop:
                     row += 1
                     row_stop += stops[row] - starts[row]

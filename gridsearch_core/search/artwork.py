@@ -1,0 +1,67 @@
+"""A query that lies on a plain backdrop, as artwork does: the object is its ink, whatever the canvas around it."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ..base.arrays import Array
+from ..input.pictures import Picture
+from ..plugin import Box
+
+# In grey values. A backdrop is even to within the first, and ink is beyond the second, which JPEG's ringing is not.
+_EVEN, _INK = 4, 24
+_LEAST_INK = 4  # pixels each way
+
+
+def trimmed(read: Callable[[Box | None], Picture], margin: float) -> Picture:
+    """The box is that of the ink, with `margin` of the backdrop all round. Any other picture comes as it is."""
+    whole = read(None)
+    if (backdrop := _backdrop(whole)) is None or (ink := _ink_box(whole, backdrop)) is None:
+        return whole
+    picture = read(ink)
+    # Where the canvas dwarfs the ink, the first look was coarse.
+    if picture.scale > 2 * whole.scale and (ink := _ink_box(picture, backdrop)):
+        picture = read(ink)
+    (x0, y0, x1, y1), (height, width) = picture.box, picture.pixels.shape[:2]
+    border = margin * max(x1 - x0, y1 - y0)
+    left, top, right, bottom = (max(0, math.ceil(border - gap)) for gap in (x0, y0, width - x1, height - y1))
+    if picture.mask is not None:
+        backdrop = picture.pixels[np.unravel_index(picture.mask.argmin(), picture.mask.shape)]
+    return replace(
+        picture,
+        pixels=cv2.copyMakeBorder(
+            picture.pixels, top, bottom, left, right, cv2.BORDER_CONSTANT, value=backdrop.tolist()
+        ),
+        mask=None if picture.mask is None else np.pad(picture.mask, ((top, bottom), (left, right))),
+        origin=(picture.origin[0] - left / picture.scale, picture.origin[1] - top / picture.scale),
+        box=(x0 + left, y0 + top, x1 + left, y1 + top),
+    )
+
+
+def _backdrop(picture: Picture) -> Array | None:
+    """The colour of what is transparent, or else the one that the corners and a good part of the edge share."""
+    pixels = picture.pixels
+    if picture.mask is not None:
+        return np.asarray(pixels[np.unravel_index(picture.mask.argmin(), picture.mask.shape)])
+    corners = pixels[[0, 0, -1, -1], [0, -1, 0, -1]].astype(int)
+    colour, edge = np.median(corners, axis=0), np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    # Ink that is cut close may take a corner or two.
+    is_even = (abs(corners - colour).max(axis=1) <= _EVEN).sum() >= 2 and (
+        abs(edge - colour).max(axis=1) <= _EVEN
+    ).mean() > 0.5
+    return colour.astype(np.uint8) if is_even else None
+
+
+def _ink_box(picture: Picture, backdrop: Array) -> Box | None:
+    """In the full picture's pixels."""
+    if picture.mask is None:
+        ink = ~cv2.inRange(picture.pixels, backdrop - float(_INK), backdrop + float(_INK))
+    else:
+        ink = picture.mask.astype(np.uint8)
+    x, y, width, height = cv2.boundingRect(ink)
+    edges = np.array([x, y, x + width, y + height]) / picture.scale + np.tile(picture.origin, 2)
+    x0, y0, x1, y1 = np.minimum(edges, np.tile(picture.size, 2)).tolist()
+    return (x0, y0, x1, y1) if min(x1 - x0, y1 - y0) >= _LEAST_INK else None
