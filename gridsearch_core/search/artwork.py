@@ -14,6 +14,8 @@ from ..plugin import Box
 # In grey values. A backdrop is even to within the first, and ink is beyond the second, which JPEG's ringing is not.
 _EVEN, _INK = 4, 24
 _LEAST_INK = 4  # pixels each way
+_FRINGE = 0.04  # of the ink's size: an object's pale edge may be too like an opaque backdrop to count as ink
+_RUNS_OFF = 0.6  # of two opposite edges. With so much ink on them, it is a picture between bars, and no artwork.
 
 
 def trimmed(read: Callable[[Box | None], Picture], margin: float) -> Picture:
@@ -62,6 +64,12 @@ def _ink_box(picture: Picture, backdrop: Array) -> Box | None:
     else:
         ink = picture.mask.astype(np.uint8)
     x, y, width, height = cv2.boundingRect(ink)
-    edges = np.array([x, y, x + width, y + height]) / picture.scale + np.tile(picture.origin, 2)
-    x0, y0, x1, y1 = np.minimum(edges, np.tile(picture.size, 2)).tolist()
+    edges = np.array([x, y, x + width, y + height], float)
+    if picture.mask is None:
+        across, down = ink[:, x : x + width] > 0, ink[y : y + height] > 0
+        if not width or max(across[[0, -1]].mean(), down[:, [0, -1]].mean()) > _RUNS_OFF:
+            return None
+        edges += _FRINGE * np.array([-width, -height, width, height])
+    edges = edges / picture.scale + np.tile(picture.origin, 2)
+    x0, y0, x1, y1 = edges.clip(0, np.tile(picture.size, 2)).tolist()
     return (x0, y0, x1, y1) if min(x1 - x0, y1 - y0) >= _LEAST_INK else None
