@@ -173,13 +173,17 @@ def _resized(image: Image.Image, region: Box, scale: float, *, may_draft: bool) 
     left, top = math.floor(x0), math.floor(y0)
     reduced = _reduced(image, (left, top, math.ceil(x1), math.ceil(y1)), factor)
     within = (x0 - left) / factor, (y0 - top) / factor, (x1 - left) / factor, (y1 - top) / factor
+    if size == reduced.size and within == (0, 0, *size):  # resizing would only copy it
+        return reduced
     return reduced.resize(size, Image.Resampling.BICUBIC, within)
 
 
 def _reduced(image: Image.Image, region: tuple[int, int, int, int], factor: int) -> Image.Image:
-    """Convert and shrink in bands, so that a huge picture is in memory only once."""
+    """Convert and shrink in bands, so that a huge picture is in memory only once. It may return `image` itself."""
     left, top, right, bottom = region
     mode, convert = eight_bit_converter(image)
+    if factor == 1 and image.mode == mode != "RGBa" and region == (0, 0, *image.size):
+        return image
     reduced = Image.new(mode, (math.ceil((right - left) / factor), math.ceil((bottom - top) / factor)))
     rows = factor * max(1, _BAND_PIXELS // ((right - left) * factor))
     for y in range(top, bottom, rows):

@@ -29,7 +29,8 @@ def encode_tiles(pixels: Array, longest: int) -> bytes:
     zoom, level, tiles = min(1.0, longest / max(width, height)), cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), []
     levels = _levels(max(1, round(width * zoom)), max(1, round(height * zoom)))
     for size in levels:
-        level = cv2.resize(level, size, interpolation=cv2.INTER_AREA)
+        if size != level.shape[1::-1]:
+            level = cv2.resize(level, size, interpolation=cv2.INTER_AREA)
         for y, x in itertools.product(range(0, size[1], _TILE), range(0, size[0], _TILE)):
             tiles.append(cv2.imencode(".jpg", level[y : y + _TILE, x : x + _TILE], _ENCODING)[1].tobytes())
     starts = starts_of(list(map(len, tiles))) + 4 * (3 + len(tiles))
