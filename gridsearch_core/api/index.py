@@ -233,16 +233,17 @@ class Index(Reader[Snapshot]):
     ) -> AddReport:
         """Read again the files whose pictures would be stored otherwise today, and keep their metadata.
 
-        `detail` sets `index.detail` first. Without it, an index at 800 pixels takes the resolution of its preset. A
+        `detail` sets `index.detail` first. Without it, an index from format 1 takes the resolution of its preset. A
         picture whose file cannot be read stays as it is. Searches go on meanwhile, and an interrupted run resumes.
         """
         frame_every = checked_interval("frame_every", frame_every)
         self._check_identities(self._pipeline)
         with self._committing(progress) as committer:
             manifest, resolution = committer.writer.snapshot.manifest, committer.pipeline.resolution
+            has_old_default = manifest.began_in_format_1 and resolution.size == USUAL_SIDE
             if detail is not None:
                 resolution = load_pipeline(manifest.at_resolution({"detail": detail}).config, self._registry).resolution
-            elif manifest.preset and resolution.size == USUAL_SIDE and self._registry.find("preset", manifest.preset):
+            elif has_old_default and manifest.preset and self._registry.find("preset", manifest.preset):
                 resolution = load_pipeline(manifest.preset, self._registry).resolution
             committer.writer.publish(manifest.at_resolution(resolution.settings()))
             committer.pipeline = replace(committer.pipeline, resolution=resolution)

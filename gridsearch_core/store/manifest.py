@@ -47,6 +47,8 @@ class Manifest(BaseModel, frozen=True):
     config: dict[str, Any]
     preset: str | None = None
     """Whose search half `config` has, unchanged. The index then follows that preset from release to release."""
+    began_in_format_1: bool = False
+    """Every preset had a fixed size then, so the size in `config` need not be anyone's choice."""
     versions: dict[str, int]
     """The `version` of each component that shaped the stored data."""
     identities: dict[str, str] = {}
@@ -111,8 +113,9 @@ def parse_manifest(folder: Path, text: bytes) -> Manifest:
             )
         del content["checksum"]
         if _with_checksum(content) == text:
-            preset = {"preset": preset_of(content["config"]["search"])} if content["format"] == 1 else {}
-            return Manifest.model_validate(content | preset)
+            if content["format"] == 1:
+                content |= {"preset": preset_of(content["config"]["search"]), "began_in_format_1": True}
+            return Manifest.model_validate(content)
     except (ValueError, TypeError, KeyError, RecursionError):
         pass
     raise damaged(folder / MANIFEST, "has changed since it was written")

@@ -90,3 +90,9 @@ def test_the_command(gridsearch, index, files):
     assert run.code == 0
     assert "Skipped files/a.png" in run.out and "Read 3 files again." in run.out
     assert labels(index) == before
+
+
+def test_a_size_that_was_chosen_on_top_of_a_preset_stays(tmp_path):
+    with Index.create(tmp_path / "fixed", {"extends": "default", "index": {"size": 800}}) as index:
+        index.reindex()
+        assert index.info().config["index"]["size"] == 800
