@@ -1,6 +1,7 @@
 """What clients send, as values for the public API. Pictures leave here as bytes or as `Stored`, never as text."""
 
 import json
+import math
 from contextlib import suppress
 from itertools import zip_longest
 from typing import Annotated, Any, Literal
@@ -9,8 +10,9 @@ from urllib.parse import parse_qsl
 from fastapi import Depends, HTTPException, Query, Request, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 
-from gridsearch_core import Box, InputError, PictureError, Stored, pixel_count
+from gridsearch_core import Box, InputError, PictureError, Stored, pixel_count, read_picture
 from gridsearch_core.base.arguments import parse_box
+from gridsearch_core.base.errors import UnknownFormatError
 
 from .limits import Limits
 from .service import Service
@@ -95,13 +97,24 @@ def _stored(text: str, service: Service) -> Example:
 
 
 def read_uploads(uploads: list[UploadFile], limits: Limits) -> list[bytes]:
-    """Only their headers are decoded here."""
-    files, pixels = [upload.file.read() for upload in uploads], 0
+    """Of pictures only the headers are decoded here."""
+    files, pixels, others = [upload.file.read() for upload in uploads], 0, []
     for file in files:
-        with suppress(PictureError):  # a packet, or else the engine gives the cause before it decodes anything
+        try:
             pixels += pixel_count(file)
+        except UnknownFormatError:
+            others.append(file)
+        except PictureError:
+            pass  # the engine gives the cause before it decodes anything
+    # Only drawing it tells how large a drawing or a page comes out, so that stops as soon as the limit is passed.
+    for file in others:
+        if pixels <= limits.pixels:
+            with suppress(PictureError):  # a packet, or else the engine gives the cause
+                pixels += math.prod(read_picture(file, longest=1).size)
     if pixels > limits.pixels:
-        raise HTTPException(413, f"The upload has {pixels:,} pixels, and the limit is {limits.pixels:,} a request.")
+        least = "at least " if others else ""
+        sentence = f"The upload has {least}{pixels:,} pixels, and the limit is {limits.pixels:,} a request."
+        raise HTTPException(413, sentence)
     return files
 
 

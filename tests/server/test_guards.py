@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor, as_completed
 import pytest
 from fastapi import FastAPI
 from server.clients import BEARER, TOKEN, found, png, refusal, search
+from source_files import pdf, svg
 from toys import with_words
 
 from gridsearch_core import InputError
@@ -153,3 +154,13 @@ def test_a_full_queue_refuses_searches_but_not_thumbnails(serve, index, monkeypa
             release.set()
     assert sorted(each.result().status_code for each in searches) == [200, 200, 200, 503]
     assert found(search(client, QUERY))
+
+
+def test_a_drawing_counts_with_the_pixels_at_which_it_is_drawn(serve, index):
+    drawing = svg('<rect width="50" height="50" fill="red"/>')  # 800 by 400
+    client = serve(index, pixels=500_000)
+    assert client.post("/api/upright", files={"image": drawing}).status_code == 200
+    assert "at least 640,000 pixels" in refusal(search(client, *[drawing] * 5), 413)
+    assert "pixels" in refusal(
+        search(serve(index, pixels=10_000), pdf(("/MediaBox[0 0 99 99]", "9 9 20 20 re f"))), 413
+    )
