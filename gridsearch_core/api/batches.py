@@ -134,8 +134,7 @@ def _find(
     if not examples:
         return None, [Skipped(name, "it has no example")]
     try:
-        matches = _matches(index, examples, top, options)
-        return Finding(examples, matches[:top], top is None or len(matches) <= top), []
+        return _finding(index, examples, top, options), []
     except (PictureError, QueryError) as error:
         if len(examples) == 1:
             return None, [Skipped(str(examples[0]), _reason(error))]
@@ -148,18 +147,15 @@ def _find(
     return finding, skipped + more
 
 
-def _matches(index: Index | Shards, examples: list[Path], top: int | None, options: Mapping[str, Any]) -> list[Hit]:
-    """All of them, or up to one more than `top`, which tells whether `top` leaves some out."""
-    count = top + 1 if top else _FIRST_TOP
+def _finding(index: Index | Shards, examples: list[Path], top: int | None, options: Mapping[str, Any]) -> Finding:
+    # A search verifies at least `top` pictures, so asking for all at once would be slow.
+    count = top or _FIRST_TOP
     while True:
         hits = index.search(examples, top=count, **options)
         if hits.missing:
             raise ShardError(hits.missing[0], "did not answer, and a report cannot be marked as partial")
-        matches = [hit for hit in hits if hit.match]
-        # Only the best candidates are verified. If most of those match, so may some of the next.
-        crowded = hits and (hits[-1].match or 2 * len(matches) > count)
-        if top or not crowded or count >= len(index) * options.get("instances", 1):
-            return matches
+        if top or hits.complete:
+            return Finding(examples, [hit for hit in hits if hit.match], hits.complete)
         count *= _WIDENING
 
 

@@ -138,6 +138,8 @@ class Reader(ABC, Generic[Viewed]):
         gives at most `instances` hits. `mirror` also finds the object's mirror image. `config` swaps the search half
         of the pipeline. A packet from a `QueryEncoder`, as bytes or a file, can stand in for any picture, and so can
         `Stored(id)`. `score_maps` gives each hit the scores of its picture's cells.
+
+        An example that is a picture of the index settles the verdict at its own place.
         """
         top, instances = at_least_one("top", top), at_least_one("instances", instances, most=MAX_INSTANCES)
         examples = split_examples(query, box), split_examples(() if negatives is None else negatives)

@@ -73,6 +73,8 @@ class Hit:
     """In a document, counted from 1."""
     member: str | None = None
     """In an archive."""
+    is_query: bool = False
+    """Whether it is the very place that was given as a positive example, and so is no find."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -81,6 +83,7 @@ class Hit:
             "box": [round(edge, 1) for edge in self.box],
             "match": self.match,
             "confidence": round(self.confidence, 4),
+            "is_query": self.is_query,
             **({"notes": dict(self.notes)} if self.notes else {}),
             **({"video": self.video, "time": self.time, "start": self.start, "end": self.end} if self.video else {}),
             **place_json(self),
@@ -88,16 +91,21 @@ class Hit:
 
 
 class SearchResult(list[Hit]):
-    """The hits, best first. `timings` holds seconds by stage; `extract` is decoding and feature extraction."""
+    """Matches, then guesses. `timings` holds seconds by stage; `extract` is decoding and feature extraction."""
 
-    def __init__(self, hits: Iterable[Hit], timings: Mapping[str, float], missing: Iterable[str] = ()) -> None:
+    def __init__(
+        self, hits: Iterable[Hit], timings: Mapping[str, float], missing: Iterable[str] = (), complete: bool = True
+    ) -> None:
         super().__init__(hits)
         self.timings = dict(timings)
         self.missing = list(missing)
         """The shards that were left out, if partial results were asked for."""
+        self.complete = complete
+        """False if `top` cut matches off."""
 
     def to_json(self) -> dict[str, Any]:
-        return {"hits": [hit.to_json() for hit in self]} | ({"missing": self.missing} if self.missing else {})
+        missing = {"missing": self.missing} if self.missing else {}
+        return {"hits": [hit.to_json() for hit in self], "complete": self.complete, **missing}
 
 
 @dataclass(frozen=True)

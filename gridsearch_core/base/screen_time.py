@@ -10,11 +10,16 @@ def span(hit: Hit) -> tuple[float, float]:
     return hit.start or 0.0, hit.end or 0.0
 
 
+def finds(hits: Iterable[Hit]) -> list[Hit]:
+    """The matches that count: all but the query's own picture."""
+    return [hit for hit in hits if hit.match and not hit.is_query]
+
+
 def by_video(hits: Iterable[Hit]) -> dict[str, list[Hit]]:
-    """The matches in each video, in order of time."""
+    """The finds in each video, in order of time."""
     videos: dict[str, list[Hit]] = {}
-    for hit in sorted(hits, key=span):
-        if hit.match and hit.video:
+    for hit in sorted(finds(hits), key=span):
+        if hit.video:
             videos.setdefault(hit.video, []).append(hit)
     return dict(sorted(videos.items()))
 
@@ -32,7 +37,7 @@ def seconds_shown(hits: Iterable[Hit]) -> float:
 
 def pictures_matched(hits: Iterable[Hit]) -> int:
     """Frames are not counted."""
-    return len({hit.id for hit in hits if hit.match and not hit.video})
+    return len({hit.id for hit in finds(hits) if not hit.video})
 
 
 def in_reading_order(matches: Iterable[Hit]) -> list[Hit]:

@@ -84,7 +84,9 @@ def search(
         else:
             with spinner("Searching"):
                 hits = index.search(examples, negatives=unwanted, top=top or _TOP, **options)
-                outputs.write({pictures[0].stem: hits}, lambda: render_page(index, hits, examples, unwanted))
+                outputs.write(
+                    {pictures[0].stem: hits}, lambda: render_page(index, hits, examples, unwanted, hits.complete)
+                )
 
     if as_json:
         print_json((report if folder else hits).to_json())
@@ -92,7 +94,7 @@ def search(
     if folder:
         print_batch(report)
     else:
-        print_hits(hits, top or _TOP)
+        print_hits(hits)
         if hits.missing:
             print_line(f"These results are partial: {', '.join(hits.missing)} did not answer.", style="bold yellow")
     if outputs.paths:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from gridsearch_core import Hit, Skipped
-from gridsearch_core.base.screen_time import in_reading_order
+from gridsearch_core import Hit, SearchResult, Skipped
+from gridsearch_core.base.screen_time import finds, in_reading_order
 from gridsearch_core.report.wording import (
     CUT_SHORT,
     GUESSES,
@@ -12,7 +12,8 @@ from gridsearch_core.report.wording import (
     batch_verdict,
     box_text,
     clock,
-    place_name,
+    is_found,
+    listed_name,
     short_name,
     totals,
     verdict,
@@ -25,13 +26,13 @@ if TYPE_CHECKING:
     from gridsearch_core import BatchReport
 
 
-def print_hits(hits: Sequence[Hit], top: int) -> None:
+def print_hits(hits: SearchResult) -> None:
     matches, guesses = ([hit for hit in hits if hit.match == wanted] for wanted in (True, False))
-    print_line(verdict(hits), style="bold green" if matches else "bold yellow")
+    print_line(verdict(hits, hits.complete), style="bold green" if finds(hits) else "bold yellow")
     if matches:
         _print_rows(matches, hits)
-    if len(matches) == top:
-        print_line("Every hit shown is a match, so a larger --top may find more.", style="yellow")
+    if not hits.complete:
+        print_line(CUT_SHORT, style="yellow")
     if guesses:
         print_line()
         print_line(f"Guesses: {GUESSES}", style="yellow")
@@ -42,12 +43,15 @@ def print_batch(report: "BatchReport") -> None:
     """The totals come last, where a terminal leaves them in view."""
     for name, finding in report.queries.items():
         if finding.hits:
-            print_line(f"{name}: {verdict(finding.hits)}", style="bold green")
+            print_line(
+                f"{name}: {verdict(finding.hits, finding.complete)}",
+                style="bold green" if is_found(finding) else "bold yellow",
+            )
             _print_rows(in_reading_order(finding.hits), finding.hits)
             if not finding.complete:
                 print_line(CUT_SHORT, style="yellow")
             print_line()
-    print_line(batch_verdict(report.hits), style="bold")
+    print_line(batch_verdict(report.queries.values()), style="bold")
     shown = len(TOTALS) if any(hit.video for hits in report.hits.values() for hit in hits) else 1
     rows = [[*totals(finding.hits, finding.complete)[:shown], name] for name, finding in report.queries.items()]
     print_table(rows, header=[*TOTALS[:shown], "Query"], numbers=shown)
@@ -73,7 +77,7 @@ def _print_rows(shown: Sequence[Hit], ranked: Sequence[Hit], style: str | None =
 
 def _place(hit: Hit) -> str:
     """Times in columns of their own would leave a narrow terminal no room for names."""
-    return ("" if hit.time is None else f"{when(hit)} (best {clock(hit.time)}) in ") + place_name(hit)
+    return ("" if hit.time is None else f"{when(hit)} (best {clock(hit.time)}) in ") + listed_name(hit)
 
 
 def _notes(hit: Hit) -> str:

@@ -143,6 +143,11 @@ def digest_of(location: Location) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
 
 
+def digest_of_bytes(content: bytes) -> str:
+    """That of a file with this content."""
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
 def has_vanished(name: str) -> bool:
     """Not if the file system merely will not say. A file that a link now leads to has another id."""
     try:

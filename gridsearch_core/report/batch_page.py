@@ -4,11 +4,23 @@ import sys
 from collections.abc import Sequence
 
 from gridsearch_core import BatchReport, Finding, Hit, Index, Shards
-from gridsearch_core.base.screen_time import by_video, in_reading_order, seconds_shown, span
+from gridsearch_core.base.screen_time import by_video, finds, in_reading_order, seconds_shown, span
 
 from .markup import document, escaped
 from .page import by_picture, hit_card, query_view, searched
-from .wording import CUT_SHORT, TOTALS, batch_verdict, box_text, clock, place_name, short_name, totals, verdict, when
+from .wording import (
+    CUT_SHORT,
+    TOTALS,
+    batch_verdict,
+    box_text,
+    clock,
+    is_found,
+    listed_name,
+    short_name,
+    totals,
+    verdict,
+    when,
+)
 
 # A page for a hundred queries must still open, so further matches are rows of text.
 _MOST_CARDS = 24
@@ -34,7 +46,7 @@ def render_batch(index: Index | Shards, report: BatchReport, title: str) -> str:
     ]
     return document(
         title=title,
-        heading=batch_verdict(report.hits),
+        heading=batch_verdict(report.queries.values()),
         summary=f"{searched(index, bool(videos))} The queries are in {_text(title)}.",
         main=f'<div class="batch">{"".join(parts)}</div>',
     )
@@ -56,9 +68,9 @@ def _icon(finding: Finding) -> str:
 
 def _totals(report: BatchReport, anchors: dict[str, str], icons: dict[str, str], columns: int) -> str:
     rows = []
-    for name, finding in sorted(report.queries.items(), key=lambda each: (-each[1].seconds, -len(each[1].hits))):
+    for name, finding in sorted(report.queries.items(), key=lambda each: (-each[1].seconds, -len(finds(each[1].hits)))):
         label = f'<a href="#{anchors[name]}">{_text(name)}</a>'
-        label = label if finding.hits else f"<p>{_text(name)} <i>not found</i></p>"
+        label = label if is_found(finding) else f"<p>{_text(name)} <i>not found</i></p>"
         figures = totals(finding.hits, finding.complete)[:columns]
         rows.append([f'<div class="place">{icons[name]}{label}</div>', *figures])
     return f'<section id="totals">{_table(rows, ["Query", *TOTALS[:columns]])}</section>'
@@ -89,14 +101,14 @@ def _matches(index: Index | Shards, name: str, finding: Finding, anchor: str, ic
     shown = dict.fromkeys(hit.id for hit in ordered if hit.id in best)
     cards = "".join(hit_card(index, pictures[each], _CARD_SIDE) for each in shown)
     rest = [
-        [_text(place_name(hit)), when(hit), f"{hit.confidence:.2f}", box_text(hit.box)]
+        [_text(listed_name(hit)), when(hit), f"{hit.confidence:.2f}", box_text(hit.box)]
         for hit in ordered
         if hit.id not in best
     ]
     table = _table(rest, ["File", "Appears" * any(hit.video for hit in ordered), "Confidence", "Box"])
     return f"""<section id="{anchor}" class="match">
 <div class="place">{icon}<div><h2>{_text(name)}</h2>
-<p>{verdict(finding.hits)} {"" if finding.complete else CUT_SHORT}</p></div></div>
+<p>{verdict(finding.hits, finding.complete)} {"" if finding.complete else CUT_SHORT}</p></div></div>
 <div class="cards">{cards}</div>
 {f"<details><summary>{len(rest):,} more</summary>{table}</details>" if rest else ""}
 </section>"""

@@ -32,7 +32,7 @@ def to_csv(results: Results) -> str:
     keys = sorted({key for hits in results.values() for hit in hits for key in hit.metadata})
     text = io.StringIO()
     table = csv.writer(text)
-    table.writerow(map(_cell, [*_COLUMNS.split(","), *(f"metadata.{key}" for key in keys)]))
+    table.writerow(map(_cell, [*_COLUMNS.split(","), *(f"metadata.{key}" for key in keys), "is_query"]))
     for query, hits in results.items():
         for rank, hit in enumerate(hits, 1):
             shown = hit.to_json()
@@ -50,6 +50,7 @@ def to_csv(results: Results) -> str:
                         hit.page,
                         hit.member,
                         *map(hit.metadata.get, keys),
+                        hit.is_query,
                     ],
                 )
             )

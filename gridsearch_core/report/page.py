@@ -7,9 +7,10 @@ from pathlib import Path
 from PIL import Image
 
 from gridsearch_core import Box, Hit, Index, PictureError, Shards, read_picture
+from gridsearch_core.base.screen_time import finds
 
 from .markup import data_url, document, escaped
-from .wording import GUESSES, box_text, clock, counted, place_name, short_name, verdict, when
+from .wording import CUT_SHORT, GUESSES, OWN_PICTURE, box_text, clock, counted, place_name, short_name, verdict, when
 
 Examples = Sequence[tuple[Path, Box | None]]
 """Pictures, each with its box or None."""
@@ -20,20 +21,23 @@ _CLOSE_UP_SIDE = 128
 _LABEL_SIZE = 0.05
 
 
-def render_page(index: Index | Shards, hits: Sequence[Hit], examples: Examples, negatives: Examples = ()) -> str:
+def render_page(
+    index: Index | Shards, hits: Sequence[Hit], examples: Examples, negatives: Examples = (), complete: bool = True
+) -> str:
     queries = [_query_card(path, box, "Query") for path, box in examples]
     queries += [_query_card(path, box, "Negative") for path, box in negatives]
     pictures = by_picture(hits)
     found = {hit.id for hit in hits if hit.match}
     matches = [hit_card(index, ranked) for name, ranked in pictures.items() if name in found]
     guesses = [hit_card(index, ranked) for name, ranked in pictures.items() if name not in found]
+    count = f"{len({hit.id for hit in finds(hits)})}{'' if complete else '+'}"
     return document(
         title=examples[0][0].name,
-        heading=verdict(hits),
+        heading=verdict(hits, complete),
         summary=searched(index, any(hit.video for hit in hits)),
         beside=f'<div class="queries">{"".join(queries)}</div>',
-        main=_section("matches", "Matches", "", matches)
-        + _section("guesses", "Guesses", GUESSES.capitalize(), guesses),
+        main=_section("matches", "Matches", count, "" if complete else CUT_SHORT, matches)
+        + _section("guesses", "Guesses", str(len(guesses)), GUESSES.capitalize(), guesses),
     )
 
 
@@ -49,11 +53,11 @@ def by_picture(hits: Sequence[Hit]) -> dict[str, dict[int, Hit]]:
     return pictures
 
 
-def _section(name: str, heading: str, note: str, cards: list[str]) -> str:
+def _section(name: str, heading: str, count: str, note: str, cards: list[str]) -> str:
     if not cards:
         return ""
     return f"""<section id="{name}">
-<div class="heading"><h2>{heading} <span>{len(cards)}</span></h2><p>{note}</p></div>
+<div class="heading"><h2>{heading} <span>{count}</span></h2><p>{note}</p></div>
 <div class="cards">{"".join(cards)}</div>
 </section>"""
 
@@ -96,7 +100,7 @@ def hit_card(index: Index | Shards, ranked: dict[int, Hit], side: int = _THUMBNA
         f"""<div class="place {_kind(hit)}">{_close_up(thumbnail, hit) if thumbnail else ""}<div>
 {title if rank == first_rank else ""}
 <p>{f"#{rank} {_kind(hit)}, " if several else ""}confidence <b>{hit.confidence:.2f}</b></p>
-<p>box {box_text(hit.box)}</p>
+<p>box {box_text(hit.box)}</p>{f"<p><b>{OWN_PICTURE}</b></p>" if hit.is_query else ""}
 </div></div>"""
         for rank, hit in ranked.items()
     )

@@ -1,14 +1,19 @@
 """What the page and the terminal both say."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from gridsearch_core import Box, Hit, IndexInfo
-from gridsearch_core.base.screen_time import by_video, pictures_matched, seconds_shown, span
+from gridsearch_core.base.screen_time import by_video, finds, pictures_matched, seconds_shown, span
+
+if TYPE_CHECKING:
+    from gridsearch_core import Finding
 
 GUESSES = "the closest of the rest, with too little evidence to call a match."
-CUT_SHORT = "There are more matches than --top lets through."
+CUT_SHORT = "There are more matches than --top lets through: raise it to see the rest."
+OWN_PICTURE = "the query's own picture"
 TOTALS = ("Pictures", "Appearances", "On screen")
 
 # Control characters, line separators, the marks that reorder text, and the stand-ins for bytes that are not UTF-8.
@@ -59,20 +64,35 @@ def when(hit: Hit) -> str:
     return " to ".join(map(clock, span(hit))) if hit.video else ""
 
 
-def verdict(hits: Sequence[Hit]) -> str:
-    found, pictures, videos = sum(hit.match for hit in hits), pictures_matched(hits), len(by_video(hits))
-    times = f" {found:,} times" if found > pictures + videos else ""
+def verdict(hits: Sequence[Hit], complete: bool = True) -> str:
+    found, pictures, videos = len(finds(hits)), pictures_matched(hits), len(by_video(hits))
+    if not complete and not found:
+        return f"More matched than {OWN_PICTURE}."
+    if not found:
+        return f"Nothing matched but {OWN_PICTURE}." if any(hit.is_query for hit in hits) else "Nothing matched."
+    least = "" if complete else "at least "
+    times = f" {least}{found:,} times" if found > pictures + videos else ""
     places = " and ".join(counted(count, noun) for count, noun in ((pictures, "picture"), (videos, "video")) if count)
-    duration = f", on screen for {clock(seconds_shown(hits))}" if videos else ""
-    return f"Found{times} in {places}{duration}." if found else "Nothing matched."
+    duration = f", on screen for {least}{clock(seconds_shown(hits))}" if videos else ""
+    return f"Found{times} in {least}{places}{duration}."
 
 
-def batch_verdict(results: Mapping[str, Sequence[Hit]]) -> str:
-    return f"Found {sum(map(bool, results.values())):,} of {counted(len(results), 'object')}."
+def batch_verdict(findings: Collection["Finding"]) -> str:
+    found = sum(map(is_found, findings))
+    return f"Found {found:,} of {counted(len(findings), 'object')}."
+
+
+def is_found(finding: "Finding") -> bool:
+    return bool(finds(finding.hits)) or not finding.complete
+
+
+def listed_name(hit: Hit) -> str:
+    """For a row of a table."""
+    return place_name(hit) + (f" ({OWN_PICTURE})" if hit.is_query else "")
 
 
 def totals(matches: Sequence[Hit], complete: bool) -> list[str]:
     """The figures under `TOTALS`. A plus marks those that may be too low."""
-    appearances = sum(bool(hit.video) for hit in matches)
+    appearances = sum(bool(hit.video) for hit in finds(matches))
     figures = f"{pictures_matched(matches):,}", f"{appearances:,}", clock(seconds_shown(matches))
     return [figure + ("" if complete else "+") for figure in figures]

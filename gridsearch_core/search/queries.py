@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import xxhash
 
 from ..base.arguments import name_of
 from ..base.arrays import Array
@@ -18,6 +19,7 @@ from ..plugin import Box, Candidate, Features
 from ..store.entries import Entry
 from ..store.trained import Models
 from .artwork import trimmed
+from .origins import Origin, origin_of
 from .packets import fingerprint_of, packet_bytes, parse_packet
 
 Given = tuple[PictureSource | Stored, Box | None]
@@ -44,6 +46,8 @@ class Extracted:
     compact: Mapping[str, Array] | None = None
     """The codes of features that came quantized. Their vectors have no columns."""
     mask: Array | None = None
+    origins: tuple[Origin, ...] = ()
+    """One for each time that the user gave it."""
 
 
 def split_examples(given: ExampleSource | Sequence[ExampleSource], box: Box | None = None) -> list[Given]:
@@ -70,18 +74,34 @@ def split_examples(given: ExampleSource | Sequence[ExampleSource], box: Box | No
 def read_examples(
     pipeline: Pipeline, models: Models, given: Sequence[Given], mirror: bool, read_stored: Callable[..., Picture]
 ) -> list[Extracted]:
-    examples = []
+    """Each distinct example once, under its first number, so that repeating one gives it no more weight."""
+    examples: dict[int, Extracted] = {}
     for number, (source, box) in enumerate(given):
         flips = (False, True) if mirror else (False,)
         if isinstance(source, Stored):
-            examples += [extract_example(pipeline, source.id, box, number, flip, read_stored) for flip in flips]
+            views = [extract_example(pipeline, source.id, box, number, flip, read_stored) for flip in flips]
         elif (packet := packet_bytes(source)) is None:
-            examples += [extract_example(pipeline, source, box, number, flip) for flip in flips]
+            views = [extract_example(pipeline, source, box, number, flip) for flip in flips]
         elif box is not None or mirror:
             raise QueryError("A packet holds no pixels, so it can be neither cut to a box nor mirrored.")
         else:
-            examples.append(packet_example(pipeline, models, packet, source, number))
-    return examples
+            views = [packet_example(pipeline, models, packet, source, number)]
+        keys = list(map(_content_key, views))
+        for key, view in zip(keys, views, strict=True):
+            examples.setdefault(key, view)
+        upright = examples[keys[0]]
+        examples[keys[0]] = replace(upright, origins=(*upright.origins, origin_of(source, box)))
+    return list(examples.values())
+
+
+def _content_key(example: Extracted) -> int:
+    """The same however the picture was named: by a path, as bytes, or as `Stored`."""
+    arrays = [example.to_working, example.pixels, example.mask, *(example.compact or {}).values()]
+    arrays += [found.points.xy for found in example.features.values()]
+    digest = xxhash.xxh3_128(repr(example.outline).encode())
+    for array in arrays:
+        digest.update(b"" if array is None else array.tobytes())
+    return digest.intdigest()
 
 
 def compact_features(pipeline: Pipeline) -> tuple[str, int]:

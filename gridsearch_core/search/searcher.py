@@ -12,9 +12,10 @@ import numpy as np
 from ..base.errors import QueryError
 from ..base.results import Hit, ScoreMap, SearchResult, Span
 from ..input.metadata import Where
+from ..pipeline.contracts import Contract
 from ..pipeline.features import make_example
 from ..pipeline.stages import Pipeline
-from ..plugin import Candidate, Collection, Field, Query
+from ..plugin import Collection, Field, Query
 from ..store.segment_reader import SegmentReader
 from ..store.trained import models_of
 from ..store.view import View
@@ -24,11 +25,13 @@ from .filters import allowed_by
 from .queries import Extracted, to_hit
 from .ranking import Ranking, Timings
 from .stored_pictures import read_crops
+from .verdicts import Judged, Marks, judged, marks_of
 
 # Rerankers set memory aside for this many in every picture of the shortlist.
 MAX_INSTANCES = 100
 _WIDENING = 4
 
+Spans = dict[int, Span | None]
 Viewed = TypeVar("Viewed", bound=View[SegmentReader])
 
 
@@ -85,43 +88,71 @@ class Searcher(Generic[Viewed]):
             name = request.positives[0].name
             raise QueryError(f"There are no features in {name}: it is too plain or too small to search for.")
         ranking = Ranking.of(pipeline, self.models, Query(positives, negatives, request.instances), collection, timings)
-        return SearchResult(self._hits(request, ranking) if ranking else [], timings, self.snapshot.missing)
+        marks = marks_of(request.positives, request.negatives, self.snapshot, self._sizes, collection.allowed)
+        shown, spans = self._shown(request, ranking, marks)
+        hits = [self._hit(request, one, spans) for one in shown[: request.top]]
+        if request.score_maps and ranking:
+            hits = self._with_score_maps(hits, [one.candidate.picture for one in shown[: request.top]], ranking)
+        return SearchResult(hits, timings, self.snapshot.missing, not _is_cut(shown, request.top))
 
-    def _hits(self, request: Request, ranking: Ranking) -> list[Hit]:
+    def _shown(self, request: Request, ranking: Ranking | None, marks: Marks) -> tuple[list[Judged], Spans]:
+        """All that could be hits. Only a shortlist is verified, so one that is crowded with matches is widened."""
+        if ranking is None:
+            return self._thinned(judged([], marks), request.instances)
         # No component is sized for more than there can be.
-        top = min(request.top, max(1, len(ranking.collection)) * request.instances)
-        candidates, spans = self._shown(ranking, top, request.timings)
+        count = min(request.top, max(1, len(ranking.collection)) * request.instances)
+        count = max(count, _shortlist(request.pipeline, ranking.collection))
+        while True:
+            candidates = ranking.best(count, request.timings)
+            shown, spans = self._thinned(judged(candidates, marks), request.instances)
+            matched = {candidate.picture for candidate in candidates if candidate.match}
+            if 2 * len(matched) <= count or count >= len(ranking.scores.candidates):
+                return shown, spans
+            # More matches would be cut off as well, but more frames may lengthen an appearance that is shown.
+            if _is_cut(shown, request.top) and not any(map(spans.get, matched)):
+                return shown, spans
+            count *= _WIDENING
+
+    def _thinned(self, ranked: list[Judged], instances: int) -> tuple[list[Judged], Spans]:
+        """With one frame for each appearance in a video, and at most `instances` places in a picture."""
+        spans: Spans = {}
+        if any(segment.entries.has_frames for segment in self.snapshot.segments):
+            spans = appearances([one.candidate for one in ranked], self.snapshot.entry)
+            ranked = [one for one in ranked if one.candidate.picture in spans]
         boxes: Counter[int] = Counter()
-        hits: dict[tuple[int, int], Hit] = {}
-        for candidate in candidates:
-            boxes[picture := int(candidate.picture)] += 1
-            if boxes[picture] <= request.instances and len(hits) < top:
-                entry = self.snapshot.entry(picture)
-                hit = to_hit(candidate, entry, int(self._sizes[picture].max()), request.positives[candidate.example])
-                if entry.span and (span := spans[picture]):
-                    hit = replace(hit, start=span[0], end=span[1])
-                hits[picture, boxes[picture]] = hit
-        if not request.score_maps:
-            return list(hits.values())
-        pictures, field = np.unique(np.array([picture for picture, _ in hits], np.int64)), ranking.scores.field
-        cells, starts = ranking.scores.grids(pictures)
-        grids = dict(zip(pictures.tolist(), np.split(cells, starts[1:]), strict=False))
+        kept = []
+        for slot, one in sorted(enumerate(ranked), key=lambda numbered: not numbered[1].is_confirmed):
+            boxes[one.candidate.picture] += 1
+            if boxes[one.candidate.picture] <= instances:
+                kept.append(slot)
+        return [ranked[slot] for slot in sorted(kept)], spans
+
+    def _hit(self, request: Request, one: Judged, spans: Spans) -> Hit:
+        picture, example = int(one.candidate.picture), request.positives[one.candidate.example]
+        hit = to_hit(one.candidate, self.snapshot.entry(picture), int(self._sizes[picture].max()), example)
+        if span := spans.get(picture):
+            hit = replace(hit, start=span[0], end=span[1])
+        return replace(hit, is_query=True) if one.is_query else hit
+
+    def _with_score_maps(self, hits: list[Hit], pictures: list[int], ranking: Ranking) -> list[Hit]:
+        distinct, field = np.unique(np.array(pictures, np.int64)), ranking.scores.field
+        cells, starts = ranking.scores.grids(distinct)
+        grids = dict(zip(distinct.tolist(), np.split(cells, starts[1:]), strict=False))
         shares = np.minimum(field.cell / self._sizes.max(axis=1), 1)
         return [
             replace(hit, score_map=ScoreMap(grids[n].reshape(field.grid_shapes[n]), float(shares[n]) * max(hit.size)))
-            for (n, _), hit in hits.items()
+            for n, hit in zip(pictures, hits, strict=True)
         ]
 
-    def _shown(self, ranking: Ranking, count: int, timings: Timings) -> tuple[list[Candidate], dict[int, Span | None]]:
-        """The candidates, with one frame for each appearance in a video."""
-        while True:
-            candidates = ranking.best(count, timings)
-            if not any(segment.entries.has_frames for segment in self.snapshot.segments):
-                return candidates, {}
-            spans = appearances(candidates, self.snapshot.entry)
-            matched = {candidate.picture for candidate in candidates if candidate.match}
-            # A shortlist that is full of matching frames may have cut an appearance short, or left one out.
-            is_full = 2 * len(matched) > len(candidates) and any(self.snapshot.entry(n).span for n in matched)
-            if count >= len(ranking.scores.candidates) or not is_full:
-                return [candidate for candidate in candidates if candidate.picture in spans], spans
-            count = _WIDENING * max(count, len(candidates))
+
+def _is_cut(shown: Sequence[Judged], top: int) -> bool:
+    return len(shown) > top and bool(shown[top].candidate.match)
+
+
+def _shortlist(pipeline: Pipeline, collection: Collection) -> int:
+    """How many pictures the rerankers see at least. What they return cannot tell, since they may drop some."""
+    count = 0
+    for stage in pipeline.rerankers:
+        with stage.running() as reranker:
+            count = max(count, Contract(stage).count(reranker.shortlist(collection), "shortlist"))
+    return count

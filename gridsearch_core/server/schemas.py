@@ -71,6 +71,7 @@ class Hit(TypedDict):
     box: Box
     match: bool
     confidence: float
+    is_query: bool
     notes: NotRequired[dict[str, Value]]
     video: NotRequired[str]
     time: NotRequired[float]
@@ -90,6 +91,7 @@ class Hit(TypedDict):
 
 class Hits(TypedDict):
     hits: list[Hit]
+    complete: bool
     timings: NotRequired[dict[str, float]]
     missing: NotRequired[list[str]]
 

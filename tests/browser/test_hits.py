@@ -179,3 +179,23 @@ def test_pages_and_members_are_named_and_can_be_searched_with(visit, demo, tmp_p
     expect(page.locator("#query-name")).to_have_text("a.tif, page 2")
     answered(page)
     assert "a.tif" in names(page)
+
+
+def test_the_query_s_own_picture_is_no_find_but_a_marked_one_is(page):
+    expect(page.locator("#verdict")).to_have_text("Found in 3 pictures")
+    button(card(page, "scene-08.jpg"), "Right").click()
+    search(page)
+    expect(page.locator("#verdict")).to_have_text("Found in 3 pictures")
+    expect(page.locator(".own")).to_have_count(0)
+    button(card(page, "scene-08.jpg"), "Search this").click()
+    answered(page)
+    expect(card(page, "scene-08.jpg").locator(".own")).to_have_text("The query's own picture")
+    expect(page.locator("#verdict")).to_have_text("Found in 2 pictures")
+
+
+def test_a_count_that_was_cut_is_not_final(page):
+    for top, heading in (("2", "Found in at least 2 pictures"), ("3", "Found in 3 pictures")):
+        page.get_by_label("Hits", exact=True).fill(top)
+        page.keyboard.press("Enter")
+        expect(page.locator("#verdict")).to_have_text(heading)
+        expect(page.locator("#more")).to_have_count(int(top == "2"))

@@ -32,7 +32,7 @@ def test_a_box_drawn_with_the_mouse_finds_that_object_and_not_its_neighbour(visi
     button(page, "scene-05.jpg").click()
     drag(page, true_box(demo, "volpek", "scene-05.jpg"))
     search(page)
-    expect(page.locator("#verdict")).to_have_text("Found in 3 pictures")
+    expect(page.locator("#verdict")).to_have_text("Found in 2 pictures")  # besides its own
     assert names(page) == VOLPEK
     assert names(page, "#guesses")
     assert_box_lands(page, demo, "volpek", "scene-05.jpg")

@@ -35,7 +35,7 @@ def answer(monkeypatch):
 
         def fake(_, query, top, **options):
             calls.append({"top": top, **options})
-            return SearchResult(hits[:top], {})
+            return SearchResult(hits[:top], {}, complete=sum(hit.match for hit in hits) <= top)
 
         for file in files:
             Path("logos", file).parent.mkdir(exist_ok=True)
@@ -87,14 +87,13 @@ def test_names_stay_distinct(search, answer):
     assert names == {"linked": 1, "nike": 2, "nike.jpg": 1, "nike.png": 1, "nike.png.jpg": 1, "Owl": 1, "v1.2": 1}
 
 
-def test_every_match_is_listed_unless_top_is_given(search, answer, monkeypatch):
+def test_every_match_is_listed_unless_top_is_given(search, answer):
     answer([replace(STILL, id=f"{at}.jpg", match=at < 700) for at in range(5000)], "fox.png")
-    monkeypatch.setattr(Index, "__len__", lambda _: 5000)
     for options, expected in [((), (700, True)), (("--top", 700), (700, True)), (("--top", 3), (3, False))]:
         (found,) = json.loads(search("--json", *options).out)["queries"]
         assert (len(found["hits"]), found["complete"]) == expected
     lines = search("--top", 3).out.splitlines()
-    assert "There are more matches than --top lets through." in lines
+    assert "There are more matches than --top lets through: raise it to see the rest." in lines
     assert lines[-1].split() == ["3+", "fox"]
 
 
@@ -120,7 +119,9 @@ def test_the_terminal_says_where_and_for_how_long(search, answer):
     single = search(query="logos/fox.png").out.splitlines()
     assert single[0] == verdict
     assert single[-1].endswith("1:10.0 to 1:20.0 (best 1:11.0) in a.mp4")
-    assert "a larger --top may find more" in search("--top", 2, query="logos/fox.png").out
+    cut = search("--top", 2, query="logos/fox.png").out
+    assert cut.startswith("Found in at least 1 picture and 1 video, on screen for at least 0:02.5.")
+    assert "raise it to see the rest" in cut
 
 
 def test_the_page_lists_every_match_and_names_stay_text(search, answer, scenes, monkeypatch):

@@ -34,7 +34,7 @@ def answer_with(monkeypatch, *hits):
 
 def test_json_is_all_of_stdout(search, scenes):
     hits = json.loads(search("--json", "--html", "page.html").out)["hits"]
-    assert list(hits[0]) == ["id", "score", "box", "match", "confidence"]
+    assert list(hits[0]) == ["id", "score", "box", "match", "confidence", "is_query"]
     assert {hit["id"] for hit in hits if hit["match"]} == set(scenes.truth["volpek"])
 
 

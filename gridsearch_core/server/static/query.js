@@ -11,6 +11,8 @@ function overlap(a, b) {
   return shared / (area(a) + area(b) - shared);
 }
 
+export const isMarkOf = (mark, hit) => mark.picture.id === hit.id && overlap(mark.box, clipped(hit.box, hit)) > SAME_PLACE;
+
 class Query {
   picture = null;
   box = null;
@@ -41,7 +43,7 @@ class Query {
   }
 
   markOf(hit) {
-    return this.marks.find((mark) => mark.picture.id === hit.id && overlap(mark.box, clipped(hit.box, hit)) > SAME_PLACE);
+    return this.marks.find((mark) => isMarkOf(mark, hit));
   }
 
   /** Marks a hit, or undoes the mark if it has that one already. */

@@ -34,7 +34,7 @@ function run(whenShown = () => {}) {
   searching.run(
     async (signal) => (await post("search", [...fields, ["details", true]], signal)).json(),
     (answer) => {
-      showHits(answer, { ...context, showMore: answer.hits.length >= wanted && wanted < top.max && showMore });
+      showHits(answer, { ...context, showMore: wanted < top.max && showMore });
       whenShown();
     },
     (error) => showSearchError(error, search));

@@ -1,6 +1,7 @@
 // What the page says. It follows the terminal and the report.
 
 export const GUESSES = "The closest of the rest, with too little evidence to call a match.";
+export const OWN_PICTURE = "The query's own picture";
 
 export const number = (count) => count.toLocaleString("en");
 
@@ -28,14 +29,15 @@ export const placeOf = (item) => (item.page ? `page ${item.page}` : whenOf(item)
 
 export const titleOf = (item) => [nameOf(item), placeOf(item)].filter(Boolean).join(", ");
 
-export function verdict(hits) {
-  const found = hits.filter((hit) => hit.match);
-  if (!found.length) return "Not found";
+/** `found` are the matches that count. */
+export function verdict(found, complete) {
+  if (!found.length) return complete ? "Not found" : "More matched than the query's own picture";
+  const least = complete ? "" : "at least ";
   const pictures = new Set(found.filter((hit) => !hit.video).map((hit) => hit.id)).size;
   const videos = new Set(found.filter((hit) => hit.video).map((hit) => hit.video)).size;
-  const times = found.length > pictures + videos ? ` ${number(found.length)} times` : "";
+  const times = found.length > pictures + videos ? ` ${least}${number(found.length)} times` : "";
   const places = [pictures && counted(pictures, "picture"), videos && counted(videos, "video")];
-  return `Found${times} in ${places.filter(Boolean).join(" and ")}`;
+  return `Found${times} in ${least}${places.filter(Boolean).join(" and ")}`;
 }
 
 export function turnAdvice({ angle, turn }) {

@@ -1,0 +1,127 @@
+"""The last word on candidates, whatever the pipeline: what the user's examples say of them, and matches first."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ..base.arrays import Array
+from ..plugin import Box, Candidate
+from ..store.segment_reader import SegmentReader
+from ..store.view import View
+from .queries import Extracted
+
+# A new search moves a hit's box a little, so it is enough that an example's box covers this share of it.
+_SAME_PLACE = 0.3
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A place in an indexed picture that was given as an example. Boxes are in working pixels."""
+
+    box: Box
+    frame: Box
+    """The whole picture."""
+    example: int
+    is_positive: bool
+    is_own: bool
+    """The example named this very picture, and not a copy of it."""
+
+    def covers(self, box: Box) -> bool:
+        return _area(_shared(box, self.box)) > _SAME_PLACE * _area(_shared(box, self.frame)) or self.box == self.frame
+
+    def likeness(self, box: Box) -> float:
+        """Intersection over union."""
+        shared = _area(_shared(box, self.box))
+        return shared / (_area(_shared(box, self.frame)) + _area(self.box) - shared)
+
+
+@dataclass(frozen=True)
+class Judged:
+    candidate: Candidate
+    is_confirmed: bool = False
+    """By a positive example."""
+    is_query: bool = False
+
+
+Marks = dict[int, list[Mark]]
+"""By picture."""
+
+
+def marks_of(
+    positives: Sequence[Extracted],
+    negatives: Sequence[Extracted],
+    snapshot: View[SegmentReader],
+    sizes: Array,
+    allowed: Array,
+) -> Marks:
+    """`sizes` are the pictures' working sizes."""
+    marks: Marks = defaultdict(list)
+    for is_positive, examples in ((True, positives), (False, negatives)):
+        for number, origin in ((n, origin) for n, example in enumerate(examples) for origin in example.origins):
+            for picture, is_own in origin.pictures(snapshot):
+                width, height = snapshot.entry(picture).size
+                zoom = int(sizes[picture].max()) / max(width, height)
+                frame = (0.0, 0.0, width * zoom, height * zoom)
+                x0, y0, x1, y1 = frame if origin.box is None else (float(edge) * zoom for edge in origin.box)
+                if allowed[picture] and _area(box := _shared((x0, y0, x1, y1), frame)):
+                    marks[picture].append(Mark(box, frame, number, is_positive, is_own))
+    return dict(marks)
+
+
+def judged(candidates: Sequence[Candidate], marks: Marks) -> list[Judged]:
+    """Matches, then guesses, then what the user has ruled out. Within each the pipeline's order holds."""
+    listed = [Judged(candidate) for candidate in candidates]
+    slots: dict[int, list[int]] = defaultdict(list)
+    for slot, candidate in enumerate(candidates):
+        slots[candidate.picture].append(slot)
+    denied: set[int] = set()
+    for picture, own in marks.items():
+        denied.update(slot for slot in slots[picture] if _is_denied(candidates[slot].box, own))
+        for mark in (mark for mark in own if mark.is_positive and not _is_denied(mark.box, own)):
+            there = [slot for slot in slots[picture] if slot not in denied and mark.covers(listed[slot].candidate.box)]
+            if not there:
+                slots[picture] += (there := [len(listed)])
+                listed.append(Judged(Candidate(picture, 0.0, mark.box, example=mark.example)))
+            slot = max(there, key=lambda slot: mark.likeness(listed[slot].candidate.box))
+            listed[slot] = Judged(listed[slot].candidate, True, listed[slot].is_query or mark.is_own)
+
+    # What only the user knew to be a match has no rank among the others, and goes where `top` will not cut it off.
+    overruled, matches, guesses, ruled_out = list[Judged](), list[Judged](), list[Judged](), list[Judged]()
+    for slot, one in enumerate(listed):
+        if slot in denied:
+            ruled_out.append(_changed(one, confidence=0.0, match=False))
+        elif one.is_confirmed:
+            (matches if one.candidate.match else overruled).append(_changed(one, confidence=1.0, match=True))
+        else:
+            (matches if one.candidate.match else guesses).append(one)
+    if overruled and candidates:
+        best = max(candidate.score for candidate in candidates)
+        overruled = [_changed(one, score=best) for one in overruled]
+    return _joined([overruled, matches, guesses, ruled_out])
+
+
+def _joined(groups: Sequence[Sequence[Judged]]) -> list[Judged]:
+    """Scores must not rise from one group to the next, for users sort by them."""
+    joined: list[Judged] = []
+    for group in groups:
+        most = joined[-1].candidate.score if joined else float("inf")
+        joined += [one if one.candidate.score <= most else _changed(one, score=most) for one in group]
+    return joined
+
+
+def _is_denied(box: Box, marks: Sequence[Mark]) -> bool:
+    """Where examples disagree, the one whose box fits better decides, and in a tie the negative one."""
+    fits = [(mark.likeness(box), not mark.is_positive) for mark in marks if mark.covers(box)]
+    return bool(fits) and max(fits)[1]
+
+
+def _changed(one: Judged, **changes: float) -> Judged:
+    return replace(one, candidate=replace(one.candidate, **changes))  # type: ignore[arg-type]
+
+
+def _shared(a: Box, b: Box) -> Box:
+    return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
+
+
+def _area(box: Box) -> float:
+    return max(0.0, box[2] - box[0]) * max(0.0, box[3] - box[1])
