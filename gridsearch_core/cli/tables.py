@@ -8,12 +8,13 @@ from gridsearch_core.base.screen_time import finds, in_reading_order
 from gridsearch_core.report.wording import (
     CUT_SHORT,
     GUESSES,
+    OWN_PICTURE,
     TOTALS,
     batch_verdict,
     box_text,
     clock,
     is_found,
-    listed_name,
+    place_name,
     short_name,
     totals,
     verdict,
@@ -73,11 +74,14 @@ def _print_rows(shown: Sequence[Hit], ranked: Sequence[Hit], style: str | None =
     ]
     header = ["#", "Confidence", "Score", "Box", "Where" if timed else "Picture"] + ["Notes"] * noted
     print_table(rows, header=header, numbers=3, style=style)
+    # Not in the row, which ends with a path for scripts to cut out.
+    for hit in (hit for hit in shown if hit.is_query):
+        print_line(f"#{ranks[id(hit)]} is {OWN_PICTURE}, and is not counted.", style="dim")
 
 
 def _place(hit: Hit) -> str:
     """Times in columns of their own would leave a narrow terminal no room for names."""
-    return ("" if hit.time is None else f"{when(hit)} (best {clock(hit.time)}) in ") + listed_name(hit)
+    return ("" if hit.time is None else f"{when(hit)} (best {clock(hit.time)}) in ") + place_name(hit)
 
 
 def _notes(hit: Hit) -> str:

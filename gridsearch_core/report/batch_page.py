@@ -10,12 +10,13 @@ from .markup import document, escaped
 from .page import by_picture, hit_card, query_view, searched
 from .wording import (
     CUT_SHORT,
+    OWN_PICTURE,
     TOTALS,
     batch_verdict,
     box_text,
     clock,
     is_found,
-    listed_name,
+    place_name,
     short_name,
     totals,
     verdict,
@@ -62,6 +63,10 @@ def _table(rows: Sequence[Sequence[str]], header: Sequence[str] = ()) -> str:
     return f'<div class="panel"><table>{"".join(lines)}</table></div>'
 
 
+def _place(hit: Hit) -> str:
+    return _text(place_name(hit)) + (f" <i>{OWN_PICTURE}</i>" if hit.is_query else "")
+
+
 def _icon(finding: Finding) -> str:
     return f'<div class="view icon">{query_view(finding.examples[0], None, _ICON_SIDE)}</div>'
 
@@ -101,9 +106,7 @@ def _matches(index: Index | Shards, name: str, finding: Finding, anchor: str, ic
     shown = dict.fromkeys(hit.id for hit in ordered if hit.id in best)
     cards = "".join(hit_card(index, pictures[each], _CARD_SIDE) for each in shown)
     rest = [
-        [_text(listed_name(hit)), when(hit), f"{hit.confidence:.2f}", box_text(hit.box)]
-        for hit in ordered
-        if hit.id not in best
+        [_place(hit), when(hit), f"{hit.confidence:.2f}", box_text(hit.box)] for hit in ordered if hit.id not in best
     ]
     table = _table(rest, ["File", "Appears" * any(hit.video for hit in ordered), "Confidence", "Box"])
     return f"""<section id="{anchor}" class="match">

@@ -86,11 +86,6 @@ def is_found(finding: "Finding") -> bool:
     return bool(finds(finding.hits)) or not finding.complete
 
 
-def listed_name(hit: Hit) -> str:
-    """For a row of a table."""
-    return place_name(hit) + (f" ({OWN_PICTURE})" if hit.is_query else "")
-
-
 def totals(matches: Sequence[Hit], complete: bool) -> list[str]:
     """The figures under `TOTALS`. A plus marks those that may be too low."""
     appearances = sum(bool(hit.video) for hit in finds(matches))

@@ -22,7 +22,9 @@ def own(photos):
 
 def test_the_query_s_own_picture_is_listed_and_not_counted(gridsearch, own):
     out = gridsearch("search", own, "--index", "own.idx", "--html", "a.html", "--csv", "a.csv").out
-    assert out.startswith("Found in 2 pictures.") and "scene-01.jpg (the query's own picture)" in out
+    assert out.startswith("Found in 2 pictures.")
+    (row,) = (line for line in out.splitlines() if line.endswith("scene-01.jpg"))
+    assert f"#{row.split()[0]} is the query's own picture, and is not counted." in out
     page = Path("a.html").read_text()
     assert "Matches <span>2</span>" in page and page.count("the query's own picture") == 1
     rows = list(csv.reader(Path("a.csv").read_text("utf-8-sig").splitlines()))
