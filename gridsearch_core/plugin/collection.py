@@ -1,5 +1,6 @@
 """The stored pictures as scorers and rerankers see them: one snapshot, whatever its segments."""
 
+import copy
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
@@ -58,6 +59,13 @@ class Field:
         if key not in self._remembered:
             self._remembered[key] = compute()
         return cast(Value, self._remembered[key])
+
+    @property
+    def content_keys(self) -> Array:
+        """(pictures,) uint64: equal for copies of one picture file, and 0 where that is not known."""
+        return np.concatenate(
+            [np.zeros(0, np.uint64), *(part.entries.content_keys for part in self._snapshot.segments)]
+        )
 
     @property
     def total_rows(self) -> int:
@@ -217,6 +225,14 @@ class Collection:
 
     def __iter__(self) -> Iterator[int]:
         return iter(np.flatnonzero(self.allowed).tolist())
+
+    def _unfiltered(self) -> "Collection":
+        """With every picture that is not removed allowed."""
+        allowed = self._snapshot.alive
+        fields = {name: copy.copy(field) for name, field in self.fields.items()}
+        for field in fields.values():
+            field.allowed = allowed
+        return Collection(fields, self._snapshot, allowed, self._read_crops)
 
     def id(self, picture: int) -> str:
         return self._snapshot.entry(picture).id

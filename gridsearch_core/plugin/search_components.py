@@ -47,8 +47,11 @@ class Context(Protocol):
     def example(self, outline: Box, features: Mapping[str, Features]) -> Example:
         """Quantize and bundle features as those of a query are."""
 
-    def search(self, query: Query, count: int = 1) -> list[Candidate]:
-        """Run all the stages before this reranker on another query, for at least `count` pictures if there are."""
+    def search(self, query: Query, count: int = 1, *, unfiltered: bool = False) -> list[Candidate]:
+        """Run all the stages before this reranker on another query, for at least `count` pictures if there are.
+
+        `unfiltered` takes in the pictures that the user's filter excludes. Nothing of those may show in a hit.
+        """
 
 
 class Reranker(Component):

@@ -75,6 +75,7 @@ class Ranking:
                 contract.length(given.vectors, model.length)
         return make_example(self._pipeline, self._models, outline, features, None)
 
-    def search(self, query: Query, count: int = 1) -> list[Candidate]:
-        again = self.of(self._pipeline, self._models, query, self.collection, Timings())
+    def search(self, query: Query, count: int = 1, *, unfiltered: bool = False) -> list[Candidate]:
+        collection = self.collection._unfiltered() if unfiltered else self.collection
+        again = self.of(self._pipeline, self._models, query, collection, Timings())
         return [] if again is None else replace(again, _rerankers=self._rerankers).best(count, Timings())

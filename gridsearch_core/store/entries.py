@@ -162,6 +162,11 @@ class Entries:
         return self.columns["id_keys"]
 
     @property
+    def content_keys(self) -> Array:
+        """Equal for copies of one file. 0 for a part of a file, and for a picture that was added from memory."""
+        return np.asarray(self.columns["digests"][:, 0] * (self.columns["place_lengths"] == 0))
+
+    @property
     def file_sizes(self) -> Array:
         return self.columns["stamps"][:, 0]
 

@@ -8,4 +8,4 @@ index:
     patches: {use: payloads, features: patches, cell: null}
 search:
   scorers: [{use: match_information, field: words}, {use: patch_similarity, field: patch_words}]
-  rerankers: [{use: verification}, {use: query_expansion}, {use: patch_fusion}]
+  rerankers: [{use: verification}, {use: query_expansion}, {use: patch_fusion}, {use: pixel_check, weight: 1}]

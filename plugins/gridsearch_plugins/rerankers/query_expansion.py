@@ -22,12 +22,12 @@ _LARGEST_FEATURE = 0.15  # of the object's size: larger ones describe mostly its
 class QueryExpansion(Reranker):
     """Searches again with the features of the best hits, carried back into the query's frame."""
 
-    regions: int = pydantic.Field(8, ge=1, le=100)
+    regions: int = pydantic.Field(16, ge=1, le=100)
     """Hits to take features from."""
-    features: int = pydantic.Field(800, ge=1, le=100_000)
+    features: int = pydantic.Field(1600, ge=1, le=100_000)
     """From all regions together."""
-    min_confidence: float = pydantic.Field(0.01, ge=0, le=1)
-    """Less sure hits are not used. At 0.01, about one hit a search is that good by accident."""
+    min_confidence: float = pydantic.Field(0.003, ge=0, le=1)
+    """Less sure hits are not used. At 0.003, about three hits a search are that good by accident."""
     margin: float = pydantic.Field(0.2, ge=0, le=2)
     """Features this share of the object's size beyond its box are used too, as a box seldom holds all of it."""
 

@@ -9,6 +9,7 @@ import pydantic
 from gridsearch_core.plugin import Array, Collection, Example, Field, Matches, Query, Scorer, Scores, kernel
 
 from ..lib.matching.areas import areas_of
+from ..lib.matching.copies import copies_in, with_copies
 from ..lib.matching.neighbours import distinct_points, nearest_rows
 from ..lib.matching.pose_support import pose_support
 
@@ -20,6 +21,7 @@ _LEAST_RADIUS = 0.3  # likewise for r: where an object is in many pictures, the 
 _MOST_MATCHES = 2_000_000  # bounds the memory where copies of a picture are all equally near
 _LEAST_SUPPORT = 1.5  # about one good match
 _NEGATIVE = 0.75  # less than all: what the object shares with a look-alike is still some evidence for it
+_LEAST_SHARE = np.float32(1 / 6)  # of a burst, which may be a wall of copies of the object
 _MAX_MASS = 256
 
 
@@ -43,28 +45,35 @@ class MatchInformation(Scorer):
 
     def score(self, query: Query, collection: Collection, so_far: Scores | None) -> Scores:
         field = collection.fields[self.field]
-        total = int(field.row_counts.sum(where=field.alive))
+        total = int(field.row_counts.sum(where=copies_in(field).is_original))
         count = max(3, round(self.neighbours * math.sqrt(total / 1e6)))
         negatives = [self._matches(field, e, 0, count, []) for e in query.negatives if field.name in e.rows]
         claims = [_chosen(matches, np.flatnonzero(value)) for matches, value in negatives]
         all_matches, parts = [], [(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))]
+        evidence = 0.0
         for number, example in enumerate(query.positives):
             if field.name in example.rows:
                 matches, value = self._matches(field, example, number, count, claims)
+                evidence += float(value.sum())
+                if not np.array_equal(field.allowed, copies_in(field).is_original):
+                    which, picture = with_copies(field, matches.picture, value, _MOST_MATCHES)
+                    matches, value = replace(_chosen(matches, which), picture=picture), value.take(which)
                 all_matches.append(matches)
                 counted = np.flatnonzero(value)
                 parts.append((matches.picture.take(counted), matches.row.take(counted), value.take(counted)))
         picture, row, value = (np.concatenate(column) for column in zip(*parts, strict=True))
-        background = -self.chance * float(value.sum()) / max(1, total) * np.arange(_MAX_MASS)
+        background = -self.chance * evidence / max(1, total) * np.arange(_MAX_MASS)
         return Scores(field, picture, field.cells(picture, row), value, ((field, background),), tuple(all_matches))
 
     def _matches(
         self, field: Field, example: Example, number: int, count: int, claims: list[Matches]
     ) -> tuple[Matches, Array]:
-        """The strongest match of each stored point, and what it adds to its cell."""
+        """The strongest match of each stored point, and what it adds to its cell. Copies of a picture are left out,
+        so that they crowd out nothing.
+        """
         points = example.features[field.features].points
-        most = max(count, _MOST_MATCHES // len(points))
-        found = nearest_rows(field, example.rows[field.name], len(points), count, most, self.max_distance)
+        most, originals = max(count, _MOST_MATCHES // len(points)), copies_in(field).is_original
+        found = nearest_rows(field, example.rows[field.name], len(points), count, most, self.max_distance, originals)
         found, point = distinct_points(field, found)
         soft = _SOFTNESS * found.typical + np.float32(1e-9)
         reach = np.maximum(found.radius, _LEAST_RADIUS * found.typical) + soft
@@ -84,7 +93,8 @@ class MatchInformation(Scorer):
 
 def _chosen(matches: Matches, which: Array) -> Matches:
     columns = (matches.feature, matches.picture, matches.row, matches.weight)
-    return Matches(matches.field, matches.example, *(column.take(which) for column in columns))
+    chosen = Matches(matches.field, matches.example, *(column.take(which) for column in columns))
+    return chosen if matches.priority is None else replace(chosen, priority=matches.priority.take(which))
 
 
 def _unclaimed(matches: Matches, claims: list[Matches]) -> Matches:
@@ -114,7 +124,8 @@ def damp_bursts(picture: Array, feature: Array, weight: Array, areas: Array) -> 
     for i in range(len(weight) - 2, -1, -1):
         totals[i] = totals[i + ((picture[i] == picture[i + 1]) & (feature[i] == feature[i + 1]))]
     for i in range(len(weight)):
-        weight[i] *= np.sqrt(weight[i] / (weight[i] + (totals[i] - weight[i]) / areas[picture[i]]))
+        share = weight[i] / (weight[i] + (totals[i] - weight[i]) / areas[picture[i]])
+        weight[i] *= np.sqrt(max(share, _LEAST_SHARE))
 
 
 @kernel

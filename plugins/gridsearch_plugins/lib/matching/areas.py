@@ -4,6 +4,8 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, Collection, Field
 
+from .copies import copies_in
+
 _ORDINARY = 800 * 800
 
 
@@ -13,6 +15,8 @@ def areas_of(field: Field) -> Array:
 
 
 def total_area(collection: Collection) -> float:
-    """Of all pictures, whatever the filter, so that a filter changes no confidence."""
+    """Of all distinct pictures, whatever the filter, so that a filter changes no confidence."""
     field = next(iter(collection.fields.values()))
-    return field.remember("total area", lambda: max(1.0, float(areas_of(field).sum(where=field.alive, dtype=float))))
+    return field.remember(
+        "total area", lambda: max(1.0, float(areas_of(field).sum(where=copies_in(field).is_original, dtype=float)))
+    )

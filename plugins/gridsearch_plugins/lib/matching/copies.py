@@ -1,12 +1,67 @@
 """Telling copies of one picture from different pictures of one object, which alone are new evidence."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from gridsearch_core.plugin import Array, Candidate
+from gridsearch_core.plugin import Array, Candidate, Field, ranges
 
 _STEPS = 200  # boxes are the same if they agree to this part of their pictures' sides
+_SAMPLED_ROWS = 4
+_FEWEST_MATCHES = 20
+
+
+class Copies(NamedTuple):
+    """The pictures that are the same file as an earlier one, and have the same rows."""
+
+    is_original: Array
+    """(pictures,) bool. False for removed ones too."""
+    originals: Array
+    """In ascending order, one for each of `pictures`."""
+    pictures: Array
+
+
+def copies_in(field: Field) -> Copies:
+    return field.remember("copies", lambda: _find_copies(field))
+
+
+def _find_copies(field: Field) -> Copies:
+    keys = field.content_keys * (field.alive & (field.row_counts > 0))
+    ordered = np.sort(keys[keys > 0])
+    pictures = np.flatnonzero(np.isin(keys, ordered[1:][ordered[1:] == ordered[:-1]]))
+    # Another machine, or another resolution, may have found other features in the same file.
+    rows = ((field.row_counts[pictures, None] - 1) * np.linspace(0.25, 1, _SAMPLED_ROWS)).astype(np.int32)
+    terms = field.terms(pictures.repeat(_SAMPLED_ROWS), rows.ravel()).reshape(rows.shape) if len(pictures) else rows
+    marks = np.column_stack([keys[pictures].view(np.int64), field.sizes[pictures], rows, terms])
+    _, first, group = np.unique(marks, axis=0, return_index=True, return_inverse=True)
+    originals, is_original = pictures[first[group.ravel()]], field.alive.copy()
+    is_original[pictures] = originals == pictures
+    order = np.argsort(originals, kind="stable")
+    order = order[~is_original[pictures[order]]]
+    return Copies(is_original, originals[order], pictures[order])
+
+
+def with_copies(field: Field, picture: Array, priority: Array, most: int) -> tuple[Array, Array]:
+    """Hands the matches of originals on to their copies. Returns which match each is, and its picture, which is allowed.
+
+    `picture` ascends, and so does the result. If copies would get more than `most`, each gets only its best.
+    """
+    copies = copies_in(field)
+    wanted = field.allowed[copies.pictures]
+    starts, stops = (
+        picture.searchsorted(copies.originals[wanted]),
+        picture.searchsorted(copies.originals[wanted], "right"),
+    )
+    best_first = np.arange(len(picture))
+    if (stops - starts).sum() > most:
+        best_first = np.lexsort((-priority, picture))
+        stops = np.minimum(stops, starts + max(_FEWEST_MATCHES, most // np.count_nonzero(stops - starts)))
+    own = np.flatnonzero(field.allowed[picture])
+    which = np.concatenate([own, best_first[ranges(starts, stops)]])
+    pictures = np.concatenate([picture[own], copies.pictures[wanted].repeat(stops - starts)], dtype=picture.dtype)
+    order = np.argsort(pictures, kind="stable")
+    return which[order], pictures[order]
 
 
 def originals(hits: Sequence[Candidate], sizes: Array) -> list[bool]:

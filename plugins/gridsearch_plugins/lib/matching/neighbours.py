@@ -32,17 +32,25 @@ class Neighbours:
 
 
 def nearest_rows(
-    field: Field, rows: Rows, features: int, count: int, most: int, limit: float | None = None
+    field: Field,
+    rows: Rows,
+    features: int,
+    count: int,
+    most: int,
+    limit: float | None = None,
+    among: Array | None = None,
 ) -> Neighbours:
     """The nearest `count` for each feature, within `limit`. Ties and copies of the feature come on top, up to `most`.
 
     Rows that a filter hides count towards the nearest and are then left out, so a filter changes no match's rank.
-    Distances that differ by less than 0.2% of the feature's mean distance count as tied.
+    `among` is a mask of the pictures to look in, whatever the filter. Distances that differ by less than 0.2% of
+    the feature's mean distance count as tied.
     """
     assert field.quantizer and rows.payload is not None
     first_rows = rows.features().searchsorted(np.arange(features + 1))
     segments = field.lists(rows.term, near=rows.payload)
-    has_removed, is_filtered = not field.alive.all(), not np.array_equal(field.allowed, field.alive)
+    counted, given = (field.alive, field.allowed) if among is None else (among, among)
+    has_removed, is_filtered = not counted.all(), not np.array_equal(given, counted)
     radius, typical = np.zeros(features, np.float32), np.zeros(features, np.float32)
     # Where each feature's distances start among those of each segment.
     offsets = np.array([starts_of(lists.stops - lists.starts)[first_rows] for lists in segments]).reshape(
@@ -64,13 +72,13 @@ def nearest_rows(
         distances = np.concatenate([*scans, _SPARE], dtype=np.float32)
         runs = offsets[:, first : last + 1] + (starts_of(list(map(len, scans)))[:-1] - offsets[:, first])[:, None]
         if has_removed:
-            _keep_only(field.alive, distances, parts, runs)
+            _keep_only(counted, distances, parts, runs)
         _means(distances, runs, means := typical[first:last])
         outer = 2 * means + _TINY if limit is None else np.full_like(means, limit)
         inner, ties, total = _bracket(distances, runs, means, count, most, outer)
         radius[first:last] = outer
         if is_filtered:
-            _keep_only(field.allowed, distances, parts, runs)
+            _keep_only(given, distances, parts, runs)
             inner, ties, total = _bracket(distances, runs, means, most, most, outer)
         batches.append(np.empty((total, 4), np.int32))
         held = 0

@@ -1,0 +1,95 @@
+"""From keypoints and pixels to the log odds of a match. docs/reference/confidence.md has the method and the fit.
+
+A hit must pass three tests, and is as sure as the least sure of them: there is enough evidence, no part has been
+replaced by something else, and what agrees is more than an overlay.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gridsearch_core.plugin import Array
+
+from .agreement import Agreement
+
+_ROUNDS = 2
+_MOST_LENDERS = 100
+_SHARED = 0.8  # of what the unlikely hits have in common is taken off every descriptor
+_USUAL_LIKENESS, _USUAL_HITS = 0.2, 4  # of accidents, and how many of them that is worth
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """What was seen of one example's hits, best first."""
+
+    prior: Array
+    """The log odds of the confidence that each came with."""
+    descriptors: Array
+    """(1 + hits, length): the example's, and then those of the hits."""
+    agreement: Agreement
+    shading: float
+    coverage: Array
+    parallax: Array
+    is_witness: Array
+    """Whether a hit is evidence about the others. A second copy of a picture is not."""
+    is_first: Array
+    """In its picture."""
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    odds: Array
+    likeness: Array
+    """Above that of the accidents."""
+
+
+def judge(examples: list[Sightings]) -> list[Verdicts]:
+    """Hits that are likely lend their looks to the others, and the unlikely ones show what accidents look like."""
+    odds = []
+    for seen in examples:
+        direct = seen.descriptors[1:] @ seen.descriptors[0]
+        odds.append(np.minimum(0.5 * seen.prior.clip(-6.5, 8) + 5 * direct - 1.5, _wholeness(seen, 0 * direct)))
+    verdicts: list[Verdicts] = []
+    for _ in range(_ROUNDS):
+        trusts = [chance_of(own + 1) * seen.is_witness for seen, own in zip(examples, odds, strict=True)]
+        support = sum(float(trust.sum()) for trust in trusts)
+        verdicts = [_round(*each, support) for each in zip(examples, odds, trusts, strict=True)]
+        odds = [verdict.odds for verdict in verdicts]
+    return verdicts
+
+
+def _round(seen: Sightings, odds: Array, trust: Array, support: float) -> Verdicts:
+    doubt = (chance_of(-odds - 2) * (seen.is_witness & seen.is_first)).astype(np.float32)
+    vectors = seen.descriptors - np.float32(_SHARED) * (doubt @ seen.descriptors[1:]) / (doubt.sum() + np.float32(6))
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-6)
+    lenders = np.argsort(-trust, kind="stable")[:_MOST_LENDERS]
+    direct, lent = vectors[1:] @ vectors[0], vectors[1:] @ vectors[1 + lenders].T * trust[lenders]
+    lent[lenders, np.arange(len(lenders))] = 0
+    likeness = np.sort(np.column_stack([lent, direct, direct]), axis=1)[:, -2:].mean(axis=1)
+    usual = (doubt @ likeness - doubt * likeness + _USUAL_HITS * _USUAL_LIKENESS) / (doubt.sum() - doubt + _USUAL_HITS)
+    rank = np.cumsum(seen.is_witness)
+    keypoints = 0.54 * seen.prior.clip(-6.5, 8) + 0.7 * seen.prior.clip(0, 8)
+    evidence = (
+        keypoints
+        + 5 * likeness
+        - 8.8 * usual
+        + 1.6 * np.log1p(np.maximum(support - trust, 0))
+        - 0.7 * np.log(rank + 2)
+        - 2.1
+    )
+    # A variant of the object differs from the example, but is very like other variants that are sure.
+    wholeness = _wholeness(seen, np.maximum(likeness - 0.5, 0) * np.minimum((likeness - direct) / 0.1, 1))
+    return Verdicts(np.minimum(evidence, wholeness), likeness - usual)
+
+
+def _wholeness(seen: Sightings, vouched: Array) -> Array:
+    edges, detail, alike, replaced = seen.agreement
+    # Lettering, and anything else in two tones, has no shading that could excuse a difference.
+    unchanged = 13 * detail + 3 * edges - 17 * replaced - 23.5 * alike + 7.9 * np.clip(seen.shading, -3, -1.2) + 33.2
+    # Without parallax the view is the same, so that nothing excuses the rest from agreeing as well.
+    no_overlay = 10.8 * (edges + detail) + 10 * seen.coverage + 8.9 * np.log(seen.parallax.clip(0, 0.03) + 0.002) + 37
+    return np.asarray(np.minimum(unchanged + 2.3 * seen.coverage + 32 * vouched, no_overlay))
+
+
+def chance_of(odds: Array) -> Array:
+    return np.asarray(1 / (1 + np.exp(-odds.clip(-30, 30))))
