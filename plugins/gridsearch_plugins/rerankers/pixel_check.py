@@ -12,12 +12,12 @@ from gridsearch_core.plugin import Array, Box, Candidate, Context, Crop, Example
 from ..lib.geometry.confidence import MATCH
 from ..lib.geometry.fits import boxes_under, same_place
 from ..lib.matching.agreement import Agreement, agreement_of, layout_of, shading_of
-from ..lib.matching.alignment import Frame, align
+from ..lib.matching.alignment import Frame, align, lie_inside
 from ..lib.matching.areas import areas_of
 from ..lib.matching.copies import copies_in, originals
 from ..lib.matching.hit_order import matches_first
 from ..lib.matching.verdict import Sightings, chance_of, judge
-from ..lib.vision.edge_fields import descriptors_of
+from ..lib.vision.edge_fields import descriptor_centres, descriptors_of
 
 _PROMISING = 0.02  # every hit this sure is looked at, and one that is not looked at is no surer
 _SURROUNDINGS = 0.12  # of a box are read too, for the correction may move it
@@ -122,7 +122,8 @@ def _look(
         rough = align(coarse, crops[run], transforms[run], sizes[pictures[run]], _COARSE_REACH).transforms
         aligned = align(frame, crops[run], rough, sizes[pictures[run]], _REACH)
         transforms[run] = aligned.transforms
-        descriptors.append(descriptors_of(aligned.edges))
+        visible = lie_inside(descriptor_centres(*frame.size), rough @ frame.to_example, sizes[pictures[run]])
+        descriptors.append(descriptors_of(aligned.edges, visible))
         agreements.append(agreement_of(frame, aligned))
     confidence = np.array([hit.confidence for hit in hits]).clip(1e-9, 1 - 1e-9)
     is_first = np.zeros(len(hits), bool)

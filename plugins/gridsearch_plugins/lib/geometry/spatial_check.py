@@ -48,7 +48,7 @@ class SpatialCheck(Reranker):
         """The best in each of these pictures."""
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
-        pictures = np.array([candidate.picture for candidate in candidates[: self.top]], np.int64)
+        pictures = np.array([candidate.picture for candidate in candidates], np.int64)
         reranked, counts = list(candidates), [0] * len(candidates)
         for matches in context.scores.matches:
             for slot, fit in enumerate(self.fits(matches, query.positives[matches.example], pictures)):

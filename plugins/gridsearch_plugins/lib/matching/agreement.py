@@ -27,6 +27,8 @@ class Agreement(NamedTuple):
     """The share with the brightness and the amount of detail that the agreeing windows lead one to expect."""
     replaced: Array
     """The share that disagrees although it has the object's own tones. Whatever hides an object seldom has."""
+    visible: Array
+    """The share of all windows that lie in the hit's picture."""
 
 
 def agreement_of(frame: Frame, aligned: Aligned) -> Agreement:

@@ -14,7 +14,7 @@ from .windows import CELL, OWN, best_shifts, window_sums
 
 _MOST_CELLS = 24  # along a frame, however thin the object
 _BAR, _PLAIN = 0.08, 16  # a bar is at least this share of a side wide, and even to so many grey values
-_RINGING = 2  # pixels beside a bar
+_INSET = 0.04  # of what lies between bars, so that no gradient feels them
 _CHANCE_CORRELATION = 0.15
 _STIFFNESS = 0.01  # holds a transform where it is in the directions that no window settles
 _OUTLIER = 0.7  # a window whose squared distance from the fit is this, in pixels, counts half
@@ -56,10 +56,11 @@ class Frame:
 def _between_bars(grey: Array) -> tuple[int, int]:
     """The first column and the last plus one, without plain bars, whose straight edges any picture may have."""
     busy, width = np.flatnonzero(np.ptp(grey, axis=0) > _PLAIN), grey.shape[1]
-    if len(busy) < 2 * _RINGING + CELL:
+    if len(busy) < CELL:
         return 0, width
     left, right = int(busy[0]), int(busy[-1]) + 1
-    return left + _RINGING if left > _BAR * width else 0, right - _RINGING if width - right > _BAR * width else width
+    inset = math.ceil(_INSET * (right - left))
+    return left + inset if left > _BAR * width else 0, right - inset if width - right > _BAR * width else width
 
 
 @dataclass(frozen=True)
@@ -82,12 +83,17 @@ def align(frame: Frame, crops: Sequence[Crop], transforms: Array, sizes: Array, 
     to_picture = transforms @ frame.to_example
     edges = edges_of(patches := _warped(frame, crops, to_picture))
     correlation, shifts = best_shifts(frame.edges[0], edges, reach)
-    centres = to_picture[:, :2] @ frame.centres.T
-    visible = ((centres > 0) & (centres < sizes[..., None])).all(axis=1)
+    visible = lie_inside(frame.centres[:, :2], to_picture, sizes)
     correction = _correction(frame, shifts, np.maximum(correlation - _CHANCE_CORRELATION, 0) ** 2 * visible)
     return Aligned(
         patches, edges, correlation, shifts, visible, to_picture @ correction @ np.linalg.inv(frame.to_example)
     )
+
+
+def lie_inside(points: Array, to_picture: Array, sizes: Array) -> Array:
+    """By hit and point of the frame."""
+    there = to_picture[:, :2, :2] @ points.T + to_picture[:, :2, 2:]
+    return np.asarray(((there > 0) & (there < sizes[..., None])).all(axis=1))
 
 
 def _warped(frame: Frame, crops: Sequence[Crop], to_picture: Array) -> Array:

@@ -43,7 +43,7 @@ def _find_copies(field: Field) -> Copies:
 
 
 def with_copies(field: Field, picture: Array, priority: Array, most: int) -> tuple[Array, Array]:
-    """Hands the matches of originals on to their copies. Returns which match each is, and its picture, which is allowed.
+    """Hands the matches of originals on to their copies. Returns which match each is, and its allowed picture.
 
     `picture` ascends, and so does the result. If copies would get more than `most`, each gets only its best.
     """

@@ -13,6 +13,7 @@ from gridsearch_core.plugin import Array
 from .agreement import Agreement
 
 _ROUNDS = 2
+_OFFSET = 1.45
 _MOST_LENDERS = 100
 _SHARED = 0.8  # of what the unlikely hits have in common is taken off every descriptor
 _USUAL_LIKENESS, _USUAL_HITS = 0.2, 4  # of accidents, and how many of them that is worth
@@ -48,7 +49,7 @@ def judge(examples: list[Sightings]) -> list[Verdicts]:
     odds = []
     for seen in examples:
         direct = seen.descriptors[1:] @ seen.descriptors[0]
-        odds.append(np.minimum(0.5 * seen.prior.clip(-6.5, 8) + 5 * direct - 1.5, _wholeness(seen, 0 * direct)))
+        odds.append(np.minimum(0.5 * seen.prior.clip(-6.5, 8) + 5 * direct - 1.5, _wholeness(seen, direct, direct)))
     verdicts: list[Verdicts] = []
     for _ in range(_ROUNDS):
         trusts = [chance_of(own + 1) * seen.is_witness for seen, own in zip(examples, odds, strict=True)]
@@ -67,28 +68,28 @@ def _round(seen: Sightings, odds: Array, trust: Array, support: float) -> Verdic
     lent[lenders, np.arange(len(lenders))] = 0
     likeness = np.sort(np.column_stack([lent, direct, direct]), axis=1)[:, -2:].mean(axis=1)
     usual = (doubt @ likeness - doubt * likeness + _USUAL_HITS * _USUAL_LIKENESS) / (doubt.sum() - doubt + _USUAL_HITS)
-    rank = np.cumsum(seen.is_witness)
-    keypoints = 0.54 * seen.prior.clip(-6.5, 8) + 0.7 * seen.prior.clip(0, 8)
-    evidence = (
-        keypoints
-        + 5 * likeness
-        - 8.8 * usual
-        + 1.6 * np.log1p(np.maximum(support - trust, 0))
-        - 0.7 * np.log(rank + 2)
-        - 2.1
-    )
-    # A variant of the object differs from the example, but is very like other variants that are sure.
-    wholeness = _wholeness(seen, np.maximum(likeness - 0.5, 0) * np.minimum((likeness - direct) / 0.1, 1))
-    return Verdicts(np.minimum(evidence, wholeness), likeness - usual)
+    keypoints = 0.45 * seen.prior.clip(-6.5, 8) + 0.7 * seen.prior.clip(0, 8)
+    company = 1.25 * np.log1p(np.maximum(support - trust, 0)) - np.log(np.cumsum(seen.is_witness) + 2)
+    evidence = keypoints + 7 * likeness - 8.8 * usual + company - _OFFSET
+    return Verdicts(np.minimum(evidence, _wholeness(seen, direct, likeness)), likeness - usual)
 
 
-def _wholeness(seen: Sightings, vouched: Array) -> Array:
-    edges, detail, alike, replaced = seen.agreement
+def _wholeness(seen: Sightings, direct: Array, likeness: Array) -> Array:
+    """`direct` is the likeness to the example alone."""
+    edges, detail, alike, replaced, visible = seen.agreement
     # Lettering, and anything else in two tones, has no shading that could excuse a difference.
-    unchanged = 13 * detail + 3 * edges - 17 * replaced - 23.5 * alike + 7.9 * np.clip(seen.shading, -3, -1.2) + 33.2
-    # Without parallax the view is the same, so that nothing excuses the rest from agreeing as well.
-    no_overlay = 10.8 * (edges + detail) + 10 * seen.coverage + 8.9 * np.log(seen.parallax.clip(0, 0.03) + 0.002) + 37
-    return np.asarray(np.minimum(unchanged + 2.3 * seen.coverage + 32 * vouched, no_overlay))
+    excuse = 8.3 * np.clip(seen.shading, -3, -1.2) - 24 * alike + 33.3
+    # A variant of the object differs from the example, but is very like other variants that are sure.
+    vouched = np.maximum(likeness - 0.5, 0) * np.minimum((likeness - direct) / 0.1, 1)
+    unchanged = 14 * detail + 4 * edges + 2 * seen.coverage - 16 * replaced + excuse + 32 * vouched
+
+    # From 0 where the view is the same to 1 where it is plainly another. Only then may much of the object look different.
+    moved = ((np.log(seen.parallax + 0.002) + 5.1) / 0.9).clip(0, 1)
+    overall = (direct + moved * (likeness - direct)).clip(0) / np.sqrt(visible.clip(0.4))
+    # In the same view, pairs all over an object that otherwise differs are those of something laid over it.
+    allowance = moved * (8 + 20 * (1 - visible)) - (1 - moved) * 12 * seen.coverage
+    no_overlay = 14 * overall + 12 * (edges + detail) + allowance - 17
+    return np.asarray(np.minimum(unchanged, no_overlay))
 
 
 def chance_of(odds: Array) -> Array:

@@ -40,16 +40,27 @@ def edges_of(patches: Array) -> Array:
     return edges
 
 
-def descriptors_of(edges: Array) -> Array:
-    """A unit vector for each patch: histograms of its edges' directions, less what is the same all over it."""
+def descriptors_of(edges: Array, visible: Array | None = None) -> Array:
+    """A unit vector for each patch: histograms of its edges' directions, less what is the same all over it.
+
+    `visible` tells for each of the `descriptor_centres` whether it lies in the patch's picture.
+    """
     cells = _histograms(edges)
     cells = cells[:, :, 1:] + cells[:, :, :-1]
     cells = cells[..., 1:] + cells[..., :-1]
     strength = np.sqrt(np.einsum("nbyx,nbyx->nyx", cells, cells))[:, None]
     cells = np.sqrt(cells / (strength + strength.mean(axis=(2, 3), keepdims=True) / 2 + 8))
     cells -= cells.mean(axis=1, keepdims=True)
-    vectors = (cells - cells.mean(axis=(2, 3), keepdims=True)).reshape(len(edges), -1)
+    cells = cells.reshape(len(edges), _BINS, -1)
+    seen = np.ones_like(cells[:, :1]) if visible is None else visible[:, None].astype(np.float32)
+    usual = (cells * seen).sum(axis=2, keepdims=True) / (seen.sum(axis=2, keepdims=True) + np.float32(1e-6))
+    vectors = ((cells - usual) * seen).reshape(len(edges), -1)
     return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-6)))
+
+
+def descriptor_centres(width: int, height: int) -> Array:
+    """(n, 2), in a patch of this size without its padding."""
+    return np.asarray(np.mgrid[_CELL:height:_CELL, _CELL:width:_CELL].reshape(2, -1)[::-1].T)
 
 
 @kernel
