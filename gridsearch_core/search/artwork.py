@@ -14,6 +14,7 @@ from ..plugin import Box
 # In grey values. A backdrop is even to within the first, and ink is beyond the second, which JPEG's ringing is not.
 _EVEN, _INK = 4, 24
 _LEAST_INK = 4  # pixels each way
+_SPECK = 0.0005  # of all the ink
 _FRINGE = 0.04  # of the ink's size: an object's pale edge may be too like an opaque backdrop to count as ink
 _RUNS_OFF = 0.6  # of two opposite edges. With so much ink on them, it is a picture between bars, and no artwork.
 
@@ -32,11 +33,10 @@ def trimmed(read: Callable[[Box | None], Picture], margin: float) -> Picture:
     left, top, right, bottom = (max(0, math.ceil(border - gap)) for gap in (x0, y0, width - x1, height - y1))
     if picture.mask is not None:
         backdrop = picture.pixels[np.unravel_index(picture.mask.argmin(), picture.mask.shape)]
+    padded = cv2.copyMakeBorder(picture.pixels, top, bottom, left, right, cv2.BORDER_CONSTANT, value=backdrop.tolist())
     return replace(
         picture,
-        pixels=cv2.copyMakeBorder(
-            picture.pixels, top, bottom, left, right, cv2.BORDER_CONSTANT, value=backdrop.tolist()
-        ),
+        pixels=padded.astype(np.uint8, copy=False),
         mask=None if picture.mask is None else np.pad(picture.mask, ((top, bottom), (left, right))),
         origin=(picture.origin[0] - left / picture.scale, picture.origin[1] - top / picture.scale),
         box=(x0 + left, y0 + top, x1 + left, y1 + top),
@@ -51,19 +51,17 @@ def _backdrop(picture: Picture) -> Array | None:
     corners = pixels[[0, 0, -1, -1], [0, -1, 0, -1]].astype(int)
     colour, edge = np.median(corners, axis=0), np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
     # Ink that is cut close may take a corner or two.
-    is_even = (abs(corners - colour).max(axis=1) <= _EVEN).sum() >= 2 and (
-        abs(edge - colour).max(axis=1) <= _EVEN
-    ).mean() > 0.5
-    return colour.astype(np.uint8) if is_even else None
+    at_corners, on_edge = ((abs(part - colour).max(axis=1) <= _EVEN).mean() for part in (corners, edge))
+    return colour.astype(np.uint8) if at_corners >= 0.5 and on_edge > 0.5 else None
 
 
 def _ink_box(picture: Picture, backdrop: Array) -> Box | None:
     """In the full picture's pixels."""
     if picture.mask is None:
-        ink = ~cv2.inRange(picture.pixels, backdrop - float(_INK), backdrop + float(_INK))
+        ink = (cv2.inRange(picture.pixels, backdrop - float(_INK), backdrop + float(_INK)) == 0).astype(np.uint8)
     else:
         ink = picture.mask.astype(np.uint8)
-    x, y, width, height = cv2.boundingRect(ink)
+    x, y, width, height = cv2.boundingRect(_without_specks(ink))
     edges = np.array([x, y, x + width, y + height], float)
     if picture.mask is None:
         across, down = ink[:, x : x + width] > 0, ink[y : y + height] > 0
@@ -73,3 +71,10 @@ def _ink_box(picture: Picture, backdrop: Array) -> Box | None:
     edges = edges / picture.scale + np.tile(picture.origin, 2)
     x0, y0, x1, y1 = edges.clip(0, np.tile(picture.size, 2)).tolist()
     return (x0, y0, x1, y1) if min(x1 - x0, y1 - y0) >= _LEAST_INK else None
+
+
+def _without_specks(ink: Array) -> Array:
+    """Dust on a scan, or a stray pixel, is no part of the object. Ink that lies close together counts as one piece."""
+    _, pieces = cv2.connectedComponents(cv2.dilate(ink, np.ones((9, 9), np.uint8)))
+    amounts = np.bincount(pieces[ink > 0], minlength=int(pieces.max()) + 1)
+    return np.asarray(ink * (amounts >= _SPECK * amounts.sum())[pieces])

@@ -49,15 +49,19 @@ class Ranking:
                 scores = own if scores is None else scores + own
         return None if scores is None else cls(pipeline, models, query, collection, scores, len(pipeline.rerankers))
 
-    def best(self, count: int, timings: Timings) -> list[Candidate]:
-        """Runs the localizer, for at least `count` pictures, and the rerankers."""
-        rerankers = self._pipeline.rerankers[: self._rerankers]
-        for stage in rerankers:
+    def shortlist(self) -> int:
+        """How many pictures the rerankers see at least."""
+        count = 0
+        for stage in self._pipeline.rerankers[: self._rerankers]:
             with stage.running() as reranker:
                 count = max(count, Contract(stage).count(reranker.shortlist(self.collection), "shortlist"))
+        return count
+
+    def best(self, count: int, timings: Timings) -> list[Candidate]:
+        """Runs the localizer, for at least `count` pictures, and the rerankers."""
         with timings.of(self._pipeline.localizer.name):
-            candidates = self.locate(count)
-        for number, stage in enumerate(rerankers):
+            candidates = self.locate(max(count, self.shortlist()))
+        for number, stage in enumerate(self._pipeline.rerankers[: self._rerankers]):
             with timings.of(stage.name), stage.running() as reranker:
                 reranked = reranker.rerank(self._query, candidates, replace(self, _rerankers=number))
                 candidates = Contract(stage).candidates(reranked, self._query, self.collection)

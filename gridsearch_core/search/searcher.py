@@ -12,7 +12,6 @@ import numpy as np
 from ..base.errors import QueryError
 from ..base.results import Hit, ScoreMap, SearchResult, Span
 from ..input.metadata import Where
-from ..pipeline.contracts import Contract
 from ..pipeline.features import make_example
 from ..pipeline.stages import Pipeline
 from ..plugin import Collection, Field, Query
@@ -101,7 +100,7 @@ class Searcher(Generic[Viewed]):
             return self._thinned(judged([], marks), request.instances)
         # No component is sized for more than there can be.
         count = min(request.top, max(1, len(ranking.collection)) * request.instances)
-        count = max(count, _shortlist(request.pipeline, ranking.collection))
+        count = max(count, ranking.shortlist())
         while True:
             candidates = ranking.best(count, request.timings)
             shown, spans = self._thinned(judged(candidates, marks), request.instances)
@@ -147,12 +146,3 @@ class Searcher(Generic[Viewed]):
 
 def _is_cut(shown: Sequence[Judged], top: int) -> bool:
     return len(shown) > top and bool(shown[top].candidate.match)
-
-
-def _shortlist(pipeline: Pipeline, collection: Collection) -> int:
-    """How many pictures the rerankers see at least. What they return cannot tell, since they may drop some."""
-    count = 0
-    for stage in pipeline.rerankers:
-        with stage.running() as reranker:
-            count = max(count, Contract(stage).count(reranker.shortlist(collection), "shortlist"))
-    return count

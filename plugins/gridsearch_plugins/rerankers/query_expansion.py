@@ -44,7 +44,8 @@ class QueryExpansion(Reranker):
                 sources[candidate.example].append(candidate)
         if not sources or not field:
             return list(candidates)
-        examples, trust = [], {}  # by the x of a feature, which tells an inlier's source
+        examples = []
+        trust: dict[float, float] = {}  # by the x of a feature, which tells an inlier's source
         for number, own in sources.items():
             outline, count = query.positives[number].outline, min(-(-self.features // len(own)), _MAX_PER_REGION)
             regions = [self._region(field, source, outline, count) for source in own]
@@ -88,7 +89,7 @@ def _merged(direct: Sequence[Candidate], again: Sequence[Candidate], sources: se
     For the rest, both searches' scores for one place add up.
     """
     head = [candidate for candidate in direct if candidate.match or id(candidate) in sources]
-    settled, guesses = defaultdict(list), defaultdict(list)
+    settled, guesses = defaultdict[int, list[Candidate]](list), defaultdict[int, list[Candidate]](list)
     for candidate in direct:
         (settled if candidate.match or id(candidate) in sources else guesses)[candidate.picture].append(candidate)
     tail = []

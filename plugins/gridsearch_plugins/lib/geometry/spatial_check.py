@@ -26,6 +26,7 @@ class SpatialCheck(Reranker):
     """Moves pictures whose matches agree with one another to the front. The grid's box stays."""
 
     top: int = pydantic.Field(100, ge=1, le=100_000)
+    """Pictures to check. If most of them match, as many more are checked."""
     tolerance: float = pydantic.Field(0.08, gt=0, le=1)
     """How far an inlier may lie from its place, as a share of the object's size."""
     hypotheses: int = pydantic.Field(100, ge=1, le=100_000)
@@ -48,6 +49,15 @@ class SpatialCheck(Reranker):
         """The best in each of these pictures."""
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
+        reranked, best = list(candidates), candidates[0].score if candidates else 0.0
+        for start in range(0, len(candidates), self.top):
+            checked = self._checked(query, candidates[start : start + self.top], context, best)
+            reranked[start : start + self.top] = checked
+            if 2 * sum(candidate.match for candidate in checked) <= self.top:  # or else so may many of the next
+                break
+        return sorted(reranked, key=lambda candidate: -candidate.score)
+
+    def _checked(self, query: Query, candidates: Sequence[Candidate], context: Context, best: float) -> list[Candidate]:
         pictures = np.array([candidate.picture for candidate in candidates], np.int64)
         reranked, counts = list(candidates), [0] * len(candidates)
         for matches in context.scores.matches:
@@ -57,7 +67,7 @@ class SpatialCheck(Reranker):
                     reranked[slot] = replace(
                         candidates[slot],
                         # Above every score of the grid, so that the scores fall down the list.
-                        score=candidates[0].score + inliers,
+                        score=best + inliers,
                         confidence=1 / (1 + 2.0 ** (self.match_inliers - inliers)),
                         match=inliers >= self.match_inliers,
                         transform=fit.transform,
@@ -65,7 +75,7 @@ class SpatialCheck(Reranker):
                         pairs=fit.pairs,
                         swapped=fit.swapped,
                     )
-        return sorted(reranked, key=lambda candidate: -candidate.score)
+        return reranked
 
 
 class PairCheck(SpatialCheck):

@@ -67,7 +67,8 @@ def agreement_of(frame: Frame, aligned: Aligned) -> Agreement:
     ]
     strays = [np.minimum(abs(tone - tones[0]), abs(tone - tones[1])) / span for tone in (low, high)]
     replaced = np.clip((0.8 * usual(detail) - detail) / 0.3, 0, 1) * _bell(np.hypot(*strays), 0.2)
-    return Agreement(*((values * weight).sum(axis=1) for values in (aligned.correlation, detail, alike, replaced)))
+    means = ((values * weight).sum(axis=1) for values in (aligned.correlation, detail, alike, replaced))
+    return Agreement._make([*means, aligned.visible.mean(axis=1)])
 
 
 def _bell(values: Array, width: float) -> Array:

@@ -11,7 +11,7 @@ _ORDINARY = 800 * 800
 
 def areas_of(field: Field) -> Array:
     """For each picture, how many ordinary ones it is worth. At least 1."""
-    return field.remember("areas", lambda: np.maximum(field.sizes.prod(axis=1) / _ORDINARY, 1).astype(np.float32))
+    return np.asarray(field.remember("areas", lambda: np.maximum(field.sizes.prod(axis=1) / _ORDINARY, 1, dtype="f4")))
 
 
 def total_area(collection: Collection) -> float:

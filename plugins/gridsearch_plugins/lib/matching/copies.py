@@ -56,7 +56,7 @@ def with_copies(field: Field, picture: Array, priority: Array, most: int) -> tup
     best_first = np.arange(len(picture))
     if (stops - starts).sum() > most:
         best_first = np.lexsort((-priority, picture))
-        stops = np.minimum(stops, starts + max(_FEWEST_MATCHES, most // np.count_nonzero(stops - starts)))
+        stops = np.minimum(stops, starts + max(_FEWEST_MATCHES, most // int(np.count_nonzero(stops - starts))))
     own = np.flatnonzero(field.allowed[picture])
     which = np.concatenate([own, best_first[ranges(starts, stops)]])
     pictures = np.concatenate([picture[own], copies.pictures[wanted].repeat(stops - starts)], dtype=picture.dtype)

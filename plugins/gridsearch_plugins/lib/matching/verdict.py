@@ -83,7 +83,7 @@ def _wholeness(seen: Sightings, direct: Array, likeness: Array) -> Array:
     vouched = np.maximum(likeness - 0.5, 0) * np.minimum((likeness - direct) / 0.1, 1)
     unchanged = 14 * detail + 4 * edges + 2 * seen.coverage - 16 * replaced + excuse + 32 * vouched
 
-    # From 0 where the view is the same to 1 where it is plainly another. Only then may much of the object look different.
+    # From 0 where the view is the same to 1 where it is another. Only then may much of the object look different.
     moved = ((np.log(seen.parallax + 0.002) + 5.1) / 0.9).clip(0, 1)
     overall = (direct + moved * (likeness - direct)).clip(0) / np.sqrt(visible.clip(0.4))
     # In the same view, pairs all over an object that otherwise differs are those of something laid over it.
