@@ -1,29 +1,27 @@
 """The verdict on the object as a whole, from the pixels at the place that keypoints have found."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Box, Candidate, Context, Crop, Example, Field, Query, Reranker
+from gridsearch_core.plugin import Array, Box, Candidate, Collection, Context, Crop, Field, Query, Reranker
 
 from ..lib.geometry.confidence import MATCH
 from ..lib.geometry.fits import boxes_under, same_place
-from ..lib.matching.agreement import Agreement, agreement_of, layout_of, shading_of
-from ..lib.matching.alignment import Frame, align, lie_inside
+from ..lib.matching.alignment import Frame
 from ..lib.matching.areas import areas_of
-from ..lib.matching.copies import copies_in, originals
-from ..lib.matching.hit_order import matches_first
-from ..lib.matching.verdict import Sightings, chance_of, judge
-from ..lib.vision.edge_fields import descriptor_centres, descriptors_of
+from ..lib.matching.copies import copies_in
+from ..lib.matching.sightings import sight
+from ..lib.matching.verdict import chance_of, judge
 
 _PROMISING = 0.02  # every hit this sure is looked at, and one that is not looked at is no surer
 _SURROUNDINGS = 0.12  # of a box are read too, for the correction may move it
-_COARSE_SIDE, _COARSE_REACH, _REACH = 32, 3, 2
+_LEAST_DETAIL = 0.8  # pixels of a crop for each of the frame. Most get more, and the time to decode follows them.
 _FEW_PAIRS = 20  # more than these fix a transform better than so few pixels can
-_AT_ONCE = 256
 
 
 class PixelCheck(Reranker):
@@ -48,58 +46,36 @@ class PixelCheck(Reranker):
             others = _elsewhere(candidates, hits)
         slots = self._chosen(hits, query, field) + [len(hits) + slot for slot in self._chosen(others, query, field)]
         witnesses, hits = len(hits), hits + others
-        judged = [
-            replace(hit, confidence=min(hit.confidence, _PROMISING), match=False)
-            if query.positives[hit.example].pixels is not None
-            else hit
-            for hit in hits
-        ]
-        by_example = defaultdict(list)
-        for slot in slots:
-            by_example[hits[slot].example].append(slot)
+        # Where there are no pixels, the verdict stands. Any other hit is doubtful until it has been looked at.
+        is_blind = np.array([query.positives[hit.example].pixels is None for hit in hits], bool)
         looks = []
-        for number, own in by_example.items():
-            frame = Frame(query.positives[number], self.side)
-            boxes = np.array([hits[slot].box for slot in own])
-            boxes += np.tile(boxes[:, 2:] - boxes[:, :2], 2) * _SURROUNDINGS * np.array([-1, -1, 1, 1])
-            crops = dict(
-                zip(
-                    own,
-                    collection.crops([hits[slot].picture for slot in own], boxes, max(frame.size), True),
-                    strict=True,
-                )
-            )
-            for slot in (slot for slot in own if crops[slot] is None):
-                judged[slot] = hits[slot]
+        for number in sorted({hits[slot].example for slot in slots}):
+            frame, own = Frame(query.positives[number], self.side), [s for s in slots if hits[s].example == number]
+            crops = dict(zip(own, _crops(collection, [hits[slot] for slot in own], frame), strict=True))
+            is_blind[own] = [crop is None for crop in crops.values()]
             if found := {slot: crop for slot, crop in crops.items() if crop}:
-                seen = [hits[slot] for slot in found]
-                sighted = _look(
-                    query.positives[number],
-                    frame,
-                    seen,
-                    list(found.values()),
-                    field.sizes,
-                    np.array(list(found)) < witnesses,
-                )
-                looks.append((list(found), *sighted))
-        merit = -np.log(_ranks(hits) + 3)
-        for (own, transforms, _), verdicts in zip(looks, judge([seen for *_, seen in looks]), strict=True):
+                seen, may_witness = [hits[slot] for slot in found], np.array(list(found)) < witnesses
+                sighted = sight(query.positives[number], frame, seen, list(found.values()), field.sizes, may_witness)
+                looks.append((list(found), query.positives[number].outline, *sighted))
+
+        confidence = np.minimum([hit.confidence for hit in hits], np.where(is_blind, 1, _PROMISING))
+        merit, corrected = -np.log(_ranks(hits) + 3), defaultdict[int, dict[str, Any]](dict)
+        for (own, outline, transforms, _), verdicts in zip(looks, judge([look[-1] for look in looks]), strict=True):
+            confidence[own] = chance_of(verdicts.odds)
             merit[own] += self.weight * verdicts.likeness
-            boxes = boxes_under(transforms, query.positives[hits[own[0]].example].outline)
-            for slot, transform, box, sure, alike in zip(
-                own,
-                transforms,
-                boxes.tolist(),
-                chance_of(verdicts.odds).tolist(),
-                verdicts.likeness.tolist(),
-                strict=True,
-            ):
-                judged[slot] = hit = replace(hits[slot], confidence=sure, match=sure >= MATCH)
-                if alike > 0 and (hit.pairs is None or len(hit.pairs) <= _FEW_PAIRS):
-                    judged[slot] = replace(hit, transform=transform, box=tuple(box))
-        scored = zip(judged, np.exp(merit).tolist(), strict=True)
-        allowed = [replace(hit, score=score) for hit, score in scored if collection.allowed[hit.picture]]
-        return _distinct(matches_first(allowed), areas_of(field))
+            boxes = boxes_under(transforms, outline).tolist()
+            for slot, transform, box, likeness in zip(own, transforms, boxes, verdicts.likeness, strict=True):
+                if likeness > 0 and ((pairs := hits[slot].pairs) is None or len(pairs) <= _FEW_PAIRS):
+                    corrected[slot] = {"transform": transform, "box": tuple(box)}
+        # Scores must not rise down the list, so those of the matches are lifted.
+        scores = np.exp(merit) + (confidence >= MATCH) * np.exp(merit).max(initial=0, where=confidence < MATCH)
+        order = [slot for slot in np.argsort(-scores, kind="stable").tolist() if collection.allowed[hits[slot].picture]]
+        columns = order, scores[order].tolist(), confidence[order].tolist()
+        judged = (
+            replace(hits[slot], score=score, confidence=sure, match=sure >= MATCH, **corrected[slot])
+            for slot, score, sure in zip(*columns, strict=True)
+        )
+        return _distinct(judged, areas_of(field))
 
     def _chosen(self, hits: Sequence[Candidate], query: Query, field: Field) -> list[int]:
         doubtful: Counter[int] = Counter()
@@ -112,31 +88,10 @@ class PixelCheck(Reranker):
         return slots
 
 
-def _look(
-    example: Example, frame: Frame, hits: Sequence[Candidate], crops: Sequence[Crop], sizes: Array, may_witness: Array
-) -> tuple[Array, Sightings]:
-    """The corrected transforms, and what is seen under them."""
-    coarse, pictures = Frame(example, _COARSE_SIDE), np.array([hit.picture for hit in hits])
-    transforms, descriptors, agreements = np.array([hit.transform for hit in hits]), [descriptors_of(frame.edges)], []
-    for run in (slice(start, start + _AT_ONCE) for start in range(0, len(hits), _AT_ONCE)):
-        rough = align(coarse, crops[run], transforms[run], sizes[pictures[run]], _COARSE_REACH).transforms
-        aligned = align(frame, crops[run], rough, sizes[pictures[run]], _REACH)
-        transforms[run] = aligned.transforms
-        visible = lie_inside(descriptor_centres(*frame.size), rough @ frame.to_example, sizes[pictures[run]])
-        descriptors.append(descriptors_of(aligned.edges, visible))
-        agreements.append(agreement_of(frame, aligned))
-    confidence = np.array([hit.confidence for hit in hits]).clip(1e-9, 1 - 1e-9)
-    is_first = np.zeros(len(hits), bool)
-    is_first[np.unique(pictures, return_index=True)[1]] = True
-    return transforms, Sightings(
-        np.log(confidence / (1 - confidence)),
-        np.concatenate(descriptors),
-        Agreement(*np.concatenate(agreements, axis=1)),
-        shading_of(frame.grey),
-        *layout_of(example, hits),
-        may_witness & originals(hits, sizes),
-        is_first,
-    )
+def _crops(collection: Collection, hits: Sequence[Candidate], frame: Frame) -> list[Crop | None]:
+    boxes = np.array([hit.box for hit in hits])
+    boxes += np.tile(boxes[:, 2:] - boxes[:, :2], 2) * _SURROUNDINGS * np.array([-1, -1, 1, 1])
+    return collection.crops([hit.picture for hit in hits], boxes, round(_LEAST_DETAIL * max(frame.size)), grey=True)
 
 
 def _ranks(hits: Sequence[Candidate]) -> Array:
@@ -152,7 +107,7 @@ def _elsewhere(hits: Sequence[Candidate], known: Sequence[Candidate]) -> list[Ca
     return [hit for hit in hits if not any(same_place(hit.box, box) for box in boxes[hit.picture])]
 
 
-def _distinct(hits: Sequence[Candidate], areas: Array) -> list[Candidate]:
+def _distinct(hits: Iterable[Candidate], areas: Array) -> list[Candidate]:
     """A picture gives its matches, or else one guess. A large one gives a guess for each ordinary one in it."""
     kept, boxes = [], defaultdict[int, list[Box]](list)
     for hit in hits:

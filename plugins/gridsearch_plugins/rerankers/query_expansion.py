@@ -1,5 +1,6 @@
 """Query expansion from verified regions (Chum et al., 2007)."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,7 +9,19 @@ from itertools import chain, compress
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Box, Candidate, Context, Features, Field, Query, Reranker
+from gridsearch_core.plugin import (
+    Array,
+    Box,
+    Candidate,
+    Context,
+    Features,
+    Field,
+    Points,
+    Query,
+    Reranker,
+    ranges,
+    starts_of,
+)
 
 from ..lib.geometry.confidence import MATCH, confidence_of
 from ..lib.geometry.fits import same_place
@@ -48,39 +61,56 @@ class QueryExpansion(Reranker):
         trust: dict[float, float] = {}  # by the x of a feature, which tells an inlier's source
         for number, own in sources.items():
             outline, count = query.positives[number].outline, min(-(-self.features // len(own)), _MAX_PER_REGION)
-            regions = [self._region(field, source, outline, count) for source in own]
-            examples.append(context.example(outline, {field.features: Features.concatenate(regions)}))
-            for source, region in zip(own, regions, strict=True):
-                trust |= dict.fromkeys(region.points.xy[:, 0].astype(np.float32).tolist(), source.confidence)
+            features, lender = self._lent(field, own, outline, count)
+            examples.append(context.example(outline, {field.features: features}))
+            sure = np.array([source.confidence for source in own])[lender]
+            trust |= zip(features.points.xy[:, 0].tolist(), sure.tolist(), strict=True)
         numbers, least = list(sources), min(trust.values(), default=0.0)
         again = []
         for found in context.search(replace(query, positives=tuple(examples)), len({c.picture for c in candidates})):
-            confidence = found.confidence
-            if confidence > least and found.pairs is not None:
+            if found.confidence > least and found.pairs is not None:
                 # The first k inliers prove a share of the evidence, and no more surely than the kth one's source.
                 sure = np.sort([trust.get(x, least) for x in found.pairs[:, 0].tolist()])[::-1]
                 proof = found.score * np.arange(1, len(sure) + 1) / len(sure)
                 proven = confidence_of(proof, total_area(context.collection))
-                confidence = min(confidence, float(np.minimum(sure, proven).max(initial=least)))
+                confidence = min(found.confidence, float(np.minimum(sure, proven).max(initial=least)))
+                found = replace(found, confidence=confidence, match=confidence >= MATCH)
             again.append(
-                replace(found, confidence=confidence, match=confidence >= MATCH, example=numbers[found.example])
+                found if numbers[found.example] == found.example else replace(found, example=numbers[found.example])
             )
         return _merged(candidates, again, {id(source) for own in sources.values() for source in own})
 
-    def _region(self, field: Field, source: Candidate, outline: Box, count: int) -> Features:
-        assert source.transform is not None and field.quantizer
-        picture = np.full(field.row_counts[source.picture], source.picture)
-        points, back = field.points(picture, np.arange(len(picture))), np.linalg.inv(source.transform)
+    def _lent(self, field: Field, sources: Sequence[Candidate], outline: Box, count: int) -> tuple[Features, Array]:
+        """Up to `count` features of each source in the query's frame, and the number of each one's source."""
+        assert field.quantizer
+        pictures = np.array([source.picture for source in sources])
+        rows = field.row_counts[pictures].astype(np.int64)
+        lender, row = np.repeat(np.arange(len(sources)), rows), ranges(0 * rows, rows)
+        points, starts = field.points(pictures[lender], row), starts_of(rows)
         size = max(outline[2] - outline[0], outline[3] - outline[1])
-        moved = replace(points, xy=points.xy @ back[:2, :2].T + back[:2, 2])
-        wanted = moved.inside(np.add(outline, np.array([-1, -1, 1, 1]) * self.margin * size).tolist())
-        wanted &= points.scale * np.sqrt(abs(np.linalg.det(back))) < _LARGEST_FEATURE * size
-        row = np.flatnonzero(wanted)
+        x0, y0, x1, y1 = np.add(outline, np.array([-1, -1, 1, 1]) * self.margin * size).tolist()
+        backs, wanted = np.linalg.inv(np.array([source.transform for source in sources])), []
+        for back, start, stop in zip(backs.astype(np.float32), starts, starts[1:], strict=False):
+            x, y = back[:2, :2] @ points.xy[start:stop].T + back[:2, 2:]
+            zoom = math.sqrt(abs(back[0, 0] * back[1, 1] - back[0, 1] * back[1, 0]))
+            fits = (
+                (x0 <= x)
+                & (x <= x1)
+                & (y0 <= y)
+                & (y <= y1)
+                & (points.scale[start:stop] * zoom < _LARGEST_FEATURE * size)
+            )
+            wanted.append(start + np.flatnonzero(fits))
         # One row for each feature, strongest first as the extractor gave them.
-        row = row[np.unique(field.feature_numbers(picture[row], row), return_index=True)[1][:count]]
-        points = points[row].transformed(back)
-        vectors = field.quantizer.decode(field.codes(picture[row], row), field.model)
-        return Features(replace(points, polarity=points.polarities() ^ source.swapped), vectors)
+        chosen = np.concatenate(wanted)
+        numbers = lender[chosen] << 32 | field.feature_numbers(pictures[lender[chosen]], row[chosen])
+        chosen = chosen[np.unique(numbers, return_index=True)[1]]
+        runs = [run[:count] for run in np.split(chosen, lender[chosen].searchsorted(np.arange(1, len(sources))))]
+        moved = Points.concatenate([points[run].transformed(back) for run, back in zip(runs, backs, strict=True)])
+        chosen = np.concatenate(runs)
+        swapped = np.array([source.swapped for source in sources])[lender[chosen]]
+        vectors = field.quantizer.decode(field.codes(pictures[lender[chosen]], row[chosen]), field.model)
+        return Features(replace(moved, polarity=moved.polarities() ^ swapped), vectors), lender[chosen]
 
 
 def _merged(direct: Sequence[Candidate], again: Sequence[Candidate], sources: set[int]) -> list[Candidate]:

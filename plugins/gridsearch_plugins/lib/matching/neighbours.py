@@ -121,7 +121,7 @@ def _means(distances: Array, runs: Array, out: Array) -> None:
         for run in runs:
             own = distances[run[feature] : run[feature + 1]]
             for j in range(len(own)):
-                total += own[j] if own[j] < np.inf else np.float32(0)
+                total += float(own[j]) if own[j] < np.inf else 0.0
                 count += own[j] < np.inf
         out[feature] = total / max(1, count)
 

@@ -10,31 +10,13 @@ import numpy as np
 
 from gridsearch_core.plugin import Array
 
-from .agreement import Agreement
+from .sightings import Sightings
 
 _ROUNDS = 2
 _OFFSET = 1.45
 _MOST_LENDERS = 100
 _SHARED = 0.8  # of what the unlikely hits have in common is taken off every descriptor
 _USUAL_LIKENESS, _USUAL_HITS = 0.2, 4  # of accidents, and how many of them that is worth
-
-
-@dataclass(frozen=True)
-class Sightings:
-    """What was seen of one example's hits, best first."""
-
-    prior: Array
-    """The log odds of the confidence that each came with."""
-    descriptors: Array
-    """(1 + hits, length): the example's, and then those of the hits."""
-    agreement: Agreement
-    shading: float
-    coverage: Array
-    parallax: Array
-    is_witness: Array
-    """Whether a hit is evidence about the others. A second copy of a picture is not."""
-    is_first: Array
-    """In its picture."""
 
 
 @dataclass(frozen=True)

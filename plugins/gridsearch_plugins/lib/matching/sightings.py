@@ -1,0 +1,61 @@
+"""All that is measured in the pixels of an example's hits."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gridsearch_core.plugin import Array, Candidate, Crop, Example
+
+from ..vision.edge_fields import descriptor_centres, descriptors_of
+from .agreement import Agreement, agreement_of, layout_of, shading_of
+from .alignment import Frame, align, lie_inside
+from .copies import originals
+
+_COARSE_SIDE, _COARSE_REACH, _REACH = 32, 3, 2
+_AT_ONCE = 256  # hits, which bounds the memory
+
+
+@dataclass(frozen=True)
+class Sightings:
+    """What was seen of one example's hits, best first."""
+
+    prior: Array
+    """The log odds of the confidence that each came with."""
+    descriptors: Array
+    """(1 + hits, length): the example's, and then those of the hits."""
+    agreement: Agreement
+    shading: float
+    coverage: Array
+    parallax: Array
+    is_witness: Array
+    """Whether a hit is evidence about the others. A second copy of a picture is not."""
+    is_first: Array
+    """In its picture."""
+
+
+def sight(
+    example: Example, frame: Frame, hits: Sequence[Candidate], crops: Sequence[Crop], sizes: Array, may_witness: Array
+) -> tuple[Array, Sightings]:
+    """The corrected transforms, and what is seen under them."""
+    coarse, pictures = Frame(example, _COARSE_SIDE), np.array([hit.picture for hit in hits])
+    transforms, descriptors, agreements = np.array([hit.transform for hit in hits]), [descriptors_of(frame.edges)], []
+    for run in (slice(start, start + _AT_ONCE) for start in range(0, len(hits), _AT_ONCE)):
+        rough = align(coarse, crops[run], transforms[run], sizes[pictures[run]], _COARSE_REACH).transforms
+        aligned = align(frame, crops[run], rough, sizes[pictures[run]], _REACH)
+        transforms[run] = aligned.transforms
+        visible = lie_inside(descriptor_centres(*frame.size), rough @ frame.to_example, sizes[pictures[run]])
+        descriptors.append(descriptors_of(aligned.edges, visible))
+        agreements.append(agreement_of(frame, aligned))
+    confidence = np.array([hit.confidence for hit in hits]).clip(1e-9, 1 - 1e-9)
+    is_first = np.zeros(len(hits), bool)
+    is_first[np.unique(pictures, return_index=True)[1]] = True
+    return transforms, Sightings(
+        np.log(confidence / (1 - confidence)),
+        np.concatenate(descriptors),
+        Agreement(*np.concatenate(agreements, axis=1)),
+        shading_of(frame.grey),
+        *layout_of(example, hits),
+        may_witness & originals(hits, sizes),
+        is_first,
+    )
