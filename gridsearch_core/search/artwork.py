@@ -14,13 +14,17 @@ from ..plugin import Box
 # In grey values. A backdrop is even to within the first, and ink is beyond the second, which JPEG's ringing is not.
 _EVEN, _INK = 4, 24
 _LEAST_INK = 4  # pixels each way
+_KEPT_EDGES = 0.8
 _SPECK = 0.0005  # of all the ink
 _FRINGE = 0.04  # of the ink's size: an object's pale edge may be too like an opaque backdrop to count as ink
 _RUNS_OFF = 0.6  # of two opposite edges. With so much ink on them, it is a picture between bars, and no artwork.
 
 
-def trimmed(read: Callable[[Box | None], Picture], margin: float) -> Picture:
-    """The box is that of the ink, with `margin` of the backdrop all round. Any other picture comes as it is."""
+def trimmed(read: Callable[[Box | None], Picture], margin: float, least: int) -> Picture:
+    """The box is that of the ink, with `margin` of the backdrop all round. Any other picture comes as it is.
+
+    A drawing that loses nothing by it gets `least` pixels, whatever it came with.
+    """
     whole = read(None)
     if (backdrop := _backdrop(whole)) is None or (ink := _ink_box(whole, backdrop)) is None:
         return whole
@@ -28,6 +32,7 @@ def trimmed(read: Callable[[Box | None], Picture], margin: float) -> Picture:
     # Where the canvas dwarfs the ink, the first look was coarse.
     if picture.scale > 2 * whole.scale and (ink := _ink_box(picture, backdrop)):
         picture = read(ink)
+    picture = _smallest(picture, least)
     (x0, y0, x1, y1), (height, width) = picture.box, picture.pixels.shape[:2]
     border = margin * max(x1 - x0, y1 - y0)
     left, top, right, bottom = (max(0, math.ceil(border - gap)) for gap in (x0, y0, width - x1, height - y1))
@@ -40,6 +45,29 @@ def trimmed(read: Callable[[Box | None], Picture], margin: float) -> Picture:
         mask=None if picture.mask is None else np.pad(picture.mask, ((top, bottom), (left, right))),
         origin=(picture.origin[0] - left / picture.scale, picture.origin[1] - top / picture.scale),
         box=(x0 + left, y0 + top, x1 + left, y1 + top),
+    )
+
+
+def _smallest(picture: Picture, least: int) -> Picture:
+    """Enlarged, a sharp outline has countless small features that match any other."""
+    x0, y0, x1, y1 = picture.box
+    if (zoom := least / max(x1 - x0, y1 - y0)) >= 1 or min(picture.pixels.shape[:2]) * zoom < _LEAST_INK:
+        return picture
+
+    def shrunk(pixels: Array) -> Array:
+        return np.asarray(cv2.resize(pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA))
+
+    def edge_length(pixels: Array) -> float:
+        return cv2.norm(pixels[1:], pixels[:-1], cv2.NORM_L1) + cv2.norm(pixels[:, 1:], pixels[:, :-1], cv2.NORM_L1)
+
+    if edge_length(pixels := shrunk(picture.pixels)) < _KEPT_EDGES * zoom * edge_length(picture.pixels):
+        return picture
+    mask = None if picture.mask is None else shrunk(picture.mask * np.uint8(255)) > 127
+    box = x0 * zoom, y0 * zoom, min(x1 * zoom, pixels.shape[1]), min(y1 * zoom, pixels.shape[0])
+    return (
+        picture
+        if mask is not None and not mask.any()
+        else replace(picture, pixels=pixels, mask=mask, scale=picture.scale * zoom, box=box)
     )
 
 

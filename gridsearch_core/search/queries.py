@@ -140,7 +140,9 @@ def extract_example(
     def read_box(within: Box | None) -> Picture:
         return (read or pipeline.sources.read)(source, longest=pipeline.query_longest, box=within, margin=_MARGIN)
 
-    picture = trimmed(read_box, _MARGIN) if box is None and pipeline.trims_queries else read_box(box)
+    picture = (
+        trimmed(read_box, _MARGIN, pipeline.query_sizes[0]) if box is None and pipeline.trims_queries else read_box(box)
+    )
     scale, (left, top) = picture.scale, picture.origin
     to_working = np.array([[scale, 0, -left * scale], [0, scale, -top * scale], [0, 0, 1]])
     if mirrored:

@@ -14,4 +14,4 @@ search:
       quantizer: {query_words: 5}
   scorers: [{use: match_information, field: words}]
   localizer: {use: branch_and_bound}
-  rerankers: [{use: verification}, {use: query_expansion}, {use: pixel_check}]
+  rerankers: [{use: verification, further_guesses: true}, {use: query_expansion}, {use: pixel_check}]

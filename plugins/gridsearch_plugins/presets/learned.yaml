@@ -8,4 +8,8 @@ index:
     patches: {use: payloads, features: patches, cell: null}
 search:
   scorers: [{use: match_information, field: words}, {use: patch_similarity, field: patch_words}]
-  rerankers: [{use: verification}, {use: query_expansion}, {use: patch_fusion}, {use: pixel_check, weight: 1}]
+  rerankers:
+    - {use: verification, further_guesses: true}
+    - {use: query_expansion}
+    - {use: patch_fusion}
+    - {use: pixel_check, weight: 1}

@@ -11,7 +11,7 @@ import pydantic
 from gridsearch_core.plugin import Array, Box, Candidate, Collection, Context, Crop, Field, Query, Reranker
 
 from ..lib.geometry.confidence import MATCH
-from ..lib.geometry.fits import boxes_under, same_place
+from ..lib.geometry.fits import boxes_of_ovals, same_place
 from ..lib.matching.alignment import Frame
 from ..lib.matching.areas import areas_of
 from ..lib.matching.copies import copies_in
@@ -21,13 +21,14 @@ from ..lib.matching.verdict import chance_of, judge
 _PROMISING = 0.02  # every hit this sure is looked at, and one that is not looked at is no surer
 _SURROUNDINGS = 0.12  # of a box are read too, for the correction may move it
 _LEAST_DETAIL = 0.8  # pixels of a crop for each of the frame. Most get more, and the time to decode follows them.
-_FEW_PAIRS = 20  # more than these fix a transform better than so few pixels can
+_FEW_PAIRS = 40  # more than these fix a transform better than so few pixels can
+_SLACK = 0.03  # a box from few pairs is doubtful by about this on each side, and should hold the whole object
 
 
 class PixelCheck(Reranker):
     """Compares the pixels of the best hits with the query's and with one another's, and gives the verdict."""
 
-    top: int = pydantic.Field(40, ge=0, le=100_000)
+    top: int = pydantic.Field(56, ge=0, le=100_000)
     """Doubtful hits to look at for each example, besides all those with a confidence of 0.02 or more."""
     side: int = pydantic.Field(64, ge=32, le=128)
     """In pixels, at which a square object is compared."""
@@ -63,7 +64,7 @@ class PixelCheck(Reranker):
         for (own, outline, transforms, _), verdicts in zip(looks, judge([look[-1] for look in looks]), strict=True):
             confidence[own] = chance_of(verdicts.odds)
             merit[own] += self.weight * verdicts.likeness
-            boxes = boxes_under(transforms, outline).tolist()
+            boxes = _grown(boxes_of_ovals(transforms, outline), _SLACK).tolist()
             for slot, transform, box, likeness in zip(own, transforms, boxes, verdicts.likeness, strict=True):
                 if likeness > 0 and ((pairs := hits[slot].pairs) is None or len(pairs) <= _FEW_PAIRS):
                     corrected[slot] = {"transform": transform, "box": tuple(box)}
@@ -89,9 +90,12 @@ class PixelCheck(Reranker):
 
 
 def _crops(collection: Collection, hits: Sequence[Candidate], frame: Frame) -> list[Crop | None]:
-    boxes = np.array([hit.box for hit in hits])
-    boxes += np.tile(boxes[:, 2:] - boxes[:, :2], 2) * _SURROUNDINGS * np.array([-1, -1, 1, 1])
+    boxes = _grown(np.array([hit.box for hit in hits]), _SURROUNDINGS)
     return collection.crops([hit.picture for hit in hits], boxes, round(_LEAST_DETAIL * max(frame.size)), grey=True)
+
+
+def _grown(boxes: Array, share: float) -> Array:
+    return np.asarray(boxes + np.tile(boxes[:, 2:] - boxes[:, :2], 2) * share * np.array([-1, -1, 1, 1]))
 
 
 def _ranks(hits: Sequence[Candidate]) -> Array:

@@ -29,6 +29,8 @@ class Verification(Reranker):
     """How far an inlier may lie from its place, as a share of the object's size."""
     hypotheses: int = pydantic.Field(6, ge=1, le=100_000)
     """Matches in each picture that propose a transform."""
+    further_guesses: bool = False
+    """Keep a picture's further places even if they are no matches, for a later reranker to judge."""
 
     def needs(self) -> set[str]:
         return {"matches"}
@@ -55,17 +57,19 @@ class Verification(Reranker):
             for slot, instance, score, box, sure, swapped in zip(*(column.tolist() for column in columns), strict=True):
                 fit = fits.transform[slot, instance], matches.example, fits.pairs(slot, instance), swapped
                 found[pictures[slot]].append(Candidate(pictures[slot], score, tuple(box), sure, sure >= MATCH, *fit))
-        verified = [one for own in found.values() for one in (_distinct(own) if len(own) > 1 else own)]
+        verified = [
+            one for own in found.values() for one in (_distinct(own, self.further_guesses) if len(own) > 1 else own)
+        ]
         rest = [replace(candidate, score=0.0) for candidate in candidates if not found[candidate.picture]]
         return sorted(verified, key=lambda candidate: (not candidate.match, -candidate.score)) + rest
 
 
-def _distinct(fits: list[Candidate]) -> list[Candidate]:
-    """One picture's best fit, and those at other places."""
+def _distinct(fits: list[Candidate], guesses: bool) -> list[Candidate]:
+    """One picture's best fit, and the matches or else all fits at other places."""
     kept: list[Candidate] = []
     for fit in sorted(fits, key=lambda candidate: -candidate.score):
         twin = next((slot for slot, other in enumerate(kept) if same_place(fit.box, other.box)), None)
-        if twin is None:
+        if twin is None and (guesses or fit.match or not kept):
             kept.append(fit)
         elif twin is not None and fit.example != kept[twin].example:
             kept[twin] = replace(kept[twin], score=kept[twin].score + _OTHER_EXAMPLES * fit.score)

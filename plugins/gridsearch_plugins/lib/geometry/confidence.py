@@ -4,7 +4,7 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, Box
 
-from .fits import Fits
+from .fits import Fits, turns_of
 
 MATCH = 0.5
 # Among P pictures without the object, about (_CHANCE * P**_GROWTH / evidence) ** _TAIL reach some evidence by accident.
@@ -29,9 +29,7 @@ def evidence_of(fits: Fits, outline: Box) -> tuple[Array, Array]:
     mx, my, xx, xy, yy = (np.bincount(fit, values, len(count)) / count for values in (x, y, x * x, x * y, y * y))
     # 1 for inliers all over the outline, whose variance is 1/12 each way.
     spread = 12 * np.sqrt((xx - mx * mx + 1e-3) * (yy - my * my + 1e-3) - (xy - mx * my) ** 2)
-    t = fits.transform
-    turn = abs(np.arctan2(t[..., 1, 0] - t[..., 0, 1], t[..., 0, 0] + t[..., 1, 1]))
-    prior = _TURNED ** np.minimum(turn / (np.pi / 2), 1) * _SWAPPED**fits.swapped
+    prior = _TURNED ** np.minimum(turns_of(fits.transform) / (np.pi / 2), 1) * _SWAPPED**fits.swapped
     evidence = fits.score * np.minimum(spread, 1).reshape(fits.score.shape) ** _SPREAD_POWER * prior
     inner = np.bincount(fit, np.maximum(abs(x - 0.5), abs(y - 0.5)) < 0.5 - _RIM, len(count)) / count
     return evidence, evidence * np.minimum(inner / _ENOUGH_INSIDE, 1).reshape(evidence.shape) ** 2

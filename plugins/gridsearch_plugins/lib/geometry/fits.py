@@ -79,6 +79,20 @@ def boxes_under(transforms: Array, outline: Box) -> Array:
     return np.concatenate([corners.min(axis=-1), corners.max(axis=-1)], axis=-1)
 
 
+def boxes_of_ovals(transforms: Array, outline: Box) -> Array:
+    """The same around the ellipse that fills the outline. An object seldom reaches into the corners of its box."""
+    x0, y0, x1, y1 = outline
+    centres = transforms[..., :2, :] @ np.array([(x0 + x1) / 2, (y0 + y1) / 2, 1])
+    reach = np.linalg.norm(transforms[..., :2, :2] * [(x1 - x0) / 2, (y1 - y0) / 2], axis=-1)
+    return np.concatenate([centres - reach, centres + reach], axis=-1)
+
+
+def turns_of(transforms: Array) -> Array:
+    """In radians, either way."""
+    t = transforms
+    return np.asarray(abs(np.arctan2(t[..., 1, 0] - t[..., 0, 1], t[..., 0, 0] + t[..., 1, 1])))
+
+
 @kernel
 def _strongest(priority: Array, starts: Array, most: int) -> tuple[Array, Array]:
     """Of each run, the numbers of the highest, in order. A counting sort on 256 steps is near enough."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, Candidate, Crop, Example
 
+from ..geometry.fits import turns_of
 from ..vision.edge_fields import descriptor_centres, descriptors_of
 from .agreement import Agreement, agreement_of, layout_of, shading_of
 from .alignment import Frame, align, lie_inside
@@ -28,6 +29,8 @@ class Sightings:
     shading: float
     coverage: Array
     parallax: Array
+    turn: Array
+    """In radians, either way."""
     is_witness: Array
     """Whether a hit is evidence about the others. A second copy of a picture is not."""
     is_first: Array
@@ -56,6 +59,7 @@ def sight(
         Agreement(*np.concatenate(agreements, axis=1)),
         shading_of(frame.grey),
         *layout_of(example, hits),
+        turns_of(transforms),
         may_witness & originals(hits, sizes),
         is_first,
     )

@@ -13,7 +13,7 @@ from gridsearch_core.plugin import Array
 from .sightings import Sightings
 
 _ROUNDS = 2
-_OFFSET = 1.45
+_OFFSET = 1.35  # sets the precision of `match`
 _MOST_LENDERS = 100
 _SHARED = 0.8  # of what the unlikely hits have in common is taken off every descriptor
 _USUAL_LIKENESS, _USUAL_HITS = 0.2, 4  # of accidents, and how many of them that is worth
@@ -31,7 +31,9 @@ def judge(examples: list[Sightings]) -> list[Verdicts]:
     odds = []
     for seen in examples:
         direct = seen.descriptors[1:] @ seen.descriptors[0]
-        odds.append(np.minimum(0.5 * seen.prior.clip(-6.5, 8) + 5 * direct - 1.5, _wholeness(seen, direct, direct)))
+        odds.append(
+            np.minimum(0.5 * seen.prior.clip(-6.5, 8) + 5 * direct - 1.5, _wholeness(seen, direct, direct, 0 * direct))
+        )
     verdicts: list[Verdicts] = []
     for _ in range(_ROUNDS):
         trusts = [chance_of(own + 1) * seen.is_witness for seen, own in zip(examples, odds, strict=True)]
@@ -51,19 +53,21 @@ def _round(seen: Sightings, odds: Array, trust: Array, support: float) -> Verdic
     likeness = np.sort(np.column_stack([lent, direct, direct]), axis=1)[:, -2:].mean(axis=1)
     usual = (doubt @ likeness - doubt * likeness + _USUAL_HITS * _USUAL_LIKENESS) / (doubt.sum() - doubt + _USUAL_HITS)
     keypoints = 0.45 * seen.prior.clip(-6.5, 8) + 0.7 * seen.prior.clip(0, 8)
-    company = 1.25 * np.log1p(np.maximum(support - trust, 0)) - np.log(np.cumsum(seen.is_witness) + 2)
-    evidence = keypoints + 7 * likeness - 8.8 * usual + company - _OFFSET
-    return Verdicts(np.minimum(evidence, _wholeness(seen, direct, likeness)), likeness - usual)
+    others = np.log1p(np.maximum(support - trust, 0))
+    company = 1.25 * others - np.log(np.cumsum(seen.is_witness) + 2)
+    evidence = keypoints + 7 * likeness - 8.8 * usual + company - 0.5 * seen.turn - _OFFSET
+    return Verdicts(np.minimum(evidence, _wholeness(seen, direct, likeness, others)), likeness - usual)
 
 
-def _wholeness(seen: Sightings, direct: Array, likeness: Array) -> Array:
-    """`direct` is the likeness to the example alone."""
+def _wholeness(seen: Sightings, direct: Array, likeness: Array, others: Array) -> Array:
+    """`direct` is the likeness to the example alone, and `others` the log of the number of sure hits."""
     edges, detail, alike, replaced, visible = seen.agreement
     # Lettering, and anything else in two tones, has no shading that could excuse a difference.
     excuse = 8.3 * np.clip(seen.shading, -3, -1.2) - 24 * alike + 33.3
     # A variant of the object differs from the example, but is very like other variants that are sure.
-    vouched = np.maximum(likeness - 0.5, 0) * np.minimum((likeness - direct) / 0.1, 1)
-    unchanged = 14 * detail + 4 * edges + 2 * seen.coverage - 16 * replaced + excuse + 32 * vouched
+    vouched = 32 * np.maximum(likeness - 0.5, 0) * np.minimum((likeness - direct) / 0.1, 1)
+    vouched += 5 * np.maximum(likeness - 0.55, 0) * others
+    unchanged = 14 * detail + 4 * edges + 2 * seen.coverage - 16 * replaced + excuse + vouched
 
     # From 0 where the view is the same to 1 where it is another. Only then may much of the object look different.
     moved = ((np.log(seen.parallax + 0.002) + 5.1) / 0.9).clip(0, 1)
