@@ -35,8 +35,12 @@ def stage_steps() -> Steps:
     def query(kind: str, **options: object) -> dict[str, Any]:
         return {"features": {FEATURES: {kind: options}}}
 
+    def without(*names: str) -> dict[str, Any]:
+        return {"rerankers": [each for each in search["rerankers"] if each["use"] not in names]}
+
     removals = {
-        "+ expansion": {"rerankers": [each for each in search["rerankers"] if each["use"] != "query_expansion"]},
+        "+ pixel check": without("pixel_check"),
+        "+ expansion": without("pixel_check", "query_expansion"),
         "+ tilted views": query("extractor", query_tilts=[]),
         "+ verification": {"rerankers": []},
         "+ pose support": {"scorers": [scorer | {"pose_support": False} for scorer in search["scorers"]]},
