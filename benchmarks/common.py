@@ -118,7 +118,7 @@ def extracting_once() -> Iterator[Callable[..., Extracted]]:
         call = signature(extract_example).bind(None, *example, **options)
         call.apply_defaults()
         extractors = [chain.extractor for chain in pipeline.features.values()]
-        key = repr((call.arguments, pipeline.query_sizes, pipeline.resolution, extractors))
+        key = repr((call.arguments, pipeline.query_sizes, pipeline.trims_queries, pipeline.resolution, extractors))
         if key not in known:
             known[key] = extract_example(pipeline, *example, **options)
         return known[key]
