@@ -23,7 +23,7 @@ def artwork(ground, margin, zoom=1.0):
 
 
 def read_trimmed(image):
-    return trimmed(lambda box: read_picture(image, longest=(256, 800), box=box, margin=0.2), 0.2)
+    return trimmed(lambda box: read_picture(image, longest=(256, 800), box=box, margin=0.2), 0.2, 256)
 
 
 def full_box(picture):
@@ -73,3 +73,23 @@ def test_a_photograph_is_left_alone_even_between_bars(bars):
 
 def test_a_blank_canvas_is_left_alone():
     assert full_box(read_trimmed(Image.new("RGB", (300, 200), "white"))) == pytest.approx((0, 0, 300, 200))
+
+
+@pytest.mark.parametrize("ground", [CLEAR, "white"])
+def test_a_speck_is_no_ink(ground):
+    image, _ = artwork(ground, 0.5)
+    clean = full_box(read_trimmed(image))
+    image.paste("black", (image.width - 20, 20, image.width - 17, 23))
+    assert full_box(read_trimmed(image)) == pytest.approx(clean, abs=2)
+
+
+@pytest.mark.parametrize("zoom", [1, 2, 4])
+def test_a_drawing_gets_one_size_whatever_it_came_with(zoom):
+    box = read_trimmed(artwork("white", 0.3, zoom)[0]).box
+    assert max(box[2] - box[0], box[3] - box[1]) == pytest.approx(256, abs=1)
+
+
+def test_fine_detail_keeps_its_pixels():
+    grain = np.random.default_rng(0).integers(0, 200, (600, 600, 3), np.uint8)
+    box = read_trimmed(ImageOps.expand(Image.fromarray(grain), 100, "white")).box
+    assert box[2] - box[0] > 600

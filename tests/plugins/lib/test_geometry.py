@@ -63,13 +63,12 @@ def test_a_planted_object_is_a_match_and_none_of_a_thousand_accidents_is():
     weight, starts = np.ones(len(feature), np.float32), np.arange(0, len(feature) + 1, 200)
     fits = fit_points(query, OUTLINE, stored, feature, weight, starts, TOLERANCES, 1)
     assert np.count_nonzero(fits.inliers) == 1001
-    assert np.flatnonzero(confidence_of(evidence_of(fits, OUTLINE)[1], 10, 1) >= MATCH).tolist() == [0]
+    assert np.flatnonzero(confidence_of(evidence_of(fits, OUTLINE)[1], 10) >= MATCH).tolist() == [0]
 
 
-def test_the_same_evidence_means_less_after_more_tries():
-    def odds(pictures, examples):
-        confidence = confidence_of(np.array(25.0), pictures, examples)
+def test_the_same_evidence_means_less_among_more_pictures():
+    def odds(pictures):
+        confidence = confidence_of(np.array(25.0), pictures)
         return confidence / (1 - confidence)
 
-    assert odds(10, 1) == pytest.approx(5 * odds(10, 5))
-    assert odds(10, 1) > odds(1000, 1) > odds(100_000, 1)
+    assert odds(10) > odds(1000) > odds(100_000)

@@ -8,11 +8,12 @@ from gridsearch_plugins.lib.matching.pose_support import pose_support
 from gridsearch_plugins.scorers.match_information import best_per_row, damp_bursts
 from hypothesis import given
 from hypothesis import strategies as st
-from toys import Red, context_of, dotted, make_index, plugin_of
+from toys import Red, context_of, dotted, make_index, plugin_of, with_words
 
 from gridsearch_core.plugin import Points, Rows, ranges
 
 seeds = st.integers(0, 10_000)
+FEATURES = 135
 
 
 class Greens(Red):
@@ -39,30 +40,62 @@ def plain_distances(field, rows):
     return postings, abs(green - rows.payload[postings.asked, 0].astype(float)) + 40, rows.feature[postings.asked]
 
 
-@given(seeds, st.integers(1, 40))
-def test_neighbours_are_the_nearest_allowed_rows(field, seed, count):
-    random, features = np.random.default_rng(seed), 135
-    feature = np.sort(random.choice(2 * features, 200, replace=False))  # none, one or two rows each
-    rows = Rows(random.integers(0, 4, 200) * 2 + feature % 2, feature // 2, random.integers(0, 256, (200, 1), np.uint8))
-    found = nearest_rows(field, rows, features, count, count)
-    assert (np.diff(found.picture.astype(int) * features + found.feature) >= 0).all()
+def random_rows(seed):
+    random = np.random.default_rng(seed)
+    feature = np.sort(random.choice(2 * FEATURES, 200, replace=False))  # none, one or two rows each
+    return Rows(random.integers(0, 4, 200) * 2 + feature % 2, feature // 2, random.integers(0, 256, (200, 1), np.uint8))
 
+
+def listed(found):
+    parts = found.feature, found.picture, found.row, found.distance
+    return list(zip(*(part.tolist() for part in parts), strict=True))
+
+
+def plain_neighbours(field, rows, count):
+    """The nearest `count` of each feature, and all that are as near as the last."""
     postings, distance, owner = plain_distances(field, rows)
-    known = set(zip(owner.tolist(), postings.picture.tolist(), postings.row.tolist(), distance.tolist(), strict=True))
-    pairs = list(
-        zip(*(part.tolist() for part in (found.feature, found.picture, found.row, found.distance)), strict=True)
-    )
-    assert len(set(pairs)) == len(pairs)
-    assert set(pairs) <= known
-    everything = copy(field)
-    everything.allowed = np.ones_like(field.allowed)
-    unfiltered = nearest_rows(everything, rows, features, count, count)
-    all_distances, all_owners = plain_distances(everything, rows)[1:]
-    for number in range(features):
-        nearest = np.sort(all_distances[all_owners == number])[:count]
-        np.testing.assert_array_equal(np.sort(unfiltered.distance[unfiltered.feature == number]), nearest)
-        allowed = np.sort(distance[(owner == number) & (distance <= nearest.max(initial=0))])[:count]
-        np.testing.assert_array_equal(np.sort(found.distance[found.feature == number]), allowed)
+    last = np.array([np.sort(distance[owner == number])[:count].max(initial=0) for number in range(FEATURES)])
+    parts = owner, postings.picture, postings.row, distance
+    return set(zip(*(part[distance <= last[owner]].tolist() for part in parts), strict=True))
+
+
+@given(seeds, st.integers(1, 40))
+def test_neighbours_are_the_nearest_rows_that_are_not_removed_with_all_their_ties(field, seed, count):
+    found = nearest_rows(field, rows := random_rows(seed), FEATURES, count, 10_000)
+    assert (np.diff(found.picture.astype(int) * FEATURES + found.feature) >= 0).all()
+    assert sorted(listed(found)) == sorted(plain_neighbours(field, rows, count))
+    _, distance, owner = plain_distances(field, rows)
+    means = np.bincount(owner, distance, FEATURES) / np.bincount(owner, minlength=FEATURES).clip(1)
+    np.testing.assert_allclose(found.typical, means, rtol=1e-6)
+
+
+@given(seeds, st.integers(1, 40), st.integers(0, 2))
+def test_ties_are_thinned_to_the_most_that_is_allowed(field, seed, count, spare):
+    found = nearest_rows(field, rows := random_rows(seed), FEATURES, count, count + spare)
+    wanted = plain_neighbours(field, rows, count)
+    assert len(set(listed(found))) == len(found.row) and set(listed(found)) <= wanted
+    for number in range(FEATURES):
+        nearest = sorted(distance for feature, _, _, distance in wanted if feature == number)
+        assert sorted(found.distance[found.feature == number]) == nearest[: count + spare]
+
+
+@given(seeds, st.integers(1, 40))
+def test_a_filter_only_leaves_neighbours_out_and_among_looks_past_it(field, seed, count):
+    filtered, rows = copy(field), random_rows(seed)
+    filtered.allowed = field.alive & (np.random.default_rng(seed).random(len(field.alive)) < 0.5)
+    wanted = [each for each in plain_neighbours(field, rows, count) if filtered.allowed[each[1]]]
+    assert sorted(listed(nearest_rows(filtered, rows, FEATURES, count, 10_000))) == sorted(wanted)
+    among = nearest_rows(field, rows, FEATURES, count, 10_000, among=filtered.allowed)
+    assert sorted(listed(among)) == sorted(plain_neighbours(filtered, rows, count))
+
+
+def test_thinning_gives_each_of_many_equal_pictures_its_share(toy_index):
+    pictures, changes = {str(n): with_words(1) for n in range(20)}, {"features": {"dots": {"quantizer": "greens"}}}
+    index = toy_index(pictures, plugins=[plugin_of("quantizer", greens=Greens)], index=changes)
+    rows = Rows(np.ones(200, np.int64), np.arange(200), np.zeros((200, 1), np.uint8))
+    found = nearest_rows(context_of(index, with_words(1)).collection.fields["words"], rows, 200, 2, 3)
+    assert np.bincount(found.feature).tolist() == [3] * 200
+    assert np.bincount(found.picture).tolist() == pytest.approx([30] * 20, abs=3)
 
 
 def random_matches(seed):
@@ -72,13 +105,12 @@ def random_matches(seed):
 
 
 @given(seeds)
-def test_a_burst_shares_its_weight(seed):
+def test_a_burst_shares_its_weight_less_in_a_large_picture_and_down_to_a_sixth(seed):
     picture, feature, _, weight = random_matches(seed)
-    expected = [
-        w * np.sqrt(w / weight[(picture == p) & (feature == f)].sum())
-        for p, f, w in zip(picture, feature, weight, strict=True)
-    ]
-    damp_bursts(picture, feature, weight)
+    areas = np.float32([1, 1, 2.5, 1, 12])
+    totals = np.array([weight[(picture == p) & (feature == f)].sum() for p, f in zip(picture, feature, strict=True)])
+    expected = weight * np.sqrt(np.maximum(weight / (weight + (totals - weight) / areas[picture]), 1 / 6))
+    damp_bursts(picture, feature, weight, areas)
     np.testing.assert_allclose(weight, expected, rtol=1e-4)
 
 

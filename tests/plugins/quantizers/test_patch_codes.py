@@ -53,7 +53,7 @@ def test_patches_lie_at_the_centres_of_a_grid_row_by_row():
 
 def test_evidence_is_read_back_from_a_confidence():
     evidence = np.array([0.5, 7.0, 40.0])
-    assert evidence_behind(confidence_of(evidence, 500, 1)) * chance_evidence(500) == pytest.approx(evidence)
+    assert evidence_behind(confidence_of(evidence, 500)) * chance_evidence(500) == pytest.approx(evidence)
 
 
 def test_a_similarity_counts_only_above_the_crowd_the_look_alikes_and_the_negatives():
