@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from gridsearch_core import Index
 
@@ -11,13 +12,16 @@ INDEX = ("--index", "a.idx")
 
 
 def found(gridsearch, *options):
-    run = gridsearch("search", "query.jpg", "--json", *(options or INDEX))
+    run = gridsearch("search", "query.png", "--json", *(options or INDEX))
     return {os.path.relpath(hit["id"]) for hit in json.loads(run.out)["hits"] if hit["match"]}
 
 
 @pytest.fixture(autouse=True)
 def query(photos, tmp_path):
     shutil.copy(photos / "scene-01.jpg", tmp_path / "query.jpg")
+    # A copy of an indexed file is a match whatever the search finds, so `found` asks with the same pixels in another.
+    with Image.open(tmp_path / "query.jpg") as picture:
+        picture.save(tmp_path / "query.png", compress_level=1)
 
 
 def test_a_collection_through_its_life(gridsearch, photos):

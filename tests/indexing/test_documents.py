@@ -229,3 +229,4 @@ def test_a_stored_page_is_a_query_while_its_file_is_away(scenes, tmp_path):
         Path(name).unlink()
         best = index.search(Stored(f"{name}#page=2"), (200, 100, 600, 500))[0]
     assert (best.page, best.match, best.box) == (2, True, pytest.approx((200, 100, 600, 500), abs=8))
+    assert len(best.pairs) > 20  # the query's own place is a match even if nothing is found there

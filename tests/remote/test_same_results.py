@@ -29,14 +29,15 @@ def split(request, sample, tmp_path_factory):
 
 
 def assert_same(shards, whole, *query, **options):
-    """Ties between neighbours are broken in the order of the postings, which a split changes."""
     found, wanted = ([hit for hit in each.search(*query, **options) if hit.match] for each in (shards, whole))
-    assert wanted and [hit.id for hit in found] == [hit.id for hit in wanted]
-    assert [hit.box for hit in found] == [pytest.approx(hit.box, abs=8) for hit in wanted]
+    assert any(not hit.is_query for hit in wanted)
+    assert [hit.id for hit in found] == [hit.id for hit in wanted]
+    assert [hit.box for hit in found] == [pytest.approx(hit.box, abs=0.1) for hit in wanted]
+    assert [hit.confidence for hit in found] == pytest.approx([hit.confidence for hit in wanted], abs=1e-3)
     # The scorers' own scores rest on the statistics of the whole collection.
     options["config"] = {"search": {"rerankers": []}}
     found, wanted = (each.search(*query, **options)[0] for each in (shards, whole))
-    assert (found.id, found.score) == (wanted.id, pytest.approx(wanted.score, rel=0.03))
+    assert (found.id, found.score) == (wanted.id, pytest.approx(wanted.score, rel=1e-4))
 
 
 def test_shards_give_exactly_the_hits_of_one_index_of_their_segments(split, sample, tmp_path, monkeypatch):

@@ -1,5 +1,4 @@
 import numpy as np
-import pytest
 from gridsearch_plugins.lib.geometry.confidence import MATCH, confidence_of, evidence_of
 from gridsearch_plugins.lib.geometry.consensus import Tolerances
 from gridsearch_plugins.lib.geometry.fits import _strongest, boxes_under, fit_points

@@ -97,8 +97,12 @@ def test_a_negative_puts_the_look_alike_behind(tmp_path):
     with Index.create(tmp_path) as index:
         index.add_image("small and true", pasted(0, (query, 100, 100), width=70)[0])
         index.add_image("large look-alike", pasted(1, (look_alike, 100, 100), width=300)[0])
-        assert index.search(query)[0].id == "large look-alike"
-        assert index.search(query, negatives=[look_alike])[0].id == "small and true"
+        keypoints = {"search": {"rerankers": ["verification", "query_expansion"]}}
+        assert index.search(query, config=keypoints)[0].id == "large look-alike"
+        assert index.search(query, negatives=[look_alike], config=keypoints)[0].id == "small and true"
+        plain, warned = (index.search(query, negatives=negatives) for negatives in ([], [look_alike]))
+    assert plain[0].id == warned[0].id == "small and true"
+    assert warned[1].score / warned[0].score < plain[1].score / plain[0].score
 
 
 def test_expansion_reaches_what_only_a_hit_shows(tmp_path):

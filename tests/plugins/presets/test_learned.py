@@ -63,8 +63,9 @@ def test_patches_alone_rank_box_and_judge(index, scenes):
 
 def test_filters_and_negatives_reach_the_patches(index):
     assert {hit.id for hit in index.search(draw_logo("volpek"), where={"half": 1})} == {"1", "3", "5", "7"}
+    untrimmed = {"search": PATCHES_ALONE["search"] | {"trim": False}}
     plain, warned = (
-        {hit.id: hit.score for hit in index.search(draw_logo("marelune"), negatives=negatives, config=PATCHES_ALONE)}
+        {hit.id: hit.score for hit in index.search(draw_logo("marelune"), negatives=negatives, config=untrimmed)}
         for negatives in ([], draw_logo("volpek"))
     )
     assert warned["0"] < plain["0"] / 2 and warned["1"] == pytest.approx(plain["1"])

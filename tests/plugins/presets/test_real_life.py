@@ -15,11 +15,11 @@ from gridsearch_core.demo import draw_scene
 
 @pytest.mark.parametrize("size", [(48, 48), (640, 480), (12000, 8400)], ids=["tiny", "usual", "100 megapixels"])
 def test_an_index_of_one_picture_matches_it(tmp_path, size):
-    LOGO.convert("L").resize(size, Image.Resampling.NEAREST).save(tmp_path / "only.jpg")
+    (picture := LOGO.convert("L").resize(size, Image.Resampling.NEAREST)).save(tmp_path / "only.jpg")
     with Index.create(tmp_path / "index") as index:
         index.add(tmp_path / "only.jpg")
-        (hit,) = index.search(tmp_path / "only.jpg")
-    assert hit.match
+        (hit,) = index.search(picture)  # the file itself would be a match whatever was found
+    assert hit.match and not hit.is_query
     assert overlap(hit.box, (0, 0, *size)) > 0.9
 
 

@@ -82,6 +82,5 @@ def test_it_separates_objects_that_differ_only_in_colour(tmp_path, preset, score
             assert {hit.id for hit in alone} == objects.keys()
             gains = {hit.id: hit.score - next(each.score for each in alone if each.id == hit.id) for hit in both}
             assert gains.pop(name) > max(gains.values()) + 10
-            if preset == "paper":  # the other breaks ties between equal neighbours by their order
-                assert [hit.score for hit in alone] == pytest.approx([alone[0].score] * 3, rel=0.01)
-                assert both[0].id == name
+            assert [hit.score for hit in alone] == pytest.approx([alone[0].score] * 3, rel=0.01)
+            assert both[0].id == name
