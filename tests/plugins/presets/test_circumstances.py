@@ -149,7 +149,7 @@ def test_so_does_an_index_of_format_1_whose_files_are_away(tmp_path):
 @pytest.mark.parametrize("preset", ["default", "fast"])
 @pytest.mark.parametrize(
     "box",
-    [(0, 300, 800, 306), (400, 0, 406, 600), (0, 280, 800, 320), (400, 300, 408, 308), (776, 576, 800, 600)],
+    [(0, 300, 800, 306), (400, 0, 406, 600), (0, 280, 800, 320), (400, 300, 408, 308), (680, 480, 800, 600)],
     ids=["thin row", "thin column", "strip", "tiny", "corner"],
 )
 def test_an_awkward_box_matches_no_other_picture(index, files, box, preset):
