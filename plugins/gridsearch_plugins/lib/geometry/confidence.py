@@ -7,9 +7,9 @@ from gridsearch_core.plugin import Array, Box
 from .fits import Fits, turns_of
 
 MATCH = 0.5
-# Among P pictures without the object, about (_CHANCE * P**_GROWTH / evidence) ** _TAIL reach some evidence by accident.
+# Among P pictures without the object, about (_CHANCE * P**_GROWTH / evidence) ** TAIL reach some evidence by accident.
 # Measured on photographs, in collections of 1 to 1,766: docs/reference/confidence.md has the method.
-_CHANCE, _GROWTH, _TAIL = 3.2, 0.11, 4.0
+_CHANCE, _GROWTH, TAIL = 3.2, 0.11, 4.0
 _ACCIDENTS_AT_MATCH = 0.01
 # Accidental fits take any angle and either polarity, while most true ones are upright and not inverted.
 _TURNED, _SWAPPED = 0.75, 0.85
@@ -42,10 +42,10 @@ def chance_evidence(pictures: float) -> float:
 
 def evidence_behind(confidence: Array) -> Array:
     """The inverse of `confidence_of`, in units of `chance_evidence`."""
-    return np.asarray((confidence / (_ACCIDENTS_AT_MATCH * np.maximum(1 - confidence, 1e-9))) ** (1 / _TAIL))
+    return np.asarray((confidence / (_ACCIDENTS_AT_MATCH * np.maximum(1 - confidence, 1e-9))) ** (1 / TAIL))
 
 
 def confidence_of(evidence: Array, pictures: float) -> Array:
     """1 / (1 + 100 a), where a is the number of hits this good that a search for an absent object gives."""
-    accidents = (chance_evidence(pictures) / np.maximum(evidence, 1e-3)) ** _TAIL
+    accidents = (chance_evidence(pictures) / np.maximum(evidence, 1e-3)) ** TAIL
     return np.asarray(1 / (1 + accidents / _ACCIDENTS_AT_MATCH))

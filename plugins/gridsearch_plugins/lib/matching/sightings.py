@@ -7,6 +7,7 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, Candidate, Crop, Example
 
+from ..geometry.confidence import TAIL
 from ..geometry.fits import turns_of
 from ..vision.edge_fields import descriptor_centres, descriptors_of
 from .agreement import Agreement, agreement_of, layout_of, shading_of
@@ -22,7 +23,7 @@ class Sightings:
     """What was seen of one example's hits, best first."""
 
     prior: Array
-    """The log odds of the confidence that each came with."""
+    """The log odds of the confidence that each came with, less what pairs on plain bars added to it."""
     descriptors: Array
     """(1 + hits, length): the example's, and then those of the hits."""
     agreement: Agreement
@@ -54,7 +55,7 @@ def sight(
     is_first = np.zeros(len(hits), bool)
     is_first[np.unique(pictures, return_index=True)[1]] = True
     return transforms, Sightings(
-        np.log(confidence / (1 - confidence)),
+        np.log(confidence / (1 - confidence)) + TAIL * np.log(_off_bars(example, frame, hits)),
         np.concatenate(descriptors),
         Agreement(*np.concatenate(agreements, axis=1)),
         shading_of(frame.grey),
@@ -63,3 +64,18 @@ def sight(
         may_witness & originals(hits, sizes),
         is_first,
     )
+
+
+def _off_bars(example: Example, frame: Frame, hits: Sequence[Candidate]) -> Array:
+    """The share of each hit's pairs that do not lie on the example's bars, or along their edges."""
+    shares = np.ones(len(hits))
+    if example.pixels is None or frame.grey.shape == example.pixels.shape[:2]:
+        return shares
+    low, high = (frame.to_example @ [[0, frame.size[0]], [0, frame.size[1]], [1, 1]])[:2].T
+    is_cut = np.array(frame.grey.shape[::-1]) < example.pixels.shape[1::-1]
+    for slot, hit in enumerate(hits):
+        if hit.pairs is not None:
+            xy = hit.pairs[:, :2]
+            within = ((xy >= example.outline[:2]) & (xy <= example.outline[2:])).all(axis=1)
+            shares[slot] -= np.count_nonzero(within & (((xy < low) | (xy > high)) & is_cut).any(axis=1)) / (len(xy) + 1)
+    return shares
