@@ -32,7 +32,7 @@ class PixelCheck(Reranker):
     """Doubtful hits to look at for each example, besides all those with a confidence of 0.02 or more."""
     side: int = pydantic.Field(64, ge=32, le=128)
     """In pixels, at which a square object is compared."""
-    weight: float = pydantic.Field(2.5, ge=0, le=1000)
+    weight: float = pydantic.Field(1.5, ge=0, le=1000)
     """Of a hit's likeness in the new order, against the logarithm of its rank in the old."""
 
     def needs(self) -> set[str]:

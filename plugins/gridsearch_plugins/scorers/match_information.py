@@ -21,7 +21,7 @@ _LEAST_RADIUS = 0.3  # likewise for r: where an object is in many pictures, the 
 _MOST_MATCHES = 2_000_000  # bounds the memory where copies of a picture are all equally near
 _LEAST_SUPPORT = 1.5  # about one good match
 _NEGATIVE = 0.75  # less than all: what the object shares with a look-alike is still some evidence for it
-_LEAST_SHARE = np.float32(1 / 6)  # of a burst, which may be a wall of copies of the object
+_LEAST_SHARE = np.float32(1 / 16)  # of a burst, which may be a wall of copies of the object
 _MAX_MASS = 256
 
 

@@ -105,11 +105,11 @@ def random_matches(seed):
 
 
 @given(seeds)
-def test_a_burst_shares_its_weight_less_in_a_large_picture_and_down_to_a_sixth(seed):
+def test_a_burst_shares_its_weight_less_in_a_large_picture_and_down_to_a_sixteenth(seed):
     picture, feature, _, weight = random_matches(seed)
     areas = np.float32([1, 1, 2.5, 1, 12])
     totals = np.array([weight[(picture == p) & (feature == f)].sum() for p, f in zip(picture, feature, strict=True)])
-    expected = weight * np.sqrt(np.maximum(weight / (weight + (totals - weight) / areas[picture]), 1 / 6))
+    expected = weight * np.sqrt(np.maximum(weight / (weight + (totals - weight) / areas[picture]), 1 / 16))
     damp_bursts(picture, feature, weight, areas)
     np.testing.assert_allclose(weight, expected, rtol=1e-4)
 

@@ -115,9 +115,10 @@ def test_expansion_reaches_what_only_a_hit_shows(tmp_path):
         index.add_image("whole", pasted(0, (LOGO, 100, 100), width=300)[0])
         scene, boxes = pasted(1, (covered(0, 0.55), 150, 120), width=260)
         index.add_image("other half", scene)
-        direct = index.search(covered(0.45, 1), config={"search": {"rerankers": ["verification"]}})
+        whole = (0, 0, *LOGO.size)  # or the grey would be trimmed off as a backdrop
+        direct = index.search(covered(0.45, 1), whole, config={"search": {"rerankers": ["verification"]}})
         rerankers = ["verification", {"use": "query_expansion", "min_confidence": 0.5}]
-        expanded = index.search(covered(0.45, 1), config={"search": {"rerankers": rerankers}})
+        expanded = index.search(covered(0.45, 1), whole, config={"search": {"rerankers": rerankers}})
     assert [hit.id for hit in direct if hit.match] == ["whole"]
     assert [hit.id for hit in expanded if hit.match] == ["whole", "other half"]
     assert overlap(expanded[1].box, boxes[0]) > 0.7

@@ -13,8 +13,10 @@ from gridsearch_core.plugin import Array
 from .sightings import Sightings
 
 _ROUNDS = 2
-_OFFSET = 1.35  # sets the precision of `match`
+_COMMON = 0.8  # more beyond ten sure hits: a few may be look-alikes, but so many seldom are
+_OFFSET = 1.5  # sets the precision of `match`
 _MOST_LENDERS = 100
+_SURE = 0.4  # log odds. Hits lend their looks only well above this, or look-alikes would vouch for one another.
 _SHARED = 0.8  # of what the unlikely hits have in common is taken off every descriptor
 _USUAL_LIKENESS, _USUAL_HITS = 0.2, 4  # of accidents, and how many of them that is worth
 
@@ -47,14 +49,18 @@ def _round(seen: Sightings, odds: Array, trust: Array, support: float) -> Verdic
     doubt = (chance_of(-odds - 2) * (seen.is_witness & seen.is_first)).astype(np.float32)
     vectors = seen.descriptors - np.float32(_SHARED) * (doubt @ seen.descriptors[1:]) / (doubt.sum() + np.float32(6))
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-6)
-    lenders = np.argsort(-trust, kind="stable")[:_MOST_LENDERS]
-    direct, lent = vectors[1:] @ vectors[0], vectors[1:] @ vectors[1 + lenders].T * trust[lenders]
+    credit = chance_of(odds - _SURE) * seen.is_witness
+    lenders = np.argsort(-credit, kind="stable")[:_MOST_LENDERS]
+    direct, lent = vectors[1:] @ vectors[0], vectors[1:] @ vectors[1 + lenders].T * credit[lenders]
     lent[lenders, np.arange(len(lenders))] = 0
     likeness = np.sort(np.column_stack([lent, direct, direct]), axis=1)[:, -2:].mean(axis=1)
     usual = (doubt @ likeness - doubt * likeness + _USUAL_HITS * _USUAL_LIKENESS) / (doubt.sum() - doubt + _USUAL_HITS)
     keypoints = 0.45 * seen.prior.clip(-6.5, 8) + 0.7 * seen.prior.clip(0, 8)
     others = np.log1p(np.maximum(support - trust, 0))
-    company = 1.25 * others - np.log(np.cumsum(seen.is_witness) + 2)
+    company = 1.25 * others + _COMMON * np.maximum(others - 2.4, 0) - np.log(np.cumsum(seen.is_witness) + 2)
+    # Where the sure hits agree closely, one that agrees far less is of something else.
+    agreement = seen.agreement.edges + seen.agreement.detail
+    company -= 8 * np.maximum(credit @ agreement / (credit.sum() + 0.5) - agreement - 0.4, 0)
     evidence = keypoints + 7 * likeness - 8.8 * usual + company - 0.5 * seen.turn - _OFFSET
     return Verdicts(np.minimum(evidence, _wholeness(seen, direct, likeness, others)), likeness - usual)
 
