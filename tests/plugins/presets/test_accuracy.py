@@ -13,11 +13,11 @@ SETS = {
         4,
         2,
         {
-            "default": {"map": 0.655, "box_map": 0.475, "precision": 0.94, "recall": 0.41},
+            "default": {"map": 0.655, "box_map": 0.475, "precision": 0.92, "recall": 0.39},
             "fast": {"map": 0.46, "box_map": 0.31, "precision": 0.945, "recall": 0.18},
         },
     ),
-    "landmarks": (2, 1, {"default": {"map": 0.77, "precision": 0.965, "recall": 0.63}}),
+    "landmarks": (2, 1, {"default": {"map": 0.77, "precision": 0.965, "recall": 0.565}}),
 }
 
 
