@@ -20,4 +20,4 @@ def test_the_readme_repeats_the_performance_page(preset):
     accuracy, box, speed = re.search(rf"^\| {preset} \| (.*) \|$", prose(ROOT / "README.md"), re.M)[1].split(" | ")
     logos = PERFORMANCE.partition("| `logos` | `learned` |")[2].partition("| `landmarks` |")[0]
     assert f"| {preset} | {accuracy} | {box} |" in "| `learned` |" + logos
-    assert float(speed) == CAPACITY["figure"](PERFORMANCE, preset, "Against COLMAP")
+    assert float(speed) == CAPACITY["figure"](PERFORMANCE, preset, "Median ms")
