@@ -124,10 +124,12 @@ def _merged(direct: Sequence[Candidate], again: Sequence[Candidate], sources: se
         (settled if candidate.match or id(candidate) in sources else guesses)[candidate.picture].append(candidate)
     tail = []
     for found in again:
-        if any(same_place(found.box, other.box) for other in settled[found.picture]):
-            continue
         own = guesses[found.picture]
-        if (twin := next((slot for slot, guess in enumerate(own) if same_place(found.box, guess.box)), None)) is None:
+        twins = [slot for slot, guess in enumerate(own) if same_place(found.box, guess.box)]
+        twin = next((slot for slot in twins if own[slot].example == found.example), None)
+        if twin is None and any(same_place(found.box, other.box) for other in settled[found.picture]):
+            continue
+        if twin is None and (twin := next(iter(twins), None)) is None:
             tail.append(found)
             continue
         guess = own.pop(twin)

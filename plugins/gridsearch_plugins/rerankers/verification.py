@@ -73,4 +73,7 @@ def _distinct(fits: list[Candidate], guesses: bool) -> list[Candidate]:
             kept.append(fit)
         elif twin is not None and fit.example != kept[twin].example:
             kept[twin] = replace(kept[twin], score=kept[twin].score + _OTHER_EXAMPLES * fit.score)
+            # The later reranker may accept the place as one example although not as another.
+            if guesses and not any(fit.example == other.example and same_place(fit.box, other.box) for other in kept):
+                kept.append(fit)
     return kept

@@ -39,7 +39,7 @@ def judge(examples: list[Sightings]) -> list[Verdicts]:
     verdicts: list[Verdicts] = []
     for _ in range(_ROUNDS):
         trusts = [chance_of(own + 1) * seen.is_witness for seen, own in zip(examples, odds, strict=True)]
-        support = sum(float(trust.sum()) for trust in trusts)
+        support = max((float(trust.sum()) for trust in trusts), default=0.0)  # examples share their hits
         verdicts = [_round(*each, support) for each in zip(examples, odds, trusts, strict=True)]
         odds = [verdict.odds for verdict in verdicts]
     return verdicts
