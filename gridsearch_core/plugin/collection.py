@@ -214,7 +214,9 @@ class Collection:
         self, fields: Mapping[str, Field], snapshot: View[SegmentReader], allowed: Array, read_crops: CropReader
     ) -> None:
         self._read_crops = read_crops
-        self.fields = fields
+        self.fields: Mapping[str, Field] = {name: copy.copy(field) for name, field in fields.items()}
+        for field in self.fields.values():
+            field.allowed = allowed
         self.allowed = allowed
         """(pictures,) bool: False for those that are removed or filtered out."""
         self._snapshot = snapshot
@@ -228,11 +230,7 @@ class Collection:
 
     def _unfiltered(self) -> "Collection":
         """With every picture that is not removed allowed."""
-        allowed = self._snapshot.alive
-        fields = {name: copy.copy(field) for name, field in self.fields.items()}
-        for field in fields.values():
-            field.allowed = allowed
-        return Collection(fields, self._snapshot, allowed, self._read_crops)
+        return Collection(self.fields, self._snapshot, self._snapshot.alive, self._read_crops)
 
     def id(self, picture: int) -> str:
         return self._snapshot.entry(picture).id

@@ -37,7 +37,7 @@ def trimmed(read: Callable[[Box | None], Picture], margin: float, least: int) ->
     border = margin * max(x1 - x0, y1 - y0)
     left, top, right, bottom = (max(0, math.ceil(border - gap)) for gap in (x0, y0, width - x1, height - y1))
     if picture.mask is not None:
-        backdrop = picture.pixels[np.unravel_index(picture.mask.argmin(), picture.mask.shape)]
+        backdrop = _behind_transparency(picture.pixels, picture.mask)
     padded = cv2.copyMakeBorder(picture.pixels, top, bottom, left, right, cv2.BORDER_CONSTANT, value=backdrop.tolist())
     return replace(
         picture,
@@ -71,11 +71,15 @@ def _smallest(picture: Picture, least: int) -> Picture:
     )
 
 
+def _behind_transparency(pixels: Array, mask: Array) -> Array:
+    return np.asarray(pixels[np.unravel_index(mask.argmin(), mask.shape)])
+
+
 def _backdrop(picture: Picture) -> Array | None:
     """The colour of what is transparent, or else the one that the corners and a good part of the edge share."""
     pixels = picture.pixels
     if picture.mask is not None:
-        return np.asarray(pixels[np.unravel_index(picture.mask.argmin(), picture.mask.shape)])
+        return _behind_transparency(pixels, picture.mask)
     corners = pixels[[0, 0, -1, -1], [0, -1, 0, -1]].astype(int)
     colour, edge = np.median(corners, axis=0), np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
     # Ink that is cut close may take a corner or two.

@@ -1,6 +1,5 @@
 """From extracted examples to hits, in one snapshot."""
 
-import copy
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -67,11 +66,7 @@ class Searcher(Generic[Viewed]):
             self._fields[name] = Field(name, stage.component, quantizer, model, snapshot, sizes)
 
     def collection(self, where: Where | None = None) -> Collection:
-        allowed = allowed_by(where, self.snapshot)
-        fields = {name: copy.copy(field) for name, field in self._fields.items()}
-        for field in fields.values():
-            field.allowed = allowed
-        return Collection(fields, self.snapshot, allowed, self._read_crops)
+        return Collection(self._fields, self.snapshot, allowed_by(where, self.snapshot), self._read_crops)
 
     def search(self, request: Request) -> SearchResult:
         pipeline, timings, collection = request.pipeline, request.timings, self.collection(request.where)

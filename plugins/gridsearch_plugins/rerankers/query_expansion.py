@@ -118,10 +118,14 @@ def _merged(direct: Sequence[Candidate], again: Sequence[Candidate], sources: se
 
     For the rest, both searches' scores for one place add up.
     """
-    head = [candidate for candidate in direct if candidate.match or id(candidate) in sources]
+    head = []
     settled, guesses = defaultdict[int, list[Candidate]](list), defaultdict[int, list[Candidate]](list)
     for candidate in direct:
-        (settled if candidate.match or id(candidate) in sources else guesses)[candidate.picture].append(candidate)
+        if candidate.match or id(candidate) in sources:
+            head.append(candidate)
+            settled[candidate.picture].append(candidate)
+        else:
+            guesses[candidate.picture].append(candidate)
     tail = []
     for found in again:
         own = guesses[found.picture]
