@@ -1,4 +1,5 @@
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,12 +23,16 @@ FrameOption = Annotated[
 _OUTGROWN = "The collection has outgrown its vocabulary: 'gridsearch retrain' would make searches faster."
 
 
-def _connected(address: str | None) -> AbstractContextManager[Any]:
+@contextmanager
+def _connected(address: str | None, index_path: Path) -> Iterator[Any]:
     if address is None:
-        return nullcontext()
+        yield None
+        return
     with needing_extra("cluster", "--cluster"):
         from gridsearch_core.cluster import connect
-    return connect(address)
+        from gridsearch_core.cluster.first_run import leaving_no_empty_index
+    with connect(address) as client, leaving_no_empty_index(index_path):
+        yield client
 
 
 def index(
@@ -61,7 +66,7 @@ def index(
             check_metadata(metadata, sources, plugins or ())
 
     with (
-        _connected(cluster) as client,
+        _connected(cluster, index_path) as client,
         Index.open_or_create(index_path, config=config, plugins=plugins or ()) as opened,
         progress_bar() as show,
     ):
@@ -95,7 +100,11 @@ def reindex(
     """Read an index's files again at today's resolution, and keep their metadata."""
     from gridsearch_core import Index
 
-    with _connected(cluster) as client, Index.open(index_path, plugins=plugins or ()) as opened, progress_bar() as show:
+    with (
+        _connected(cluster, index_path) as client,
+        Index.open(index_path, plugins=plugins or ()) as opened,
+        progress_bar() as show,
+    ):
         report = opened.reindex(detail=detail, frame_every=frame_every, cluster=client, progress=show)
         facts = opened.info()
     print_skipped(report.skipped)
