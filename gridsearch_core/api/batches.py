@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-import cv2
 
 from ..base.arguments import PathSource, at_least_one, thread_count
+from ..base.cores import usable_cores
 from ..base.errors import InputError, PictureError, QueryError, ShardError
 from ..base.results import Hit, Progress, ProgressCallback, Skipped
 from ..base.screen_time import by_video, pictures_matched, seconds_shown
@@ -92,7 +92,7 @@ def search_batch(
     )
     tell = progress or (lambda _: None)
     findings = {}
-    pool = ThreadPoolExecutor(thread_count(threads) or cv2.getNumberOfCPUs())
+    pool = ThreadPoolExecutor(thread_count(threads) or usable_cores())
     try:
         running = {name: pool.submit(_find, index, name, files, top, options) for name, files in named.items()}
         for done, (name, future) in enumerate(running.items()):

@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Semaphore
 from typing import Self, TypeVar
 
-import cv2
+from ..base.cores import usable_cores
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -20,7 +20,7 @@ _HEAVY_AT_ONCE = 2
 
 class Workers:
     def __init__(self, threads: int | None = None) -> None:
-        self._threads = threads or cv2.getNumberOfCPUs()  # which heeds a container's limits, unlike os.cpu_count
+        self._threads = threads or usable_cores()
         self._pool = ThreadPoolExecutor(self._threads, "gridsearch")
         self.heavy_decoding = Semaphore(_HEAVY_AT_ONCE)
 

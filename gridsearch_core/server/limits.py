@@ -1,7 +1,8 @@
 """How much one request, and all of them together, may ask for."""
 
-import os
 from dataclasses import dataclass
+
+from ..base.cores import usable_cores
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class Limits:
     """Pictures in one page of a listing, and values of one metadata key."""
     preview_size: int = 4096
     # With the readers and the writer, they must stay below the 40 threads that AnyIO lends to routes.
-    running: int = min(os.cpu_count() or 1, 16)
+    running: int = min(usable_cores(), 16)
     """Searches and comparisons at once."""
     waiting: int = 64
     """Further requests that are not GET."""
