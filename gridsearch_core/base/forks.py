@@ -1,18 +1,18 @@
 """Making a fork wait for running extractors. A child would inherit the locks of their native libraries as held."""
 
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 # Hooks run last to first. Ours must come first, for an extractor may be waiting for the compiler's lock.
 from . import kernels  # noqa: F401
+from .system import at_fork
 
 
 class _Gate:
     def __init__(self) -> None:
         self._reset()
-        os.register_at_fork(before=self._close, after_in_parent=self._open, after_in_child=self._reset)
+        at_fork(before=self._close, in_parent=self._open, in_child=self._reset)
 
     def _reset(self) -> None:
         self._changed = threading.Condition()

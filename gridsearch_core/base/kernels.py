@@ -1,19 +1,20 @@
 """The one way in which hot loops are compiled."""
 
-import os
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 
+from .system import at_fork
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A child that is forked while another thread loads a kernel would wait for that thread for ever.
-os.register_at_fork(
+at_fork(
     before=global_compiler_lock.acquire,
-    after_in_parent=global_compiler_lock.release,
-    after_in_child=global_compiler_lock.release,
+    in_parent=global_compiler_lock.release,
+    in_child=global_compiler_lock.release,
 )
 
 

@@ -5,6 +5,7 @@ from ..base.errors import PictureError, PluginError
 from ..base.installation import needing_extra
 from ..base.kernels import kernel
 from ..base.results import Box
+from ..base.system import at_fork
 from .collection import Collection, Crop, Field
 from .components import Component
 from .features import Codes, Features, Grid, Rows
@@ -51,6 +52,7 @@ __all__ = [
     "Scorer",
     "Scores",
     "Source",
+    "at_fork",
     "hookimpl",
     "kernel",
     "needing_extra",

@@ -6,7 +6,7 @@ import os
 import threading
 import weakref
 from collections import Counter, deque
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +15,15 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.errors import StoreError
+from ..base.system import at_fork, identity, name_of_held, patiently
 from .files import OpenFile, StoredFile, seal
 
 _LAYOUT = b"layout"
 _ROOM_PER_ARRAY = 1 << 18
 
 
-def _environment(descriptor: int, **options: Any) -> lmdb.Environment:
-    """By descriptor: LMDB takes only UTF-8 paths, and by now the name may be gone or lead to another file."""
-    return lmdb.open(f"/dev/fd/{descriptor}", subdir=False, lock=False, lib_version=0, **options)
+def _environment(name: str, **options: Any) -> lmdb.Environment:
+    return lmdb.open(name, subdir=False, lock=False, lib_version=0, **options)
 
 
 def _cause(error: lmdb.Error) -> str:
@@ -34,16 +34,19 @@ def write_arrays(path: Path, arrays: Mapping[str, Array]) -> StoredFile:
     layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
     size = sum(array.nbytes + _ROOM_PER_ARRAY for array in arrays.values()) + _ROOM_PER_ARRAY
     try:
-        with _writing, path.open("x+b") as file, _environments.create(file.fileno(), size) as env:
+        with _writing, path.open("x+b") as file, _environments.create(name_of_held(file.fileno(), path), size) as env:
             # One transaction an array, because LMDB holds a copy of all that a transaction writes.
             for name, array in arrays.items():
                 with env.begin(write=True) as transaction:
                     transaction.put(f"array/{name}".encode(), np.ascontiguousarray(array).reshape(-1).view("u1").data)
             with env.begin(write=True) as transaction:
                 transaction.put(_LAYOUT, json.dumps(layout).encode())
+            used = (env.info()["last_pgno"] + 1) * env.stat()["psize"]
     except lmdb.Error as error:
         # LMDB reports a write that was cut short as an input/output error.
         raise OSError(_cause(error) + " (is the disk full?)" * (_cause(error) == os.strerror(errno.EIO))) from error
+    if path.stat().st_size > used:  # on Windows, LMDB makes the file as large as its map
+        patiently(lambda: os.truncate(path, used))
     return seal(path)
 
 
@@ -51,28 +54,28 @@ class _Environments:
     """LMDB refuses to open a file twice in one process, so every reader of a file shares one environment."""
 
     def __init__(self) -> None:
-        self._open: dict[tuple[int, int], lmdb.Environment] = {}
-        self._owners: Counter[tuple[int, int]] = Counter()
-        self._released: deque[tuple[int, int]] = deque()
+        self._open: dict[Hashable, lmdb.Environment] = {}
+        self._owners: Counter[Hashable] = Counter()
+        self._released: deque[Hashable] = deque()
         self._lock = threading.Lock()
         # A child must not inherit a file that LMDB knows as open and this table does not.
-        os.register_at_fork(before=self._lock.acquire, after_in_parent=self._unlock, after_in_child=self._unlock)
+        at_fork(before=self._lock.acquire, in_parent=self._unlock, in_child=self._unlock)
 
-    def create(self, descriptor: int, size: int) -> lmdb.Environment:
+    def create(self, name: str, size: int) -> lmdb.Environment:
         """Never while another closes. LMDB forgets a file's inode only after it has let go of the file, and a new file
         can be given that inode in between."""
         self._lock.acquire()
         try:
-            return _environment(descriptor, map_size=size, sync=False)
+            return _environment(name, map_size=size, sync=False)
         finally:
             self._unlock()
 
     def acquire(self, file: OpenFile, owner: object) -> lmdb.Environment:
-        key = (file.status.st_dev, file.status.st_ino)
+        key = identity(file.status, file.path)
         self._lock.acquire()
         try:
             if key not in self._open:
-                self._open[key] = _environment(file.descriptor, readonly=True)
+                self._open[key] = _environment(name_of_held(file.descriptor, file.path), readonly=True)
             self._owners[key] += 1
             weakref.finalize(owner, self._release, key).atexit = False
             return self._open[key]
@@ -81,7 +84,7 @@ class _Environments:
         finally:
             self._unlock()
 
-    def _release(self, key: tuple[int, int]) -> None:
+    def _release(self, key: Hashable) -> None:
         # It never waits, because the garbage collector calls it at any point, under any other lock.
         self._released.append(key)
         if self._lock.acquire(blocking=False):
@@ -108,7 +111,7 @@ _environments = _Environments()
 # A fork waits for a file that is being written: in the child LMDB would count it as open for ever, and refuse to read
 # it. Registered last, so taken first, and searches can open files while the fork waits.
 _writing = threading.RLock()
-os.register_at_fork(before=_writing.acquire, after_in_parent=_writing.release, after_in_child=_writing.release)
+at_fork(before=_writing.acquire, in_parent=_writing.release, in_child=_writing.release)
 
 
 class _Mapping:

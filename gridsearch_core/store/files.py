@@ -10,6 +10,7 @@ import xxhash
 from pydantic import BaseModel, Field
 
 from ..base.errors import DamagedIndexError, StoreError
+from ..base.system import flush, open_to_hold, read_at, state_of_held
 
 _CHUNK = 1 << 20
 
@@ -27,7 +28,7 @@ def new_path(folder: Path, suffix: str) -> Path:
 
 def _chunks(descriptor: int) -> Iterator[bytes]:
     offset = 0
-    while chunk := os.pread(descriptor, _CHUNK, offset):
+    while chunk := read_at(descriptor, _CHUNK, offset):
         yield chunk
         offset += len(chunk)
 
@@ -37,15 +38,6 @@ def _checksum(descriptor: int) -> str:
     for chunk in _chunks(descriptor):
         digest.update(chunk)
     return digest.hexdigest()
-
-
-def flush(path: Path) -> None:
-    """Make a file, or the list of names in a folder, survive a power cut."""
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def seal(path: Path) -> StoredFile:
@@ -73,22 +65,18 @@ def explained(action: str) -> Iterator[None]:
         raise StoreError(f"Cannot {action}: {error.strerror or error}.") from error
 
 
-def _stamp(status: os.stat_result) -> tuple[int, ...]:
-    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-
-
 class MissingFileError(DamagedIndexError):
     """No damage if a writer has committed and deleted the file since the manifest was read."""
 
 
 class OpenFile:
-    """A stored file held open, so that it stays readable after a writer has deleted it."""
+    """A stored file held open, so that it stays readable when a writer has no more use for it."""
 
     def __init__(self, folder: Path, stored: StoredFile) -> None:
         self.path = folder / stored.name
         self.stored = stored
         with self.reading():
-            self.descriptor = os.open(self.path, os.O_RDONLY)
+            self.descriptor = open_to_hold(self.path)
             weakref.finalize(self, os.close, self.descriptor).atexit = False
             self.status = os.fstat(self.descriptor)
         if self.status.st_size != stored.size:
@@ -105,7 +93,7 @@ class OpenFile:
     def is_untouched(self) -> bool:
         """Whether its name still leads to this file, as it was when it was opened."""
         try:
-            return _stamp(self.path.stat()) == _stamp(self.status)
+            return state_of_held(self.path.stat()) == state_of_held(self.status)
         except OSError:
             return False
 
@@ -120,4 +108,4 @@ class OpenFile:
 
     def read(self, offset: int, length: int) -> bytes:
         with self.reading():
-            return os.pread(self.descriptor, length, offset)
+            return read_at(self.descriptor, length, offset)

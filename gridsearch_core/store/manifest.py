@@ -10,7 +10,8 @@ from pydantic import BaseModel
 
 from ..base.arguments import MANIFEST
 from ..base.errors import StoreError
-from .files import StoredFile, damaged, flush
+from ..base.system import flush, patiently
+from .files import StoredFile, damaged
 from .format_1 import preset_of
 
 FORMAT_VERSION = 2
@@ -95,7 +96,7 @@ def _with_checksum(content: dict[str, Any]) -> bytes:
 
 def read_manifest(folder: Path) -> bytes:
     try:
-        return (folder / MANIFEST).read_bytes()
+        return patiently((folder / MANIFEST).read_bytes)
     except (FileNotFoundError, NotADirectoryError):
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         raise StoreError(f"There is no index at {folder}: {cause}.") from None
@@ -126,5 +127,5 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
     draft.write_bytes(manifest.to_bytes())
     flush(draft)
     flush(folder)  # the files that it names must be there before it is
-    draft.replace(folder / MANIFEST)
+    patiently(lambda: draft.replace(folder / MANIFEST))
     flush(folder)

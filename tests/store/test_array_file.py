@@ -34,11 +34,11 @@ def test_a_file_is_written_while_a_deleted_one_whose_inode_it_got_is_closing(tmp
             refused.wait(0.5)  # the writer waits for the close, so this normally runs out
             half_closed.clear()
 
-    def environment(descriptor, **options):
+    def environment(name, **options):
         if half_closed.is_set():
             refused.set()
-            raise lmdb.Error(f"The environment '/dev/fd/{descriptor}' is already open in this process.")
-        return SlowToClose(real(descriptor, **options)) if options.get("readonly") else real(descriptor, **options)
+            raise lmdb.Error(f"The environment '{name}' is already open in this process.")
+        return SlowToClose(real(name, **options)) if options.get("readonly") else real(name, **options)
 
     monkeypatch.setattr(array_file, "_environment", environment)
     arrays = array_file.read_arrays(file := written(tmp_path))

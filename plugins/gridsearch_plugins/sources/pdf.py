@@ -1,7 +1,6 @@
 """PDF documents, through PDFium."""
 
 import math
-import os
 import threading
 from collections.abc import Iterator
 from contextlib import closing
@@ -10,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gridsearch_core.plugin import Array, Part, PictureError, Reading, Source
+from gridsearch_core.plugin import Array, Part, PictureError, Reading, Source, at_fork
 
 _PIXELS_PER_POINT = 150 / 72
 # For a logo on a page of its own size, and for a poster.
@@ -20,7 +19,7 @@ _LARGE_SHARE = 0.4
 
 # PDFium must never be called from two threads at once, even for different documents.
 _pdfium = threading.RLock()
-os.register_at_fork(before=_pdfium.acquire, after_in_parent=_pdfium.release, after_in_child=_pdfium.release)
+at_fork(before=_pdfium.acquire, in_parent=_pdfium.release, in_child=_pdfium.release)
 
 
 class Pdf(Source):

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xxhash
 
-from gridsearch_core.plugin import Array, PluginError, needing_extra
+from gridsearch_core.plugin import Array, PluginError, at_fork, needing_extra
 
 _MOST_IN_A_BATCH = 32
 _FILES = ("config.json", "preprocessor_config.json", "model.safetensors")
@@ -22,7 +22,7 @@ class Transformer:
         self._name = name
         self._start()
         # A child has none of its parent's threads, and OpenMP would wait for them for ever.
-        os.register_at_fork(after_in_child=self._start)
+        at_fork(in_child=self._start)
         self._thread.submit(self._load).result()
 
     def patches(self, pixels: Array) -> "Future[Array]":
