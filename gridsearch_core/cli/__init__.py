@@ -9,6 +9,7 @@ import typer
 
 from gridsearch_core import GridSearchError
 from gridsearch_core.base.installation import DISTRIBUTION
+from gridsearch_core.base.system import prepare_output, typed_arguments
 
 from . import compare, demo, evaluate, index, info, packets, plugins, remove, search, serve, shards, upkeep
 from .terminal import print_error
@@ -55,10 +56,9 @@ def _gridsearch(
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    prepare_output()
     try:
-        app(arguments, prog_name="gridsearch")
+        app(typed_arguments() if arguments is None else arguments, prog_name="gridsearch")
     except GridSearchError as error:
         print_error(str(error))
         sys.exit(1)

@@ -1,10 +1,10 @@
 import os
-import shlex
 import tempfile
 from pathlib import Path
 from typing import Annotated
 
 from gridsearch_core import InputError
+from gridsearch_core.base.system import command_line
 
 from .index import index
 from .options import path_option
@@ -49,7 +49,7 @@ def _claim(folder: Path) -> None:
 
 
 def _command(*arguments: object) -> str:
-    return shlex.join(["gridsearch", *map(str, arguments)])
+    return command_line(["gridsearch", *map(str, arguments)])
 
 
 def _echo(*arguments: object) -> None:

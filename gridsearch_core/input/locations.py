@@ -16,6 +16,7 @@ import xxhash
 
 from ..base.errors import InputError
 from ..base.installation import needing_extra
+from ..base.system import changed_at
 
 _URL = re.compile(r"(\w+::)*[a-zA-Z][a-zA-Z0-9+.-]+://")
 # A secret key may have slashes in it, and a file's name an @.
@@ -113,7 +114,7 @@ def stamp_of(location: Location) -> tuple[int, ...]:
     """Three numbers that change when the file does. The first is its size."""
     if isinstance(location, Path):
         status = location.stat()
-        return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+        return status.st_size, status.st_mtime_ns, changed_at(location, status)
     if location.stamp:
         return location.stamp
     with _file_system(location.text) as (system, path):

@@ -1,5 +1,6 @@
 """The routes, the page and the guards as one ASGI application."""
 
+import mimetypes
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
@@ -23,6 +24,15 @@ from .routes import catalogue, changes, entrance, searches, shard
 from .service import Service
 
 _STATIC = Path(__file__).with_name("static")
+
+# Windows takes these from its registry, where programs often leave text/plain. A browser runs no module of that type.
+for _suffix, _type in {
+    ".html": "text/html",
+    ".css": "text/css",
+    ".js": "text/javascript",
+    ".svg": "image/svg+xml",
+}.items():
+    mimetypes.add_type(_type, _suffix)
 
 
 def create_app(

@@ -1,6 +1,5 @@
 """From an application to a server that answers."""
 
-import os
 import socket
 from contextlib import suppress
 from ipaddress import ip_address
@@ -23,7 +22,7 @@ def listen(host: str, port: int, *, has_token: bool) -> socket.socket:
     try:
         listener = socket.create_server(address, family=family)
     except OSError as error:
-        cause = os.strerror(error.errno or 0).lower()
+        cause = str(error.strerror).partition(" (")[0].lower()
         raise InputError(f"Cannot listen on {host}, port {port}: {cause}; try another --port or --host.") from None
     # Connections inherit it. Without it, a body waits 40 ms for its header to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

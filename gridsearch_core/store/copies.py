@@ -6,7 +6,8 @@ from pathlib import Path
 
 from ..base.arguments import MANIFEST
 from ..base.errors import StoreError
-from .files import OpenFile, StoredFile, explained, flush, write_file
+from ..base.system import flush
+from .files import OpenFile, StoredFile, explained, write_file
 from .lock import HOLDER, LOCK, locked
 from .manifest import NEXT_MANIFEST, Manifest, write_manifest
 from .snapshot import Snapshot

@@ -5,13 +5,15 @@ import re
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from ..base.arguments import MANIFEST
 from ..base.arrays import Array
 from ..base.errors import StoreError
+from ..base.system import delete_unless_held, flush, patiently
 from .array_file import write_arrays
-from .files import explained, flush, new_path
+from .files import explained, new_path
 from .lock import HOLDER, LOCK, locked
 from .manifest import (
     FORMAT_VERSION,
@@ -77,6 +79,21 @@ def writing(earlier: Snapshot, timeout: float) -> Iterator["Writer"]:
                     writer.delete_unused_files()
 
 
+def delete_leftovers(folder: Path) -> None:
+    """For when this process has let go of them. If another writer is at work, it is left to that one."""
+    with suppress(StoreError, OSError), locked(folder, 0):
+        _delete_unused_files(folder)
+
+
+def _delete_unused_files(folder: Path) -> bool:
+    """Whether all are gone."""
+    # Goes by the manifest on disk: an interrupt can fall between a commit and the writer's knowing of it.
+    used = {file.name for file in parse_manifest(folder, read_manifest(folder)).files()}
+    names = (path.name for path in folder.iterdir() if path.name not in used)
+    unused = [name for name in names if DATA_FILE.fullmatch(name) or name in (NEXT_MANIFEST, UNFINISHED_BACKUP)]
+    return not [name for name in unused if not delete_unless_held(folder / name)]
+
+
 def _bytes_of(record: Record) -> int:
     # Terms count twice, for their postings.
     return sum(column.nbytes for column in record.columns.values()) + 4 * record.rows_of(Column.TERM)
@@ -108,6 +125,8 @@ class Writer:
     def __init__(self, snapshot: Snapshot) -> None:
         self.folder = snapshot.folder
         self.snapshot = snapshot
+        self.has_leftovers = False
+        """Whether unused files had to stay, because Windows deletes none that a snapshot holds."""
 
     def commit(
         self, added: Sequence[Record] = (), removed: Collection[str] = (), vocabulary: Vocabulary | None = None
@@ -170,7 +189,7 @@ class Writer:
         ]
         with self._explained():
             for file in (file for files in added for file in files.files()):
-                (staging / file.name).rename(self.folder / file.name)
+                patiently(partial((staging / file.name).rename, self.folder / file.name))
         # The smallest last, where `commit` looks for segments to merge.
         self._publish(sorted([*staying, *added], key=lambda files: -files.arrays.size), None, check)
 
@@ -208,20 +227,16 @@ class Writer:
         self.delete_unused_files()
 
     def delete_unused_files(self) -> None:
-        # Goes by the manifest on disk: an interrupt can fall between a commit and this object's knowing of it.
-        used = {file.name for file in parse_manifest(self.folder, read_manifest(self.folder)).files()}
         with self._explained():
-            for path in self.folder.iterdir():
-                is_orphan = DATA_FILE.fullmatch(path.name) and path.name not in used
-                if is_orphan or path.name in (NEXT_MANIFEST, UNFINISHED_BACKUP):
-                    path.unlink(missing_ok=True)
+            self.has_leftovers = not _delete_unused_files(self.folder)
 
     def delete_staging_folders(self) -> None:
         with self._explained():
             for path in list(self.folder.iterdir()):
                 if _STAGING_FOLDER.fullmatch(path.name):
                     # Renamed, which shuts out the tasks that still run. What resists is left to the next writer.
-                    shutil.rmtree(path.rename(new_path(self.folder, "staging")), ignore_errors=True)
+                    with suppress(PermissionError):
+                        shutil.rmtree(path.rename(new_path(self.folder, "staging")), ignore_errors=True)
 
     def replaced(self) -> StoreError:
         return StoreError(f"The index {self.folder} has been replaced during this change: open it again.")
