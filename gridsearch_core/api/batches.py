@@ -8,13 +8,13 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-
 from ..base.arguments import PathSource, at_least_one, thread_count
 from ..base.cores import usable_cores
 from ..base.errors import InputError, PictureError, QueryError, ShardError
 from ..base.results import Hit, Progress, ProgressCallback, Skipped
 from ..base.screen_time import by_video, pictures_matched, seconds_shown
-from ..input.files import find_files
+from ..base.spelling import on_disk
+from ..input.files import find_files, is_hidden
 from .index import Index
 from .shards import Shards
 
@@ -114,7 +114,8 @@ def _read_folder(folder: Path, others: frozenset[str]) -> tuple[dict[str, list[P
     pictures, skipped = set(found.files), list(found.skipped)
     examples: dict[Path, list[Path]] = {}
     # `found` has followed the links, but a query is named after its own entry in the folder.
-    for entry in sorted(found.folders[0].glob("[!.]*"), key=lambda path: (path.name.casefold(), path.name)):
+    visible = (path for path in found.folders[0].glob("*") if not is_hidden(path.name))
+    for entry in sorted(visible, key=lambda path: (path.name.casefold(), path.name)):
         if not entry.is_dir():
             examples[entry] = [entry] if Path(os.path.realpath(entry)) in pictures else []
         elif not found.folders[0].is_relative_to(entry.resolve()):
@@ -130,7 +131,7 @@ def _read_folder(folder: Path, others: frozenset[str]) -> tuple[dict[str, list[P
 def _find(
     index: Index | Shards, name: str, files: Sequence[PathSource], top: int | None, options: Mapping[str, Any]
 ) -> tuple[Finding | None, list[Skipped]]:
-    examples = [Path(files)] if isinstance(files, str | os.PathLike) else list(map(Path, files))
+    examples = [on_disk(Path(file)) for file in ([files] if isinstance(files, str | os.PathLike) else files)]
     if not examples:
         return None, [Skipped(name, "it has no example")]
     try:

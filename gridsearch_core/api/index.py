@@ -36,7 +36,7 @@ from ..pipeline.config_files import preset_behind
 from ..pipeline.features import extracted_record
 from ..pipeline.registry import Registry
 from ..pipeline.resolution import USUAL_SIDE
-from ..search.stored_pictures import require_all
+from ..search.names import require_all
 from ..store import copies, writer
 from ..store.entries import Entry
 from ..store.manifest import Manifest

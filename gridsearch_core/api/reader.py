@@ -18,10 +18,11 @@ from ..pipeline.registry import Registry
 from ..pipeline.stages import Pipeline
 from ..search.catalogue import picture_info
 from ..search.filters import value_counts
+from ..search.names import find, require
 from ..search.queries import ExampleSource, compact_features, read_examples, split_examples
 from ..search.ranking import Timings
 from ..search.searcher import MAX_INSTANCES, Request, Searcher, Viewed
-from ..search.stored_pictures import find, read_stored, require
+from ..search.stored_pictures import read_stored
 from ..store.segment_reader import SegmentReader
 from .encoder import QueryEncoder
 from .summary import summary

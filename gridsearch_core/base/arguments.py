@@ -10,6 +10,7 @@ from typing import Any
 
 from .errors import InputError
 from .results import Box
+from .spelling import on_disk
 
 PathSource = str | os.PathLike[str]
 ConfigSource = PathSource | Mapping[str, Any]
@@ -34,7 +35,8 @@ def name_of(source: object, otherwise: str) -> str:
 def resolved(path: PathSource) -> Path:
     if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
         raise InputError(f"{path!r} is not a path.")
-    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (pathlib raises on an unknown user)
+    expanded = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises on an unknown user)
+    return Path(os.path.realpath(on_disk(expanded)))
 
 
 def at_least_one(name: str, value: int, most: int | None = None) -> int:

@@ -75,6 +75,8 @@ class Hit:
     """In an archive."""
     is_query: bool = False
     """Whether it is the very place that was given as a positive example, and so is no find."""
+    changed: bool = False
+    """Whether its file now has other content. The hit is in the picture that was indexed."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -84,6 +86,7 @@ class Hit:
             "match": self.match,
             "confidence": round(self.confidence, 4),
             "is_query": self.is_query,
+            **({"changed": True} if self.changed else {}),
             **({"notes": dict(self.notes)} if self.notes else {}),
             **({"video": self.video, "time": self.time, "start": self.start, "end": self.end} if self.video else {}),
             **place_json(self),

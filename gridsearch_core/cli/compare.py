@@ -7,6 +7,7 @@ import typer
 import gridsearch_core
 from gridsearch_core import InputError
 from gridsearch_core.base.arguments import parse_box
+from gridsearch_core.base.whole_files import write_whole
 
 from .options import JsonOption, MirrorOption, PluginOption, path_argument, path_option
 from .terminal import print_json, print_line, print_table, spinner
@@ -29,7 +30,7 @@ def compare(
 ) -> None:
     """Tell whether the object in one picture is in another. Needs no index."""
     from gridsearch_core.report.comparison_page import comparison_facts, render_comparison
-    from gridsearch_core.report.destination import check_page_path, check_picture_path, save_picture
+    from gridsearch_core.report.destination import check_page_path, check_picture_path, picture_file
 
     place = None if box is None else parse_box(box)
     if picture:
@@ -41,15 +42,17 @@ def compare(
 
     with spinner("Comparing"):
         comparison = gridsearch_core.compare(a, b, box=place, config=config, mirror=mirror, plugins=plugins or ())
+        outputs: dict[Path, str | bytes] = {}
         if picture:
-            save_picture(comparison.picture(), picture)
+            outputs[picture] = picture_file(comparison.picture(), picture)
         if html:
-            html.write_text(render_comparison(comparison, a, b), encoding="utf-8")
+            outputs[html] = render_comparison(comparison, a, b)
+        write_whole(outputs)
 
     if as_json:
         print_json(comparison.to_json())
         return
     print_line(comparison.verdict, style="bold green" if comparison.match else "bold yellow")
     print_table(comparison_facts(comparison))
-    for written in filter(None, (picture, html)):
+    for written in outputs:
         print_line(f"Wrote {written}")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gridsearch_core import InputError
+from gridsearch_core.base.whole_files import write_whole
 from gridsearch_core.report.export import COCO_SIGNATURE, CSV_SIGNATURE, Results, to_coco, to_csv
 
 
@@ -33,9 +34,9 @@ class Outputs:
             check_output_path(self.coco, "COCO file", COCO_SIGNATURE, index_path, inputs)
 
     def write(self, results: Results, page: Callable[[], str]) -> None:
-        if self.csv:
-            self.csv.write_text(to_csv(results), encoding="utf-8", newline="")
-        if self.coco:
-            self.coco.write_text(json.dumps(to_coco(results)), encoding="utf-8")
-        if self.html:
-            self.html.write_text(page(), encoding="utf-8")
+        makers = (
+            (self.csv, lambda: to_csv(results)),
+            (self.coco, lambda: json.dumps(to_coco(results))),
+            (self.html, page),
+        )
+        write_whole({path: make() for path, make in makers if path})

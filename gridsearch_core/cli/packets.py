@@ -7,6 +7,7 @@ import typer
 from rich.filesize import decimal
 
 from gridsearch_core.base.arguments import parse_box
+from gridsearch_core.base.whole_files import write_whole
 
 from .options import IndexOption, PluginOption, path_argument, path_option
 from .terminal import print_line, spinner
@@ -23,8 +24,9 @@ def export_encoder(
 
     with Index.open(index_path, plugins=plugins or ()) as index:
         check_output_path(target, "encoder", '{"gridsearch_encoder"', index.path)
-        written = target.write_bytes(index.query_encoder().to_bytes())
-    print_line(f"Wrote {target} ({decimal(written)}).")
+        encoder = index.query_encoder().to_bytes()
+    write_whole({target: encoder})
+    print_line(f"Wrote {target} ({decimal(len(encoder))}).")
 
 
 def encode(
@@ -43,4 +45,5 @@ def encode(
     with spinner("Encoding"):
         place = None if box is None else parse_box(box, "--box")
         packet = QueryEncoder.load(encoder, plugins=plugins or ()).encode(picture, place, max_bytes=max_bytes)
-    print_line(f"Wrote {out} ({out.write_bytes(packet)} bytes).")
+    write_whole({out: packet})
+    print_line(f"Wrote {out} ({len(packet)} bytes).")

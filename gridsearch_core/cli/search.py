@@ -1,11 +1,13 @@
 from itertools import zip_longest
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from gridsearch_core import Box, InputError
 from gridsearch_core.base.arguments import SHARD_TIMEOUT, parse_box
+from gridsearch_core.base.errors import some_of
+from gridsearch_core.base.spelling import on_disk
 
 from .indexes import IndexesOption, PartialOption, TimeoutOption, open_for_reading
 from .options import JsonOption, MirrorOption, PluginOption, path_argument, path_option
@@ -13,7 +15,11 @@ from .outputs import Outputs
 from .tables import print_batch, print_hits, print_skipped
 from .terminal import print_json, print_line, progress_bar, spinner
 
+if TYPE_CHECKING:
+    from gridsearch_core import Index, Shards
+
 _TOP = 20
+_VALUES_SHOWN = 20
 
 
 def search(
@@ -59,9 +65,10 @@ def search(
     from gridsearch_core.report.batch_page import render_batch
     from gridsearch_core.report.page import render_page
 
+    negatives = list(map(on_disk, negatives or []))
     folder = _query_folder(pictures, {"--box": boxes, "--negative": negatives, "--negative-box": negative_boxes})
     examples = _with_boxes(pictures, boxes or [], "--box", "query pictures")
-    unwanted = _with_boxes(negatives or [], negative_boxes or [], "--negative-box", "--negative pictures")
+    unwanted = _with_boxes(negatives, negative_boxes or [], "--negative-box", "--negative pictures")
     outputs = Outputs(html, csv, coco)
     if partial and (folder or outputs.paths):
         raise InputError("--partial goes with one query and no file to write, for a report could pass as complete.")
@@ -70,8 +77,8 @@ def search(
         if not len(index):
             raise InputError(f"The index {', '.join(indexes)} holds no pictures.")
         for own in (None, *index.folders):
-            outputs.check(own, [*pictures, *(negatives or [])])
-        wanted = _conditions(where, index.info().metadata_keys) if where else None
+            outputs.check(own, [*pictures, *negatives])
+        wanted = _conditions(where, index) if where else None
         options: dict[str, Any] = {"where": wanted, "instances": instances, "mirror": mirror, "config": config}
         if folder:
             with progress_bar() as show:
@@ -80,13 +87,12 @@ def search(
                 print_skipped(report.skipped, stderr=True)
                 raise InputError(f"Found no picture to search for in {folder}.")
             with spinner("Writing"):
-                outputs.write(report.hits, lambda: render_batch(index, report, str(folder)))
+                outputs.write(results := report.hits, lambda: render_batch(index, report, str(folder)))
         else:
             with spinner("Searching"):
                 hits = index.search(examples, negatives=unwanted, top=top or _TOP, **options)
-                outputs.write(
-                    {pictures[0].stem: hits}, lambda: render_page(index, hits, examples, unwanted, hits.complete)
-                )
+                results = {pictures[0].stem: hits}
+                outputs.write(results, lambda: render_page(index, hits, examples, unwanted, hits.complete))
 
     if as_json:
         print_json((report if folder else hits).to_json())
@@ -99,6 +105,8 @@ def search(
             print_line(f"These results are partial: {', '.join(hits.missing)} did not answer.", style="bold yellow")
     if outputs.paths:
         print_line()
+        if coco and any(hit.changed and hit.match for own in results.values() for hit in own):
+            print_line(f"{coco} leaves out the matches whose files have changed.", style="yellow")
         print_line(f"Wrote {', '.join(map(str, outputs.paths))}")
 
 
@@ -111,10 +119,11 @@ def _query_folder(pictures: list[Path], single_options: dict[str, Any]) -> Path 
     return folder
 
 
-def _conditions(texts: list[str], known: list[str]) -> dict[str, list[str]]:
+def _conditions(texts: list[str], index: "Index | Shards") -> dict[str, list[str]]:
     """A repeated key allows any of its values."""
-    from gridsearch_core.input.metadata import key_text
+    from gridsearch_core.input.metadata import key_text, meant_by, value_text
 
+    known = index.info().metadata_keys
     wanted: dict[str, list[str]] = {}
     for text in texts:
         key, equals, value = (part.strip() for part in text.partition("="))
@@ -123,6 +132,10 @@ def _conditions(texts: list[str], known: list[str]) -> dict[str, list[str]]:
         if (key := key_text(key)) not in known:
             raise InputError(f"No picture has the metadata key '{key}'; the keys are {', '.join(known) or 'none'}.")
         wanted.setdefault(key, []).append(value)
+    for key, values in wanted.items():
+        if not meant_by(set(map(value_text, values)), present := index.metadata_values(key)):
+            asked, listed = " or ".join(map(repr, values)), some_of(list(map(repr, present)), _VALUES_SHOWN)
+            raise InputError(f"No picture has the value {asked} for '{key}'; the values are {listed}.")
     return wanted
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from gridsearch_core import Hit, SearchResult, Skipped
 from gridsearch_core.base.screen_time import finds, in_reading_order
 from gridsearch_core.report.wording import (
+    CHANGED,
     CUT_SHORT,
     GUESSES,
     OWN_PICTURE,
@@ -77,6 +78,8 @@ def _print_rows(shown: Sequence[Hit], ranked: Sequence[Hit], style: str | None =
     # Not in the row, which ends with a path for scripts to cut out.
     for hit in (hit for hit in shown if hit.is_query):
         print_line(f"#{ranks[id(hit)]} is {OWN_PICTURE}, and is not counted.", style="dim")
+    for hit in (hit for hit in shown if hit.changed):
+        print_line(f"#{ranks[id(hit)]} is out of date: {CHANGED}, so index it again.", style="yellow")
 
 
 def _place(hit: Hit) -> str:

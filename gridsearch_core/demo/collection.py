@@ -1,14 +1,15 @@
 """The demo's pictures as files."""
 
 import io
+import os
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image
 
 from gridsearch_core import Box, Progress
+from gridsearch_core.base.whole_files import write_whole
 
 from .logos import LOGO_NAMES, draw_logo
 from .scenes import draw_scene
@@ -47,9 +48,7 @@ def write_collection(
 
 
 def _save_new(image: Image.Image, path: Path, file_format: str) -> None:
-    # Encoded first, so that an interruption is unlikely to leave half a file that no later run would replace.
-    encoded = io.BytesIO()
-    image.save(encoded, file_format, quality=88)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with suppress(FileExistsError), path.open("xb") as file:
-        file.write(encoded.getvalue())
+    if not os.path.lexists(path):
+        image.save(encoded := io.BytesIO(), file_format, quality=88)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_whole({path: encoded.getvalue()})

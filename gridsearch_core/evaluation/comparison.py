@@ -15,6 +15,7 @@ from typing import Any
 
 from gridsearch_core import Index, InputError, ProgressCallback, Skipped, check_config
 from gridsearch_core.base.arguments import ConfigSource
+from gridsearch_core.base.whole_files import write_whole
 
 from .destinations import check_work, results_paths
 from .formats import load_set
@@ -100,7 +101,7 @@ def evaluate(
                         raise InputError(f"No picture of the set can be indexed; {first.path}: {first.reason}.")
                 run = run_queries(index, dataset, pipeline, progress=progress)
             if output:
-                output.write_text(run.to_jsonl(), encoding="utf-8")
+                write_whole({output: run.to_jsonl()})
             measurements.append(Measurement(name, score(dataset, run.answers), run, *builds[path], output))
     return Evaluation(dataset, measurements)
 

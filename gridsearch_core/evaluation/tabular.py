@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from unicodedata import normalize
 
 from gridsearch_core import Box, InputError
 from gridsearch_core.base.errors import some_of
+from gridsearch_core.base.spelling import composed, on_disk, tidied
 from gridsearch_core.input.files import files_under
 from gridsearch_core.input.tables import read_table
 
@@ -25,7 +25,7 @@ def read_tabular(folder: Path) -> EvaluationSet:
     if not images:
         raise InputError(f"There is no picture in {folder / 'images'}, where the collection belongs.")
     # File systems and editors disagree on whether an accent is a character of its own.
-    by_spelling = {normalize("NFC", image): image for image in images}
+    by_spelling = {composed(image): image for image in images} | {image: image for image in images}
     truth = _read_truth(folder, by_spelling)
     queries = _read_queries(folder, by_spelling, truth)
     unused = sorted(map(repr, truth.keys() - {query.label for query in queries}))
@@ -36,7 +36,7 @@ def read_tabular(folder: Path) -> EvaluationSet:
 def _read_truth(folder: Path, images: Mapping[str, str]) -> dict[str, Truth]:
     truth: dict[str, Truth] = {}
     for place, cells in _rows(folder / TRUTH_FILE, filled=("label", "image"), others=(*_EDGES, "junk")):
-        image, box = images.get(normalize("NFC", _image_name(folder, cells["image"]))), _box(place, cells)
+        image, box = _listed(images, _image_name(folder, cells["image"])), _box(place, cells)
         if image is None:
             raise InputError(
                 f"{place}: {cells['image']!r} is not in the collection, whose names look like {min(images)!r}."
@@ -44,7 +44,7 @@ def _read_truth(folder: Path, images: Mapping[str, str]) -> dict[str, Truth]:
         is_junk = _IS_JUNK.get(cells["junk"].lower())
         if is_junk is None:
             raise InputError(f"{place}: junk is {cells['junk']!r}; write 1 for a picture to skip, or 0.")
-        entry = truth.setdefault(normalize("NFC", cells["label"]), Truth())
+        entry = truth.setdefault(tidied(cells["label"]), Truth())
         if is_junk:
             entry.junk.add(image)
         else:
@@ -56,8 +56,8 @@ def _read_queries(folder: Path, images: Mapping[str, str], truth: Mapping[str, T
     spellings = {label.casefold(): label for label in truth}
     queries: dict[str, Query] = {}
     for place, cells in _rows(folder / QUERIES_FILE, filled=("query", "label", "image"), others=_EDGES):
-        name, label, image = cells["query"], normalize("NFC", cells["label"]), _image_name(folder, cells["image"])
-        image = images.get(normalize("NFC", image), image)
+        name, label, image = cells["query"], tidied(cells["label"]), _image_name(folder, cells["image"])
+        image = _listed(images, image) or image
         if name in queries:
             raise InputError(f"{place}: an earlier query is also named {name!r}; give each its own name.")
         if not os.path.isfile(folder / image):  # noqa: PTH113 - pathlib raises for a name that is too long.
@@ -80,8 +80,12 @@ def _rows(path: Path, *, filled: Sequence[str], others: Sequence[str]) -> Iterat
 
 def _image_name(folder: Path, written: str) -> str:
     """One spelling for each picture, so that a query's own picture is recognised in its ranking."""
-    path = Path(os.path.normpath(folder / written.replace("\\", "/")))
+    path = on_disk(Path(os.path.normpath(folder / written.replace("\\", "/"))))
     return (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix()
+
+
+def _listed(images: Mapping[str, str], name: str) -> str | None:
+    return images.get(name) or images.get(composed(name))
 
 
 def _box(place: str, cells: Mapping[str, str]) -> Box | None:

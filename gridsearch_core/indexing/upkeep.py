@@ -2,6 +2,7 @@
 
 import os
 import random
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -10,6 +11,7 @@ from pathlib import Path
 from ..base.arguments import PathSource, resolved
 from ..base.errors import InputError, StoreError, some_of
 from ..base.results import Skipped
+from ..base.spelling import composed, on_disk
 from ..input.locations import is_url, location_of
 from ..store.entries import Entry
 from ..store.records import PIXELS, Record, has_descriptors
@@ -112,8 +114,11 @@ def relocate(committer: Committer, old: PathSource, new: PathSource) -> int:
     files = holdings(entry for entry in snapshot.entries() if entry.digest and not is_url(entry.id))
     # A link to the new place is often left in the old one, and resolving it would lose what the ids start with.
     for source in (resolved(old), resolved(Path(old).parent) / Path(old).name):
-        below = (name for name in files if Path(name).is_relative_to(source))
-        moved = {name: str(target / Path(name).relative_to(source)) for name in below}
+        below = [name for name in files if Path(name).is_relative_to(source)] or [
+            name for name in files if Path(composed(name)).is_relative_to(composed(str(source)))
+        ]
+        # Copying to or from a Mac can change how the accents in a name are composed.
+        moved = {name: str(on_disk(target.joinpath(*Path(name).parts[len(source.parts) :]))) for name in below}
         if moved and source != target:
             break
     if not moved:
@@ -123,6 +128,8 @@ def relocate(committer: Committer, old: PathSource, new: PathSource) -> int:
         raise InputError(f"None of the pictures is below {target}: there is no {names[0]}, for one.")
     if taken := [name for name in names if name not in moved and (name in files or snapshot.find(name) is not None)]:
         raise InputError(f"The index already has {taken[0]}: remove one of the two first.")
+    if shared := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"Two files of the index would both become {shared[0]}: remove one of the two first.")
     changes = [change for name in moved for change in renamed(files[name], moved[name])]
     relabel(committer, changes, removed=[source for source, _ in changes])
     return len(moved)

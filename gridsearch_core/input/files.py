@@ -9,6 +9,7 @@ from pathlib import Path
 from ..base.arguments import MANIFEST, PathSource, listed
 from ..base.errors import InputError
 from ..base.results import Skipped
+from ..base.spelling import on_disk
 from .locations import Location, Url, is_url, listing, suffix_of
 
 PICTURE_SUFFIXES = frozenset(
@@ -18,9 +19,23 @@ PICTURE_SUFFIXES = frozenset(
     | {".heic", ".heif", ".hif"}
 )
 _OTHER_SUFFIX = "its suffix is not that of a picture, or of a file that holds pictures"
-_SYSTEM_NAMES = frozenset(
-    {"thumbs.db", "ehthumbs.db", "desktop.ini", "$recycle.bin", "system volume information"}
-    | {"__macosx", "icon\r", "@eadir", "#recycle", "lost+found"}
+# Hidden names, and the recycle bins, snapshots and thumbnails whose names do not start with a dot.
+_PASSED_OVER = re.compile(
+    r"""\.(?!\.?$).*
+    | (eh)?thumbs\.db | desktop\.ini | \$recycle\.bin | system\ volume\ information  # Windows
+    | (?-i:RECYCLE[RD]) | found\.\d{3} | dfsrprivate
+    | __macosx | icon\r | network\ trash\ folder | temporary\ items | backups\.backupdb  # macOS, and its shares
+    | thevolumesettingsfolder | thefindbycontentfolder
+    | lost\+found | lost\.dir  # Linux and Android
+    | [#@~]snapshots? | [#@]recycle(\.bin)?  # Synology, QNAP, Asustor, TerraMaster, NetApp and Btrfs
+    | @(eadir | tmp | sharebin | sharesnap | syno(resource|eastream|logydrive\w*))  # Synology
+    | @(recently-snapshot | __thumb | __qini | transcode) | network\ recycle\ bin(\ \d+)?  # QNAP
+    | @gmt[-+][-\d.]+  # Samba's shadow copies
+    | trashbox  # Buffalo
+    | files_trashbin | files_versions  # Nextcloud
+    | .+\.lrdata  # Lightroom's previews
+    """,
+    re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
 
 
@@ -73,7 +88,7 @@ def find_files(
 
 def is_hidden(name: str) -> bool:
     """Whether any part of this path is hidden, or is the system's."""
-    return any(re.match(r"\.(?!\.?$)", part) or part.lower() in _SYSTEM_NAMES for part in name.split("/"))
+    return any(map(_PASSED_OVER.fullmatch, name.split("/")))
 
 
 def files_under(folder: Path) -> list[Path]:
@@ -120,7 +135,7 @@ def _resolved(source: object) -> Path:
     if not path or "\0" in path:
         raise InputError(f"{path!r} is not the name of a file or a folder.")
     try:
-        return Path(os.path.realpath(path, strict=True))
+        return Path(os.path.realpath(on_disk(Path(path)), strict=True))
     except FileNotFoundError:
         raise InputError(f"{path} does not exist.") from None
     except OSError as error:

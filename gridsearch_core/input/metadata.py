@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -12,7 +11,9 @@ from pathlib import Path
 import numpy as np
 
 from ..base.errors import InputError
+from ..base.places import possible_holders
 from ..base.results import Metadata
+from ..base.spelling import caseless, composed, tidied
 from .tables import read_table
 
 Value = str | int | float | bool
@@ -38,13 +39,8 @@ def plain_metadata(metadata: object) -> Metadata:
     return plain
 
 
-def _composed(text: str) -> str:
-    """An accent is one code point when typed, and often two in a file's name."""
-    return unicodedata.normalize("NFC", text)
-
-
 def key_text(key: str) -> str:
-    return _composed(key).casefold()
+    return caseless(tidied(key))
 
 
 def value_text(value: Value) -> str:
@@ -52,8 +48,15 @@ def value_text(value: Value) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     # Tables write a whole number as 45.0 where its column has gaps.
-    text = re.sub(r"\A(-?[0-9]+)\.0+\Z", r"\1", _composed(str(value)))
+    text = re.sub(r"\A(-?[0-9]+)\.0+\Z", r"\1", tidied(str(value)))
     return text.lower() if text.lower() in ("true", "false") else text
+
+
+def meant_by(wanted: Collection[str], present: Collection[str]) -> set[str]:
+    """Of the `present` values, each wanted one as it is spelt, or failing that in any letter case."""
+    exact = {value for value in wanted if value in present}
+    others = {caseless(value) for value in wanted if value not in exact}
+    return exact | {value for value in present if caseless(value) in others} if others else exact
 
 
 def conditions(where: Where) -> list[tuple[str, set[str]]]:
@@ -114,13 +117,27 @@ def metadata_by_id(source: MetadataSource, ids: Collection[str], folders: Sequen
 
 
 def _finder(ids: Collection[str], folders: Sequence[Path]) -> Callable[[str], set[str]]:
-    composed = cache(lambda: {_composed(name): name for name in ids})
+    @cache
+    def spellings() -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for name in ids:
+            found.setdefault(composed(name), set()).add(name)
+        return found
+
+    def respelt(name: str) -> set[str]:
+        """The pages of a new file are not listed yet, so the file's name is looked up alone too."""
+        held = {
+            file + name[len(holder) :]
+            for holder in possible_holders(name)
+            for file in spellings().get(composed(holder), ())
+        }
+        return spellings().get(composed(name)) or {place for place in held if place in ids}
 
     def find(name: str) -> set[str]:
         if name in ids or not name or "\0" in name:
             return {name} if name in ids else set()
         paths = {os.path.realpath(folder / form) for folder in folders for form in (name, name.replace("\\", "/"))}
         exact = {path for path in paths if path in ids}
-        return exact or {composed()[key] for key in map(_composed, {name, *paths}) if key in composed()}
+        return exact or {found for form in {name, *paths} for found in respelt(form)}
 
     return find

@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from ..base.errors import GridSearchError
+from ..base.spelling import on_disk
 
 
 def read_limited(path: Path, limit: int, error_type: type[GridSearchError]) -> bytes:
     try:
-        with path.open("rb") as file:
+        with (spelt := on_disk(path)).open("rb") as file:
             # A pipe has no size to ask for, so the read is limited as well.
-            too_large = path.stat().st_size > limit or len(content := file.read(limit + 1)) > limit
+            too_large = spelt.stat().st_size > limit or len(content := file.read(limit + 1)) > limit
     except OSError as error:
         raise error_type(f"Cannot read {path}: {error.strerror}.") from error
     if too_large:

@@ -9,6 +9,7 @@ from gridsearch_core.base.screen_time import by_video, finds, in_reading_order, 
 from .markup import document, escaped
 from .page import by_picture, hit_card, query_view, searched
 from .wording import (
+    CHANGED,
     CUT_SHORT,
     OWN_PICTURE,
     TOTALS,
@@ -64,7 +65,7 @@ def _table(rows: Sequence[Sequence[str]], header: Sequence[str] = ()) -> str:
 
 
 def _place(hit: Hit) -> str:
-    return _text(place_name(hit)) + (f" <i>{OWN_PICTURE}</i>" if hit.is_query else "")
+    return _text(place_name(hit)) + f" <i>{OWN_PICTURE}</i>" * hit.is_query + f" <i>{CHANGED}</i>" * hit.changed
 
 
 def _icon(finding: Finding) -> str:

@@ -1,5 +1,6 @@
 """Where a page or a picture may be written, and the marks that tell earlier output from a file that must be kept."""
 
+import io
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -32,17 +33,20 @@ def check_output_path(
 
 
 def check_picture_path(picture: Path, inputs: Iterable[Path]) -> None:
-    """Raises InputError unless `picture` is writable, no input, and new, empty or from `save_picture`."""
+    """Raises InputError unless `picture` is writable, no input, and new, empty or from `picture_file`."""
     if picture.suffix.lower() not in _PICTURE_SUFFIXES:
         raise InputError(f"Cannot write the picture to {picture}: its name must end in .png or .jpg.")
     _check(picture, "picture", inputs, lambda head: _PICTURE_MARK in head)
 
 
-def save_picture(image: Image.Image, path: Path) -> None:
-    text = PngImagePlugin.PngInfo()
+def picture_file(image: Image.Image, path: Path) -> bytes:
+    """In the format that the name asks for."""
+    text, file = PngImagePlugin.PngInfo(), io.BytesIO()
+    file_format = "PNG" if path.suffix.lower() == ".png" else "JPEG"
     text.add_text("Comment", _PICTURE_MARK)
     # Each format takes the options that it knows. Subsampled colour would smear the thin lines.
-    image.save(path, pnginfo=text, comment=_PICTURE_MARK, quality=90, subsampling=0)
+    image.save(file, file_format, pnginfo=text, comment=_PICTURE_MARK, quality=90, subsampling=0)
+    return file.getvalue()
 
 
 def check_writable(path: Path, kind: str, victim: Callable[[Path], str | None]) -> None:
@@ -56,6 +60,8 @@ def check_writable(path: Path, kind: str, victim: Callable[[Path], str | None]) 
         cause = f"that would overwrite {kept}"
     elif not os.access(target if target.exists() else target.parent, os.W_OK):
         cause = "permission denied"
+    elif target.is_file() and not os.access(target.parent, os.W_OK):
+        cause = "its folder is read-only, so it cannot be replaced safely"
     else:
         return
     raise InputError(f"Cannot write the {kind} to {path}: {cause}.")

@@ -32,7 +32,7 @@ def to_csv(results: Results) -> str:
     keys = sorted({key for hits in results.values() for hit in hits for key in hit.metadata})
     text = io.StringIO()
     table = csv.writer(text)
-    table.writerow(map(_cell, [*_COLUMNS.split(","), *(f"metadata.{key}" for key in keys), "is_query"]))
+    table.writerow(map(_cell, [*_COLUMNS.split(","), *(f"metadata.{key}" for key in keys), "is_query", "changed"]))
     for query, hits in results.items():
         for rank, hit in enumerate(hits, 1):
             shown = hit.to_json()
@@ -51,6 +51,7 @@ def to_csv(results: Results) -> str:
                         hit.member,
                         *map(hit.metadata.get, keys),
                         hit.is_query,
+                        hit.changed,
                     ],
                 )
             )
@@ -58,15 +59,22 @@ def to_csv(results: Results) -> str:
 
 
 def to_coco(results: Results, *, guesses: bool = False) -> dict[str, Any]:
-    """A detection set with one category for each query. Models are trained on these, so guesses are left out."""
+    """A detection set with one category for each query. Models are trained on these, so guesses are left out.
+
+    So are the hits in files that have changed, whose boxes would lie on other pictures. `changed` lists their ids.
+    """
     images: dict[str, dict[str, Any]] = {}
     annotations: list[dict[str, Any]] = []
+    changed: set[str] = set()
     for category, hits in enumerate(results.values(), 1):
         for hit in hits:
             x0, y0, x1, y1 = hit.to_json()["box"]
             width, height = round(x1 - x0, 1), round(y1 - y0, 1)
             # Training code stops at a box with no area.
             if not (hit.match or guesses) or min(width, height) <= 0:
+                continue
+            if hit.changed:
+                changed.add(hit.id)
                 continue
             image = {"id": len(images) + 1, "file_name": hit.id, "width": hit.size[0], "height": hit.size[1]}
             image |= {"video": hit.video, "time": hit.time} if hit.video else {}
@@ -89,6 +97,7 @@ def to_coco(results: Results, *, guesses: bool = False) -> dict[str, Any]:
         "categories": [{"id": at, "name": name, "supercategory": ""} for at, name in enumerate(results, 1)],
         "images": list(images.values()),
         "annotations": annotations,
+        **({"changed": sorted(changed)} if changed else {}),
     }
 
 

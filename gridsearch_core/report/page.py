@@ -10,7 +10,19 @@ from gridsearch_core import Box, Hit, Index, PictureError, Shards, read_picture
 from gridsearch_core.base.screen_time import finds
 
 from .markup import data_url, document, escaped
-from .wording import CUT_SHORT, GUESSES, OWN_PICTURE, box_text, clock, counted, place_name, short_name, verdict, when
+from .wording import (
+    CHANGED,
+    CUT_SHORT,
+    GUESSES,
+    OWN_PICTURE,
+    box_text,
+    clock,
+    counted,
+    place_name,
+    short_name,
+    verdict,
+    when,
+)
 
 Examples = Sequence[tuple[Path, Box | None]]
 """Pictures, each with its box or None."""
@@ -93,6 +105,8 @@ def hit_card(index: Index | Shards, ranked: dict[int, Hit], side: int = _THUMBNA
         thumbnail, view = None, _placeholder(error)
     folder = short_name(first.file or first.id).rpartition("/")[0] + "/"
     title = f'<bdi title="{escaped(name)}">{escaped(name.removeprefix(folder) or name)}</bdi>'
+    if first.changed:
+        title += f'<p class="changed"><b>Shown as it was: {CHANGED}.</b></p>'
     if first.time is not None:
         title += f'<p class="when">{when(first)}</p>'
         view += f'<span class="time">best frame {clock(first.time)}</span>'

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 GUESSES = "the closest of the rest, with too little evidence to call a match."
 CUT_SHORT = "There are more matches than --top lets through: raise it to see the rest."
 OWN_PICTURE = "the query's own picture"
+CHANGED = "its file has changed since it was indexed"
 TOTALS = ("Pictures", "Appearances", "On screen")
 
 # Control characters, line separators, the marks that reorder text, and the stand-ins for bytes that are not UTF-8.

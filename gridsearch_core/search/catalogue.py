@@ -7,7 +7,8 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.cache import once
 from ..base.results import Listing, PictureInfo
-from ..input.metadata import Where, key_text
+from ..base.spelling import caseless
+from ..input.metadata import Where
 from ..store.entries import Entry
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
@@ -41,11 +42,11 @@ class Catalogue:
 
     @once
     def _names(self) -> list[str]:
-        return list(map(key_text, self._snapshot.ids()))
+        return list(map(caseless, self._snapshot.ids()))
 
     def listing(self, where: Where | None, containing: str, start: int, count: int) -> Listing:
         allowed = allowed_by(where, self._snapshot)
-        if part := key_text(containing):
+        if part := caseless(containing):
             allowed = allowed & np.array([part in name for name in self._names], bool)
         chosen = self._order[allowed[self._order]]
         shown = self._snapshot.read(chosen[start : start + count])

@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..base.arrays import Array
-from ..input.metadata import Where, conditions, key_text, value_text
+from ..input.metadata import Where, conditions, key_text, meant_by, value_text
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
 
@@ -19,8 +19,12 @@ def allowed_by(where: Where | None, snapshot: View[SegmentReader]) -> Array:
     allowed = snapshot.alive
     for key, values in () if where is None else conditions(where):
         having = np.zeros_like(allowed)
-        for first, segment in zip(snapshot.firsts, snapshot.segments, strict=False):
-            for value in values & (table := _table(segment, key)).keys():
+        tables = [(first, _table(part, key)) for first, part in zip(snapshot.firsts, snapshot.segments, strict=False)]
+        # Only a value that no picture has as it is spelt takes a pass over all the values.
+        if not all(any(snapshot.alive[first + own[v]].any() for first, own in tables if v in own) for v in values):
+            values = meant_by(values, value_counts(key, snapshot))
+        for first, table in tables:
+            for value in values & table.keys():
                 having[first + table[value]] = True
         allowed = allowed & having
     return allowed

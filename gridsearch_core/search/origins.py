@@ -12,6 +12,7 @@ from ..input.locations import digest_of, digest_of_bytes
 from ..store.entries import Entry
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
+from .names import find
 
 
 @dataclass(frozen=True)
@@ -26,15 +27,15 @@ class Origin:
 
     def pictures(self, snapshot: View[SegmentReader]) -> Iterator[tuple[int, bool]]:
         """Each picture with the example's content, and whether it is the one that was named rather than a copy."""
-        digest, place = self.digest, None
-        if self.stored is not None and (named := snapshot.find(self.stored)) is not None:
+        digest, place, named = self.digest, None, None
+        if self.stored is not None and (named := next(iter(find(snapshot, Stored(self.stored))), None)) is not None:
             yield named, True
             digest, place = snapshot.entry(named).digest, snapshot.entry(named).place
         if digest is None:
             return
         for picture, entry in snapshot.chosen(lambda entries: entries.with_digests([digest])):
             is_same_part = _opens_its_file(entry) if place is None else entry.place == place
-            if entry.digest == digest and is_same_part and entry.id != self.stored:
+            if entry.digest == digest and is_same_part and picture != named:
                 yield picture, entry.holder == self.path
 
 

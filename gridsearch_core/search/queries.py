@@ -1,8 +1,10 @@
 """From the user's pictures to examples, and from candidates back to the user's pixels."""
 
 import math
+import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import xxhash
@@ -11,6 +13,7 @@ from ..base.arguments import name_of
 from ..base.arrays import Array
 from ..base.errors import QueryError
 from ..base.results import Hit, Stored
+from ..base.spelling import on_disk
 from ..input.decoder import PictureSource
 from ..input.pictures import Picture
 from ..pipeline.features import extract
@@ -64,11 +67,18 @@ def split_examples(given: ExampleSource | Sequence[ExampleSource], box: Box | No
         raise QueryError(
             f"A search takes at most {MAX_EXAMPLES} positive and as many negative examples, not {len(examples)}."
         )
+    examples = [(_as_on_disk(source), place) for source, place in examples]
     if box is None:
         return examples
     if len(examples) != 1 or examples[0][1] is not None:
         raise QueryError("'box' goes with a single picture: give several examples as (picture, box) pairs.")
     return [(examples[0][0], box)]
+
+
+def _as_on_disk(source: PictureSource | Stored) -> PictureSource | Stored:
+    if isinstance(source, str | os.PathLike) and (path := on_disk(Path(source))) != Path(source):
+        return path
+    return source
 
 
 def read_examples(

@@ -1,8 +1,6 @@
-"""Finding a picture of the index by name, and reading its pixels again."""
+"""Reading the pixels of a picture of the index again."""
 
-import os
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -10,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ..base.arrays import Array
-from ..base.errors import InputError, PictureError
-from ..base.results import Box, Skipped, Stored
+from ..base.errors import PictureError
+from ..base.results import Box, Skipped
 from ..input.locations import is_url, size_of, stamp_of
 from ..input.pictures import Longest, Picture, checked_box, read_picture, scale_for
 from ..pipeline.resolution import USUAL_SIDE
@@ -23,8 +21,7 @@ from ..store.pixel_tiles import decode_tiles, encode_tiles, stored_side
 from ..store.records import PIXELS, PREVIEW
 from ..store.segment import Segment
 from ..store.segment_reader import SegmentReader
-from ..store.view import View
-from .catalogue import in_file_order
+from .changed_files import has_changed
 
 
 class FarSegment(SegmentReader):
@@ -37,49 +34,11 @@ class FarSegment(SegmentReader):
     def crops(self, numbers: Array, boxes: Array, longest: int, grey: bool) -> list[Crop | None]: ...
 
 
-def find(snapshot: View[SegmentReader], name: object) -> list[int]:
-    """One picture, all those of a file, or none. `name` is an id, or else a path."""
-    if isinstance(name, Stored):
-        return list(snapshot.find_all([name.id]))
-    if not isinstance(name, str | os.PathLike):
-        return []
-
-    def spellings() -> Iterator[str]:
-        yield (given := os.fspath(name))
-        if "\0" not in given:  # only now is the disk looked at
-            yield os.path.realpath(given)
-
-    for spelling in spellings():
-        if found := snapshot.find_all([spelling]) or snapshot.find_all([spelling], "holder"):
-            return sorted(found, key=lambda picture: in_file_order(found[picture].id, len(found[picture].place)))
-    return []
-
-
-def require(snapshot: View[SegmentReader], name: object) -> list[int]:
-    if not (pictures := find(snapshot, name)):
-        name = name.id if isinstance(name, Stored) else name
-        raise InputError(f"There is no picture '{name}' in the index {snapshot.name}.")
-    return pictures
-
-
-def require_all(snapshot: View[SegmentReader], names: Sequence[object]) -> list[Entry]:
-    """As `require` for each, with one look-up for all those that are spelt as in the index."""
-    texts = {os.fspath(name) for name in names if isinstance(name, str | os.PathLike)}
-    found = snapshot.find_all(texts)
-    texts -= (ids := {entry.id for entry in found.values()})
-    found |= (held := snapshot.find_all(texts, "holder"))
-    known = ids | {entry.holder for entry in held.values()}
-    for name in names:
-        if not (isinstance(name, str | os.PathLike) and os.fspath(name) in known):
-            found |= {picture: snapshot.entry(picture) for picture in require(snapshot, name)}
-    return list(found.values())
-
-
 def read_stored(
     sources: Sources, segment: SegmentReader, number: int, longest: Longest, box: Box | None = None, margin: float = 0
 ) -> Picture:
     """As `read_picture`. A picture that is a local file is read from that, and any other from the index's copy, unless
-    that is too coarse and a local file has more."""
+    that is too coarse and a local file has more. A file that has changed is never read."""
     entry = segment.entries[number]
     x0, y0, x1, y1 = (0, 0, *entry.size) if box is None else checked_box(box, *entry.size)
     scale = scale_for(x1 - x0, y1 - y0, longest)
@@ -88,11 +47,13 @@ def read_stored(
     assert isinstance(segment, Segment)
     tiles = _tiles(segment, number)
     if entry.file and not is_url(entry.file):
-        if not entry.place or tiles is None:
+        if tiles is None:
+            if has_changed(entry):
+                raise PictureError(entry.id, "its file has changed since it was indexed")
             return _from_file(sources, entry, longest=longest, box=box, margin=margin)
         # A frame is quick to reach, whereas a member may lie at the end of a compressed archive.
         wanted = min(1, scale) * max(entry.size) + bool(entry.span)
-        if stored_side(tiles) < wanted and entry.stamp and size_of(Path(entry.file)) == entry.stamp[0]:
+        if (not entry.place or stored_side(tiles) < wanted) and not has_changed(entry):
             with suppress(PictureError):
                 return _from_file(sources, entry, longest=longest, box=box, margin=margin)
     if tiles is None:

@@ -72,6 +72,7 @@ class Hit(TypedDict):
     match: bool
     confidence: float
     is_query: bool
+    changed: NotRequired[bool]
     notes: NotRequired[dict[str, Value]]
     video: NotRequired[str]
     time: NotRequired[float]
@@ -100,6 +101,7 @@ class Coco(TypedDict):
     images: list[dict[str, Any]]
     categories: list[dict[str, Any]]
     annotations: list[dict[str, Any]]
+    changed: NotRequired[list[str]]
 
 
 class Comparison(TypedDict):

@@ -3,7 +3,7 @@
 import { byId, fill, html, press } from "./dom.js";
 import { matchedPoints, scoreMap } from "./evidence.js";
 import { hitActions } from "./hit-actions.js";
-import { boxText, titleOf } from "./wording.js";
+import { CHANGED, boxText, titleOf } from "./wording.js";
 
 const dialog = byId("hit");
 let showsScores = false;
@@ -12,6 +12,7 @@ function facts(hit) {
   const rows = [
     ["Score", hit.score.toFixed(2)], ["Box", boxText(hit.box)], ["Size", hit.size.join(" × ")],
     ...Object.entries(hit.notes ?? {}), ...Object.entries(hit.metadata), ["Id", hit.id],
+    ...(hit.changed ? [["File", CHANGED]] : []),
   ];
   return rows.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, html("bdi", {}, String(value)))));
 }

@@ -5,7 +5,7 @@ import { hitActions } from "./hit-actions.js";
 import { openHit } from "./hit-dialog.js";
 import { boxed, clipped, closeUp } from "./pictures.js";
 import { isMarkOf } from "./query.js";
-import { GUESSES, OWN_PICTURE, counted, nameOf, placeOf, titleOf, turnAdvice, verdict } from "./wording.js";
+import { CHANGED, GUESSES, OWN_PICTURE, counted, nameOf, placeOf, titleOf, turnAdvice, verdict } from "./wording.js";
 
 function show(title, summary, ...content) {
   byId("verdict").textContent = title;
@@ -36,6 +36,7 @@ function card(hit, rank, isOwn, open, searchOnward) {
         html("p", { class: "confidence" },
           "Confidence ", html("b", {}, hit.confidence.toFixed(2)),
           html("progress", { value: hit.confidence, "aria-hidden": true })))),
+    hit.changed && html("p", { class: "row changed soft" }, CHANGED),
     hitActions(hit, searchOnward));
 }
 

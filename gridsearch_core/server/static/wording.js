@@ -1,6 +1,7 @@
 // What the page says. It follows the terminal and the report.
 
 export const GUESSES = "The closest of the rest, with too little evidence to call a match.";
+export const CHANGED = "Shown as it was: its file has changed since it was indexed";
 export const OWN_PICTURE = "The query's own picture";
 
 export const number = (count) => count.toLocaleString("en");

@@ -1,0 +1,73 @@
+"""Finding pictures of the index by their ids or paths."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from ..base.errors import InputError
+from ..base.results import Stored
+from ..base.spelling import composed, on_disk
+from ..store.entries import Entry
+from ..store.segment_reader import SegmentReader
+from ..store.view import View
+from .catalogue import in_file_order
+
+# By segment, the ids and files that are not spelt in the composed form, under that form.
+_uncomposed: WeakKeyDictionary[SegmentReader, dict[str, set[str]]] = WeakKeyDictionary()
+
+
+def find(snapshot: View[SegmentReader], name: object) -> list[int]:
+    """One picture, all those of a file, or none. `name` is an id, or else a path. Its exact spelling comes first."""
+    if not isinstance(name, Stored | str | os.PathLike):
+        return []
+    given = name.id if isinstance(name, Stored) else os.fspath(name)
+
+    def forms() -> Iterator[str]:
+        yield given
+        if "\0" not in given and not isinstance(name, Stored):  # only now is the disk looked at
+            yield os.path.realpath(on_disk(Path(given)))
+
+    def named(text: str) -> dict[int, Entry]:
+        return snapshot.find_all([text]) or ({} if isinstance(name, Stored) else snapshot.find_all([text], "holder"))
+
+    if not (found := next(filter(None, map(named, forms())), {})):
+        others = {text: held for form in forms() for text in _spellings(snapshot, form) if (held := named(text))}
+        if len(others) > 1:
+            raise InputError(f"'{given}' could be {' or '.join(map(ascii, sorted(others)))}: give its exact spelling.")
+        found = next(iter(others.values()), {})
+    return sorted(found, key=lambda picture: in_file_order(found[picture].id, len(found[picture].place)))
+
+
+def _spellings(snapshot: View[SegmentReader], name: str) -> set[str]:
+    """All in which the index may have a name."""
+    if name.isascii():
+        return set()
+    for segment in (segment for segment in snapshot.segments if segment not in _uncomposed):
+        table: dict[str, set[str]] = {}
+        for picture_id, length in zip(segment.entries.ids(), segment.entries.place_lengths.tolist(), strict=True):
+            for text in (picture_id, picture_id[: len(picture_id) - length]):
+                if composed(text) != text:
+                    table.setdefault(composed(text), set()).add(text)
+        _uncomposed[segment] = table
+    return {key := composed(name)}.union(*(_uncomposed[segment].get(key, ()) for segment in snapshot.segments))
+
+
+def require(snapshot: View[SegmentReader], name: object) -> list[int]:
+    if not (pictures := find(snapshot, name)):
+        name = name.id if isinstance(name, Stored) else name
+        raise InputError(f"There is no picture '{name}' in the index {snapshot.name}.")
+    return pictures
+
+
+def require_all(snapshot: View[SegmentReader], names: Sequence[object]) -> list[Entry]:
+    """As `require` for each, with one look-up for all those that are spelt as in the index."""
+    texts = {os.fspath(name) for name in names if isinstance(name, str | os.PathLike)}
+    found = snapshot.find_all(texts)
+    texts -= (ids := {entry.id for entry in found.values()})
+    found |= (held := snapshot.find_all(texts, "holder"))
+    known = ids | {entry.holder for entry in held.values()}
+    for name in names:
+        if not (isinstance(name, str | os.PathLike) and os.fspath(name) in known):
+            found |= {picture: snapshot.entry(picture) for picture in require(snapshot, name)}
+    return list(found.values())
