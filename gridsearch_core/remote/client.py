@@ -1,6 +1,8 @@
 """A searcher's side: an index behind `gridsearch serve`, read segment by segment."""
 
 import json
+import os
+import ssl
 import time
 import weakref
 from collections.abc import Mapping
@@ -27,6 +29,43 @@ from .messages import ROUTE, pack, unpack
 
 # Well within a server's queue, which the searchers that share it have to share too.
 _CONNECTIONS = 8
+# What a server that lacks the route answers.
+_NO_ROUTE = (httpx.codes.NOT_FOUND, httpx.codes.METHOD_NOT_ALLOWED, httpx.codes.NOT_IMPLEMENTED)
+
+
+def _certificates_setting() -> str | None:
+    """The variable from which httpx takes the certificates to trust, with its value."""
+    return next((f"{name}={os.environ[name]}" for name in ("SSL_CERT_FILE", "SSL_CERT_DIR") if os.getenv(name)), None)
+
+
+def _trust(url: httpx.URL) -> ssl.SSLContext:
+    if url.scheme != "https":
+        return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # never used, so nothing is loaded into it
+    setting = _certificates_setting()
+    try:
+        # OpenSSL takes a list of folders, and does not say if there is none of them.
+        if setting and setting.startswith("SSL_CERT_DIR"):
+            folders = os.environ["SSL_CERT_DIR"].split(os.pathsep)
+            if not any(Path(folder).is_dir() for folder in folders if folder):
+                raise NotADirectoryError("there is no such folder")
+        return httpx.create_ssl_context()
+    except OSError as error:
+        cause = "it holds no certificate in PEM form" if isinstance(error, ssl.SSLError) else error.strerror or error
+        source = f"{setting} ({cause}): correct that variable or unset it" if setting else f"certifi ({cause})"
+        raise InputError(f"Cannot load the certificates for {url} from {source}.") from None
+
+
+def _refusal(response: httpx.Response, body: bytes) -> str:
+    """Why an answer is of no use, as the end of a sentence about the shard."""
+    status = response.status_code
+    if response.is_success or status in _NO_ROUTE:
+        return f"is not a gridsearch server that has {ROUTE}: it answered {status}"
+    with suppress(ValueError, KeyError, TypeError, AttributeError):
+        return f"answered {status}: {json.loads(body)['error'].removesuffix('.')}"
+    answer = f"answered {status} {httpx.codes.get_reason_phrase(status)}".rstrip()
+    if response.has_redirect_location:
+        return f"{answer}: give the URL that it has moved to, {response.headers['Location'].removesuffix(ROUTE)}"
+    return f"{answer}, which comes from a proxy or another program at that address"
 
 
 class Link:
@@ -39,7 +78,9 @@ class Link:
             if httpx.URL(url).userinfo:
                 raise InputError("A shard's URL cannot hold a password: give the token on its own.")
             # With a transport of its own it uses no proxy from the environment, which would see the token.
-            transport = httpx.HTTPTransport(limits=httpx.Limits(max_connections=_CONNECTIONS))
+            transport = httpx.HTTPTransport(
+                verify=_trust(httpx.URL(url)), limits=httpx.Limits(max_connections=_CONNECTIONS)
+            )
             headers = {"Content-Type": "application/octet-stream"} | (
                 {"Authorization": f"Bearer {token}"} if token else {}
             )
@@ -64,14 +105,14 @@ class Link:
         except httpx.TimeoutException:
             raise ShardError(self.name, late) from None
         except (httpx.HTTPError, UnicodeError) as error:
-            raise ShardError(self.name, f"cannot be reached: {str(error).removesuffix('.')}") from error
+            cause = str(error).removesuffix(".")
+            if "CERTIFICATE_VERIFY_FAILED" in cause and (setting := _certificates_setting()):
+                cause += f"; the trusted certificates are those of {setting}"
+            raise ShardError(self.name, f"cannot be reached: {cause}") from error
         with suppress(ValueError, KeyError, TypeError):
             if response.is_success:
                 return unpack(b"".join(pieces))
-            if response.status_code != httpx.codes.NOT_FOUND:
-                cause = json.loads(b"".join(pieces))["error"]
-                raise ShardError(self.name, f"answered {response.status_code}: {str(cause).removesuffix('.')}")
-        raise ShardError(self.name, f"is not a gridsearch server that has {ROUTE}: it answered {response.status_code}")
+        raise ShardError(self.name, _refusal(response, b"".join(pieces)))
 
     def expect(self, is_sound: object) -> None:
         """Kernels do not check bounds, so an answer must be known to fit before they read it."""
