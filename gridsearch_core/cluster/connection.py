@@ -1,17 +1,19 @@
 """Reaching a cluster, or starting one that only this machine can reach."""
 
 import logging
+import os
 import signal
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 import dask
-from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Nanny
 from distributed.versions import VersionMismatchWarning
 
+from ..base.cores import usable_cores
 from ..base.errors import GridSearchError
 
 PATIENCE_SECONDS = 5
@@ -32,12 +34,38 @@ def dask_setup(worker: object) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
-def local_cluster(workers: int = CPU_COUNT, threads: int = 1) -> LocalCluster:
+class _TidyNanny(Nanny):
+    """Dask passes `OMP_NUM_THREADS` and others to a worker by setting them in this process. This takes them back."""
+
+    _lock = threading.Lock()
+    _starting: ClassVar[set[Nanny]] = set()
+    _before: ClassVar[dict[str, str | None]] = {}
+
+    async def instantiate(self) -> Any:
+        with self._lock:
+            self._starting.add(self)
+            for name in self.pre_spawn_env:
+                self._before.setdefault(name, os.environ.get(name))
+        try:
+            return await super().instantiate()
+        finally:
+            with self._lock:
+                self._starting.discard(self)
+                while self._before and not self._starting:  # workers start side by side, and the last one tidies
+                    name, value = self._before.popitem()
+                    if value is None:
+                        os.environ.pop(name, None)
+                    else:
+                        os.environ[name] = value
+
+
+def local_cluster(workers: int, threads: int = 1) -> LocalCluster:
     with dask.config.set(_LOCAL_SETTINGS):
         return LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=workers,
             threads_per_worker=threads,
             processes=True,
+            worker_class=_TidyNanny,
             protocol="tcp://",
             host=_LOOPBACK,
             # Both listen for HTTP even without a dashboard, and by default on every interface.
@@ -67,7 +95,7 @@ def connect(address: str) -> Iterator[Client]:
         stack.enter_context(warnings.catch_warnings(action="ignore", category=VersionMismatchWarning))
         if not address:  # Dask would start a cluster, with a dashboard on every interface
             raise ClusterError("A cluster is given by its scheduler's address, or as 'local'.")
-        target = stack.enter_context(local_cluster()) if address == "local" else address
+        target = stack.enter_context(local_cluster(usable_cores())) if address == "local" else address
         try:
             client = Client(target, timeout=PATIENCE_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, TypeError) as error:

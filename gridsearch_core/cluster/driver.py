@@ -126,7 +126,7 @@ class ClusterExtraction:
         if self._strikes[path] <= _STRIKES:
             (self._singles if self._strikes[path] < _STRIKES else self._suspects).append(path)
         else:
-            self._intake.skip(Skipped(str(path), "it crashes the worker that reads it"))
+            self._intake.skip(Skipped(str(path), "it crashes or hangs the worker that reads it"))
             self._done += 1
 
     def _learn_from(self, parcel: Parcel) -> None:

@@ -23,6 +23,9 @@ from .connection import ClusterError
 Look = tuple[int, ...] | None
 """A file's size and time of modification. None if it cannot be read."""
 
+# The longest that one step of a task may take, such as one picture or frame.
+HUNG_SECONDS = 300
+
 _loading = threading.Lock()
 
 
@@ -43,13 +46,14 @@ class Job:
     modules: list[str] = field(compare=False)
     files: Mapping[Path, str] = field(compare=False)
     """The digests of loose plugins."""
+    hung_seconds: float = field(compare=False)
 
     @classmethod
     def of(cls, staging: Path, manifest: Manifest, plugins: Sequence[object]) -> "Job":
         bare = Manifest(config=manifest.config, versions=manifest.versions, identities=manifest.identities)
         modules = [plugin.__name__ for plugin in plugins if isinstance(plugin, ModuleType)]
         files = {plugin: digest_of(plugin) for plugin in plugins if isinstance(plugin, Path)}
-        return cls(staging, version(DISTRIBUTION), bare, modules, files)
+        return cls(staging, version(DISTRIBUTION), bare, modules, files, HUNG_SECONDS)
 
     def pipeline(self) -> Pipeline:
         """On a worker. Every task starts here, so one that joins late is checked too. Raises `UnfitError`."""

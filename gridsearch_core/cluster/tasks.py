@@ -23,6 +23,7 @@ from ..store.snapshot import Snapshot
 from ..store.trained import models_of
 from ..store.writer import write_segments
 from .job import Job, Look, UnfitError, look_at
+from .watchdog import Watchdog
 from .worker_checks import unfit
 
 
@@ -67,24 +68,33 @@ def _encoded(job: Job, vocabulary: Vocabulary, records: Iterable[Record]) -> Ite
         yield record if pipeline.keep_descriptors else record.without_descriptors()
 
 
+def _stored(job: Job, watchdog: Watchdog, folder: Path, segments: Sequence[SegmentFiles]) -> Iterator[Record]:
+    watchdog.allow_for(sum(file.size for segment in segments for file in segment.files()))
+    for record in snapshot_of(job, folder, segments=tuple(segments)).records():
+        watchdog.step()
+        yield record
+
+
 def _write(job: Job, records: Iterable[Record]) -> list[SegmentFiles]:
     return list(write_segments(job.staging, same_columns(job.pipeline(), snapshot_of(job, job.staging), records)))
 
 
 def perform(task: Callable[..., None], job: Job, *arguments: object) -> Parcel:
     parcel = Parcel(get_worker().address)
-    try:
-        job.pipeline()
-    except UnfitError as error:
-        raise unfit({parcel.worker: str(error)}) from None
-    with explained(f"write the index {job.staging.parent} from the worker {parcel.worker}"):
-        task(job, parcel, *arguments)
+    with Watchdog(job.hung_seconds) as watchdog:
+        try:
+            job.pipeline()
+        except UnfitError as error:
+            raise unfit({parcel.worker: str(error)}) from None
+        with explained(f"write the index {job.staging.parent} from the worker {parcel.worker}"):
+            task(job, parcel, watchdog, *arguments)
     return parcel
 
 
 def extract(
     job: Job,
     parcel: Parcel,
+    watchdog: Watchdog,
     files: Mapping[Location, tuple[Look, Labelling]],
     frame_every: float,
     vocabulary: Vocabulary,
@@ -98,16 +108,18 @@ def extract(
 
     def read() -> Iterator[Record]:
         for number, (path, (look, labelling)) in enumerate(files.items(), 1):
+            watchdog.allow_for(look[0] if look else 0)
             trail.write_bytes(b"." * number)
             if look_at(path) != look:
                 parcel.unseen[path] = look
                 continue
             single = read_single(pipeline, _threads(), path) if len(paths) > 1 else None
-            parts = read_parts(pipeline, _threads(), [Wanted(path, frame_every)])
+            parts = read_parts(pipeline, _threads(), [Wanted(path, frame_every, watchdog.step)])
             if single is None and len(paths) > 1:
                 parcel.compound.append(path)
                 continue
             for outcome in [single] if single else (outcome for _, outcome in parts):
+                watchdog.step()
                 if isinstance(outcome, Skipped):
                     parcel.skipped.append(outcome)
                     continue
@@ -124,12 +136,12 @@ def extract(
     trail.unlink()
 
 
-def encode(job: Job, parcel: Parcel, extracted: Parcel, vocabulary: Vocabulary) -> None:
+def encode(job: Job, parcel: Parcel, watchdog: Watchdog, extracted: Parcel, vocabulary: Vocabulary) -> None:
     """For pictures that were extracted before the vocabulary settled."""
     parcel.names = extracted.names
-    records = snapshot_of(job, job.staging, segments=tuple(extracted.segments)).records()
+    records = _stored(job, watchdog, job.staging, extracted.segments)
     parcel.segments = _write(job, _encoded(job, vocabulary, records))
 
 
-def merge(job: Job, parcel: Parcel, committed: Sequence[SegmentFiles]) -> None:
-    parcel.segments = _write(job, snapshot_of(job, job.staging.parent, segments=tuple(committed)).records())
+def merge(job: Job, parcel: Parcel, watchdog: Watchdog, committed: Sequence[SegmentFiles]) -> None:
+    parcel.segments = _write(job, _stored(job, watchdog, job.staging.parent, committed))

@@ -22,7 +22,7 @@ from source_files import zipped
 
 from gridsearch_core import Index, InputError
 from gridsearch_core.cli import main
-from gridsearch_core.cluster import ClusterError, connection, driver
+from gridsearch_core.cluster import ClusterError, connection, driver, job
 from gridsearch_core.indexing import intake, vocabulary
 from gridsearch_core.store.snapshot import Snapshot
 
@@ -132,8 +132,41 @@ def test_a_killed_worker_costs_a_retry(client, tmp_path):
 def test_a_file_that_crashes_workers_is_named_and_no_other_is_lost(client, tmp_path):
     *names, poison = photos(tmp_path, 60, poison=toys.with_words(troubles.POISON))
     report = (index := create(tmp_path)).add(tmp_path / "photos", cluster=client)
-    assert [(one.path, one.reason) for one in report.skipped] == [(poison, "it crashes the worker that reads it")]
+    assert [(one.path, one.reason) for one in report.skipped] == [
+        (poison, "it crashes or hangs the worker that reads it")
+    ]
     assert [entry.id for entry, *_ in contents(index)] == names
+
+
+def test_a_hung_worker_is_replaced_and_the_callers_environment_stays(client, tmp_path, monkeypatch):
+    for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONHASHSEED"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr(job, "HUNG_SECONDS", 2)
+    names, before = photos(tmp_path, 9, stuck=toys.with_words(troubles.STUCK_ONCE)), dict(os.environ)
+    assert create(tmp_path).add(names, cluster=client).added == names
+    (stuck,) = tmp_path.glob("*.stuck")
+    eventually(lambda: not psutil.pid_exists(int(stuck.stem)))
+    client.wait_for_workers(2, HANG)
+    eventually(lambda: dict(os.environ) == before)
+
+
+def test_a_long_film_is_no_hang(client, tmp_path, monkeypatch):
+    film, index = write_video(tmp_path / "film.mkv", slides(*[troubles.SLOW, 1] * 20)), create(tmp_path)
+    workers = client.nthreads()
+    monkeypatch.setattr(job, "HUNG_SECONDS", 2)
+    assert index.add(film, frame_every=0.5, cluster=client).added == [film]
+    assert client.nthreads() == workers
+
+
+def test_only_the_workers_of_a_local_cluster_get_its_environment(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    monkeypatch.setenv("PYTHONHASHSEED", "0")
+    before = dict(os.environ)
+    with connection.connect("local") as client:
+        assert dict(os.environ) == before
+        for process in client.run(os.getpid).values():
+            assert psutil.Process(process).environ()["OMP_NUM_THREADS"] == "1"
+    assert dict(os.environ) == before
 
 
 def command(folder, cluster):
@@ -235,6 +268,22 @@ def test_a_plugin_that_workers_cannot_import_is_named(client, tmp_path):
     vars(module).update({name: hook for name, hook in vars(troubles).items() if name.startswith("gridsearch_")})
     with pytest.raises(ClusterError, match=r"tcp://.*, tcp://.*only_on_the_driver"):
         create(tmp_path, plugin=module).add(photos(tmp_path, 1), cluster=client)
+
+
+@pytest.mark.parametrize("before", ["nothing", "folder", "index"])
+def test_a_failed_start_leaves_what_was_there(client, odd_worker, tmp_path, capsys, before):
+    odd_worker(BLIND)
+    photos(tmp_path, 1)
+    arguments = command(tmp_path, client.scheduler.address)
+    if before == "folder":
+        (tmp_path / "index").mkdir()
+    elif before == "index":
+        create(tmp_path, quantizer="red")
+    there = sorted(tmp_path.rglob("*"))
+    with suppress(SystemExit):
+        main(arguments)
+    assert "Not every worker can build this index" in capsys.readouterr().err
+    assert sorted(tmp_path.rglob("*")) == there
 
 
 def test_an_address_is_no_client(tmp_path):

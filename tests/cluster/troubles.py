@@ -10,7 +10,7 @@ from toys import gridsearch_localizers, gridsearch_quantizers, gridsearch_scorer
 
 from gridsearch_core.plugin import hookimpl
 
-POISON, GATED = 250, 251
+POISON, GATED, SLOW, STUCK_ONCE = 250, 251, 252, 253
 
 
 class Dots(toys.Dots):
@@ -27,6 +27,11 @@ class Dots(toys.Dots):
             Path(self.gate, f"{os.getpid()}.waiting").touch()
             while not Path(self.gate, "open").exists():
                 time.sleep(0.02)
+        if (pixels[..., 0] == SLOW).any():
+            time.sleep(0.3)
+        if (pixels[..., 0] == STUCK_ONCE).any() and not list(Path(self.gate).glob("*.stuck")):
+            Path(self.gate, f"{os.getpid()}.stuck").touch()
+            time.sleep(600)
         return super().extract(pixels, mask, is_query)
 
 
