@@ -1,11 +1,13 @@
 """The one way in which hot loops are compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 
+from .kernel_cache import KernelCache
 from .system import at_fork
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -24,7 +26,7 @@ def kernel(function: Function) -> Function:
     There are no bounds checks, and a division by zero gives infinity as in NumPy.
     """
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # no cache folder is writable
-        return cast(Function, numba.njit(**options)(function))
+    compiled = numba.njit(**options)(function)
+    with suppress(RuntimeError, OSError):  # no cache folder is writable
+        compiled._cache = KernelCache(function)
+    return cast(Function, compiled)

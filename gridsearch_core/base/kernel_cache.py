@@ -1,0 +1,69 @@
+"""Compiled kernels on disk. Whatever is wrong with the cache costs a compilation, and nothing more."""
+
+import pickle
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+import xxhash
+from numba.core.caching import FunctionCache
+from numba.core.serialize import dumps
+
+_CHECKSUM_BYTES = 8
+
+
+class _CheckedFiles:
+    """One file for each signature, which proves that it is whole and up to date.
+
+    numba's own files have no checksum, so it would run damaged machine code. It also lists a file before it writes
+    it, so after a full disk it would run the code of an earlier source.
+    """
+
+    def __init__(self, stem: Path, module: str, source_stamp: object) -> None:
+        self._stem, self._module = stem, module
+        self._origin = repr((numba.__version__, source_stamp)).encode()
+
+    def load(self, key: object) -> Any:
+        content = self._path(key).read_bytes()
+        checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
+        if checksum != self._checksum(pickled):
+            return None
+        its_key, compiled = pickle.loads(pickled)
+        return compiled if its_key == key else None
+
+    def save(self, key: object, compiled: object) -> None:
+        path, pickled = self._path(key), dumps((key, compiled))
+        path.unlink(missing_ok=True)  # it may be another user's
+        path.write_bytes(self._checksum(pickled) + pickled)
+
+    def flush(self) -> None:
+        for path in list(self._stem.parent.iterdir()):
+            if path.name.startswith(f"{self._stem.name}."):
+                path.unlink(missing_ok=True)
+
+    def _path(self, key: object) -> Path:
+        # Compiled code imports its module by name, and a plugin's file has one name imported and another as a file.
+        return Path(f"{self._stem}.{xxhash.xxh3_64_hexdigest(repr((self._module, key)).encode())}.nbc")
+
+    def _checksum(self, pickled: bytes) -> bytes:
+        return xxhash.xxh3_64_digest(self._origin + pickled)
+
+
+class KernelCache(FunctionCache):  # type: ignore[misc]
+    """numba chooses the folder, and raises RuntimeError if none is writable."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        super().__init__(function)
+        stem = Path(self.cache_path, self._impl.filename_base)
+        self._cache_file = _CheckedFiles(stem, function.__module__, self._impl.locator.get_source_stamp())
+
+    def load_overload(self, signature: object, context: object) -> Any:
+        with suppress(Exception):
+            return super().load_overload(signature, context)
+        return None
+
+    def save_overload(self, signature: object, compiled: object) -> None:
+        with suppress(Exception):
+            super().save_overload(signature, compiled)
