@@ -132,6 +132,14 @@ def delete_unless_held(path: Path) -> bool:
     return True
 
 
+def copy_owner(status: os.stat_result, path: Path) -> None:
+    """As far as this user may. On Windows a file has its folder's rights."""
+    if sys.platform != "win32":
+        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
+            with suppress(OSError):  # only root may give a file away
+                os.chown(path, owner, group)
+
+
 def is_link(entry: os.DirEntry[str]) -> bool:
     if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
         return True  # a junction

@@ -1,6 +1,5 @@
 """The `gridsearch` command. Commands import the engine when they run, which keeps `--help` quick."""
 
-import io
 import sys
 from importlib.metadata import version
 from typing import Annotated

@@ -3,22 +3,26 @@
 import json
 import multiprocessing
 import sys
+import threading
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import count
 
 import numpy as np
 import toys
 from PIL import Image
 
-from gridsearch_core import Index
+from gridsearch_core import Index, store
 from gridsearch_core.pipeline.registry import Registry
 from gridsearch_core.plugin import Codes, Quantizer
 
 HANG = 60
+STORE = store.__path__[0]
 MANIFEST = "gridsearch-manifest.json"
 QUERY_WORDS = range(1, 16)
 QUERY = toys.with_words(*QUERY_WORDS)
-FORK = multiprocessing.get_context("fork")
+FORK = multiprocessing.get_context("spawn" if sys.platform == "win32" else "fork")  # there, no test calls `child`
 
 
 class Shifted(Quantizer):
@@ -128,6 +132,27 @@ def in_child(work):
 
 
 @contextmanager
+def repeating(*works):
+    """Each work runs over and over in a thread of its own, with the number of its turn."""
+    stop = threading.Event()
+
+    def repeat(work):
+        for turn in count():
+            work(turn)
+            if stop.is_set():
+                return
+
+    with ThreadPoolExecutor(len(works)) as pool:
+        running = [pool.submit(repeat, work) for work in works]
+        try:
+            yield
+        finally:
+            stop.set()
+        for future in running:
+            future.result(HANG)
+
+
+@contextmanager
 def at_each_store_line(act):
     """Calls `act` before each line of the store that this thread runs."""
 
@@ -137,7 +162,7 @@ def at_each_store_line(act):
         return on_line
 
     earlier = sys.gettrace()
-    sys.settrace(lambda frame, *_: on_line if "gridsearch_core/store/" in frame.f_code.co_filename else None)
+    sys.settrace(lambda frame, *_: on_line if frame.f_code.co_filename.startswith(STORE) else None)
     try:
         yield
     finally:

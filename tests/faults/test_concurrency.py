@@ -3,7 +3,7 @@
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from itertools import count
 
 import pytest
@@ -20,6 +20,7 @@ from faults.harness import (
     put,
     receive,
     reopen,
+    repeating,
 )
 from numba.core.compiler_lock import global_compiler_lock
 
@@ -50,27 +51,6 @@ def sliding(tmp_path):
     for step in range(WINDOW):
         slide(index, step)
     return index
-
-
-@contextmanager
-def repeating(*works):
-    """Each work runs over and over in a thread of its own, with the number of its turn."""
-    stop = threading.Event()
-
-    def repeat(work):
-        for turn in count():
-            work(turn)
-            if stop.is_set():
-                return
-
-    with ThreadPoolExecutor(len(works)) as pool:
-        running = [pool.submit(repeat, work) for work in works]
-        try:
-            yield
-        finally:
-            stop.set()
-        for future in running:
-            future.result(HANG)
 
 
 def test_threads_and_processes_see_whole_commits_in_order(sliding, tmp_path):

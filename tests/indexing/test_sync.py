@@ -3,6 +3,7 @@
 import os
 import shutil
 import threading
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -58,7 +59,7 @@ def index(request, toy_index, tmp_path, monkeypatch, extractions):
 def state(index):
     """By path: the word that finds the picture, and the word in its metadata."""
     found = {
-        os.path.relpath(hit.id).removeprefix("photos/"): (word, hit.metadata.get("word"))
+        Path(os.path.relpath(hit.id)).as_posix().removeprefix("photos/"): (word, hit.metadata.get("word"))
         for word in range(1, 10)
         for hit in index.search(with_words(word))
     }
@@ -66,9 +67,16 @@ def state(index):
     return found
 
 
+def link(path, target):
+    with suppress(OSError):
+        path.symlink_to(target, target_is_directory=True)
+    if not path.is_symlink():
+        pytest.skip("Windows lets few users make links, and Wine none")
+
+
 def rename(*steps):
     for old, new in steps:
-        Path("photos", old).rename(Path("photos", new))
+        Path("photos", old).replace(Path("photos", new))
 
 
 SWAP = [("a.png", "x"), ("b.png", "a.png"), ("x", "b.png")]
@@ -96,7 +104,7 @@ def test_moved_files_keep_their_features_and_metadata(index, extractions, steps,
 
 def test_a_folder_that_moved_and_left_a_link_is_not_indexed_twice(index, extractions):
     Path("photos").rename("disk")
-    Path("photos").symlink_to("disk")
+    link(Path("photos"), "disk")
     assert len(index.add("photos").moved) == 4
     assert (state(index), extractions) == ({f"disk/{name}": (w, w) for name, w in WORDS.items()}, [])
 
@@ -172,7 +180,7 @@ def test_prune_spares_what_may_be_unmounted(index, folder, left):
     before = state(index)
     shutil.rmtree(folder)
     if left == "a dangling link":
-        Path(folder).symlink_to("unplugged")
+        link(Path(folder), "unplugged")
     else:
         Path(folder).mkdir()
     if left == "a note":
@@ -198,7 +206,7 @@ def test_new_metadata_needs_no_reading(index, monkeypatch):
 def test_relocate(index, extractions, leave_link):
     Path("photos").rename("disk")
     if leave_link:
-        Path("photos").symlink_to("disk")
+        link(Path("photos"), "disk")
     for old, new, message in [("fotos", "disk", "no file below"), ("photos", "dsk", "None of the pictures")]:
         with pytest.raises(InputError, match=message):
             index.relocate(old, new)
@@ -210,7 +218,7 @@ def test_relocate(index, extractions, leave_link):
 def test_relocate_overwrites_no_picture(index):
     shutil.copytree("photos", "disk")
     index.add("disk/b.png")
-    with pytest.raises(InputError, match=r"already has .*disk/b\.png"):
+    with pytest.raises(InputError, match=r"already has .*disk.b\.png"):
         index.relocate("photos", "disk")
 
 
