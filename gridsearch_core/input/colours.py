@@ -1,7 +1,6 @@
-"""Any depth, colour mode or transparency as 8-bit RGB and a mask."""
+"""Any colour mode or transparency as 8-bit RGB and a mask."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,49 +13,18 @@ _VISIBLE_CONTRAST = 64
 _NEGLIGIBLE_SHARE = 0.03
 
 
-def value_range(values: NDArray[Any]) -> tuple[float, float]:
-    """The values that stand for black and white. Cameras store 10, 12 or 14 bits in 16, and rarely say so."""
-    if values.dtype.kind == "f":
-        values = values[np.isfinite(values)]
-        return float(values.min(initial=0)), float(values.max(initial=1))
-    return float(values.min(initial=0)), 2.0 ** int(values.max(initial=255)).bit_length() - 1
-
-
-def to_bytes(values: NDArray[Any], black: float, white: float) -> NDArray[np.uint8]:
-    scaled = (np.nan_to_num(values).astype(np.float32) - black) * (255 / (white - black))
-    return np.asarray(scaled.round().clip(0, 255), dtype=np.uint8)
-
-
 def eight_bit_converter(image: Image.Image) -> tuple[str, Callable[[Image.Image], Image.Image]]:
     """The mode to resize `image` in, and a function that brings any crop of it to that mode.
 
     Alpha is premultiplied, or the colours hidden under transparent pixels would bleed into the edges.
     """
     image.load()
-    if image.mode == "F" or image.mode.startswith("I"):
-        return _deep_grey_converter(image)
     if image.mode == "La":
         return "RGBa", lambda crop: crop.convert("LA").convert("RGBA").convert("RGBa")
     if image.has_transparency_data:
         return "RGBa", lambda crop: crop.convert("RGBA").convert("RGBa")
     mode = "L" if image.mode in ("1", "L") else "RGB"
     return mode, lambda crop: crop if crop.mode == mode else crop.convert(mode)
-
-
-def _deep_grey_converter(image: Image.Image) -> tuple[str, Callable[[Image.Image], Image.Image]]:
-    """Pillow's own conversion clips everything above 255 to white."""
-    black, white = value_range(np.asarray(image))
-    transparent_value = image.info.get("transparency")
-
-    def convert(crop: Image.Image) -> Image.Image:
-        values = np.asarray(crop)
-        grey = Image.fromarray(to_bytes(values, black, white))
-        if transparent_value is None:
-            return grey
-        grey.putalpha(Image.fromarray(values != transparent_value))
-        return grey.convert("RGBA").convert("RGBa")
-
-    return "L" if transparent_value is None else "RGBa", convert
 
 
 def flatten(image: Image.Image) -> tuple[NDArray[np.uint8], NDArray[np.bool_] | None]:

@@ -18,7 +18,11 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from ..base.arguments import name_of
 from ..base.errors import GridSearchError, PictureError, UnknownFormatError
-from .colours import to_bytes, value_range
+from .deep_pictures import from_samples
+from .png_files import PngFile
+from .refusals import CAMERA_RAW, RAW_SIGNATURE, UnsupportedError
+from .tiff_files import TiffFile
+from .tones import Tones
 
 PictureSource = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
 
@@ -34,6 +38,7 @@ _FORMATS = ("JPEG", "PNG", "GIF", "BMP", "PPM", "WEBP", "TIFF", "AVIF", "JPEG200
 _FORMAT_NAMES = "JPEG, PNG, WebP, AVIF, TIFF, GIF, BMP, JPEG 2000, PNM, SVG or PDF"
 _HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 _SIGNATURE = re.compile(rb"\xff\xd8|\x89PNG|GIF8|II[*+]\0|MM\0[*+]|RIFF....WEBP|....ftypavi[fs]", re.DOTALL)
+_UNSUPPORTED = re.compile(r"unsupported|cannot handle|not (yet )?supported", re.IGNORECASE)
 _DAMAGED = "the file is cut off or damaged"
 _IGNORE_PILLOW = ("ignore", None, Warning, re.compile(r"PIL\."), 0)
 
@@ -49,6 +54,8 @@ def open_picture(source: PictureSource, name: str | None) -> Iterator[Image.Imag
         else:
             image = _from_file(stack.enter_context(open_file(source, name)), name)
         _check_size(*image.size, name, MAX_JPEG_PIXELS if isinstance(image, JpegImageFile) else MAX_PIXELS)
+        if isinstance(image, TiffFile):
+            _check_pillows_limit(image)
         yield image
 
 
@@ -65,6 +72,8 @@ def decoding(name: str) -> Iterator[None]:
     except Image.DecompressionBombError as error:
         limit = min(MAX_PIXELS, 2 * (Image.MAX_IMAGE_PIXELS or MAX_PIXELS))
         raise PictureError(name, f"it is too large, over the limit of {limit / 1e6:g} megapixels") from error
+    except UnsupportedError as error:
+        raise PictureError(name, str(error)) from error
     except MemoryError as error:
         raise PictureError(name, "there is not enough memory to decode it") from error
     except FileNotFoundError as error:
@@ -72,7 +81,8 @@ def decoding(name: str) -> Iterator[None]:
     except Exception as error:
         # Each decoder has its own idea of what to raise for bad data.
         system_cause = error.strerror if isinstance(error, OSError) else None
-        raise PictureError(name, system_cause.lower() if system_cause else f"{_DAMAGED} ({error})") from error
+        cause = "this variant of its format cannot be read" if _UNSUPPORTED.search(str(error)) else _DAMAGED
+        raise PictureError(name, system_cause.lower() if system_cause else f"{cause} ({error})") from error
     finally:
         with suppress(ValueError):  # the host has reset its filters
             filters.remove(_IGNORE_PILLOW)
@@ -83,6 +93,12 @@ def _check_size(width: int, height: int, name: str, limit: int = MAX_PIXELS) -> 
         raise PictureError(name, "it has no pixels")
     if width * height > limit:
         raise PictureError(name, f"it is too large, {width} x {height}; the limit is {limit / 1e6:g} megapixels")
+
+
+def _check_pillows_limit(image: Image.Image) -> None:
+    """As `Image.open` does."""
+    if Image.MAX_IMAGE_PIXELS and image.width * image.height > 2 * Image.MAX_IMAGE_PIXELS:
+        raise Image.DecompressionBombError
 
 
 def open_file(source: object, name: str) -> IO[bytes]:
@@ -111,7 +127,7 @@ def _from_file(file: IO[bytes], name: str) -> Image.Image:
     if head[4:8] == b"ftyp" and head[8:12] in _HEIC_BRANDS and b"avif" not in head[:64]:
         return _from_heic(file, name)
     try:
-        return Image.open(file, formats=_FORMATS)
+        return open_image(file)
     except Image.DecompressionBombError:
         # A program that has lowered Pillow's limit means it.
         if not head.startswith(b"\xff\xd8") or 2 * (Image.MAX_IMAGE_PIXELS or 0) < MAX_PIXELS:
@@ -119,9 +135,29 @@ def _from_file(file: IO[bytes], name: str) -> Image.Image:
         file.seek(0)
         return JpegImageFile(file)
     except UnidentifiedImageError:
+        if head.startswith(b"\xff\xd8\xff"):
+            file.seek(0)
+            return JpegImageFile(file)  # it raises the cause, which `Image.open` hides
         if _SIGNATURE.match(head):
             raise PictureError(name, _DAMAGED) from None
         raise UnknownFormatError(name, f"it is not a picture in a known format ({_FORMAT_NAMES})") from None
+
+
+def open_image(file: IO[bytes]) -> Image.Image:
+    """As Pillow's `Image.open`, for a source. It also opens the TIFF pages that only the engine can decode."""
+    file.seek(0)
+    head = file.read(32)
+    file.seek(0)
+    if RAW_SIGNATURE.match(head):
+        raise UnsupportedError(CAMERA_RAW)
+    if head.startswith(b"MM\0+"):
+        raise UnsupportedError("it is a big-endian BigTIFF, which is not supported; save it as little-endian")
+    if head.startswith((b"II*\0", b"II+\0", b"MM\0*")):
+        return TiffFile(file)
+    if head.startswith(b"\x89PNG"):
+        _check_pillows_limit(image := PngFile(file))
+        return image
+    return Image.open(file, formats=_FORMATS)
 
 
 def _from_heic(file: IO[bytes], name: str) -> Image.Image:
@@ -144,11 +180,9 @@ def _from_array(array: NDArray[Any], name: str) -> Image.Image:
         # The slack is for rounding in the caller's arithmetic. NaN fails both comparisons.
         if not (array.min() >= -0.001 and array.max() <= 1.001):
             raise PictureError(name, f"a float array must run from 0 to 1, not {array.min():g} to {array.max():g}")
-        array = to_bytes(array, 0, 1)
+        array = Tones((0, 1)).to_bytes(array)
     elif array.dtype.name == "uint16":
-        # Alpha may use all 16 bits where the colours use 12.
-        parts = np.split(array, [3], axis=2) if array.ndim == 3 else [array]
-        array = np.concatenate([to_bytes(part, *value_range(part)) for part in parts], axis=-1)
+        return from_samples(np.atleast_3d(array))
     elif array.dtype != np.uint8:
         raise PictureError(name, f"an array must be uint8, uint16, bool or float, not {array.dtype}")
     return Image.fromarray(array)

@@ -11,6 +11,7 @@ from ..base.errors import InputError
 from ..base.results import Skipped
 from ..base.spelling import on_disk
 from .locations import Location, Url, is_url, listing, suffix_of
+from .refusals import CAMERA_RAW, RAW_SUFFIXES
 
 PICTURE_SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".apng", ".webp", ".avif", ".gif", ".bmp", ".tif", ".tiff"}
@@ -73,7 +74,7 @@ def find_files(
         if suffix_of(entry.name) in suffixes:
             files.add(path)
         elif path not in files:
-            skipped[entry.path] = _OTHER_SUFFIX
+            skipped[entry.path] = _why_not(suffix_of(entry.name))
     prefixes = []
     for prefix, urls in (listing(str(source)) for source in sources if is_url(source)):
         prefixes.append(f"{prefix}/")
@@ -81,9 +82,13 @@ def find_files(
             if url.text == prefix or suffix_of(url) in suffixes:
                 files.add(url)
             else:
-                skipped[url.text] = _OTHER_SUFFIX
+                skipped[url.text] = _why_not(suffix_of(url))
     in_order = sorted(files, key=lambda file: (isinstance(file, Url), file))
     return Found(in_order, folders, [Skipped(path, reason) for path, reason in sorted(skipped.items())], prefixes)
+
+
+def _why_not(suffix: str) -> str:
+    return CAMERA_RAW if suffix in RAW_SUFFIXES else _OTHER_SUFFIX
 
 
 def is_hidden(name: str) -> bool:

@@ -14,6 +14,7 @@ from ..base.errors import QueryError, UnknownFormatError
 from ..base.results import Box
 from .colours import eight_bit_converter, flatten
 from .decoder import PictureSource, open_picture
+from .deep_pictures import in_eight_bits
 
 Longest = int | tuple[int, int] | Callable[[float, float], float] | None
 """A length, a range, or a function from the width and height of the box to a length."""
@@ -70,7 +71,8 @@ def read_picture(
     The longest side of the box is resized to `longest`, or clamped into it if that is a range. `margin` adds that
     share of the longest side all round, as far as the picture goes. `name` is what messages call the source.
     """
-    with open_picture(source, name) as image:
+    with open_picture(source, name) as opened:
+        image = in_eight_bits(opened)
         orientation = _orientation(image)
         width, height = image.size[::-1] if orientation in _SWAPS_AXES else image.size
         x0, y0, x1, y1 = (0, 0, width, height) if box is None else checked_box(box, width, height)

@@ -6,6 +6,7 @@ from ..base.installation import needing_extra
 from ..base.kernels import kernel
 from ..base.results import Box
 from ..base.system import at_fork
+from ..input.decoder import open_image
 from .collection import Collection, Crop, Field
 from .components import Component
 from .features import Codes, Features, Grid, Rows
@@ -56,6 +57,7 @@ __all__ = [
     "hookimpl",
     "kernel",
     "needing_extra",
+    "open_image",
     "ranges",
     "starts_of",
 ]

@@ -8,12 +8,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
+from gridsearch_core.plugin import Part, PictureError, Reading, Source, open_image
 
-from gridsearch_core.plugin import Part, PictureError, Reading, Source
-
-_SUBFILE_TYPE = 254
+_SUBFILE_TYPE, _OLD_SUBFILE_TYPE = 254, 255
 _SMALLER_COPY_OR_MASK = 0b101
+_OLD_SMALLER_COPY = 2
 _BAD_HEADER = (KeyError, OSError, SyntaxError, TypeError, ValueError)
 
 
@@ -25,14 +24,14 @@ class Tiff(Source):
 
     def accepts(self, file: Path, head: bytes) -> bool:
         if re.match(rb"II[*+]\0|MM\0[*+]", head):
-            with suppress(Exception), Image.open(file, formats=["TIFF"]) as image:  # or it is reported as a picture
-                # An only page that comes after its thumbnail cannot be read as a plain picture either.
+            # What cannot be opened is reported as a picture.
+            with suppress(Exception), file.open("rb") as opened, open_image(opened) as image:
+                # An only page that comes after its thumbnail is numbered too.
                 return bool(getattr(image, "is_animated", False)) and any(_pages(image))
         return False
 
     def parts(self, file: Path, reading: Reading) -> Iterator[Part]:
-        # Given a path, Pillow maps an uncompressed page into memory, and garbles it if it is to be turned.
-        with file.open("rb") as opened, Image.open(opened, formats=["TIFF"]) as image:
+        with file.open("rb") as opened, open_image(opened) as image:
             frames = list(islice(_pages(image), reading.MAX_PAGES + 1))
             for number, place in reading.pages(len(frames)):
                 try:
@@ -54,5 +53,6 @@ def _pages(image: Any) -> Iterator[int]:
             if image.tell() != frame or not image.tag_v2.next:
                 return
         else:
-            if not image.tag_v2.get(_SUBFILE_TYPE, 0) & _SMALLER_COPY_OR_MASK:
+            kind, old_kind = image.tag_v2.get(_SUBFILE_TYPE, 0), image.tag_v2.get(_OLD_SUBFILE_TYPE)
+            if not kind & _SMALLER_COPY_OR_MASK and old_kind != _OLD_SMALLER_COPY:
                 yield frame
