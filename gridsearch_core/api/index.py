@@ -19,7 +19,7 @@ from ..base.arguments import (
 )
 from ..base.errors import ConfigError, InputError, StoreError
 from ..base.results import AddReport, Metadata, ProgressCallback
-from ..indexing import merges, splits, upkeep
+from ..indexing import backups, merges, splits, upkeep
 from ..indexing.commit import Committer
 from ..indexing.file_changes import Names, labelled, relabel
 from ..indexing.intake import Extraction, Intake
@@ -191,12 +191,12 @@ class Index(Reader[Snapshot]):
         """
         names = listed(ids)
         with self._committing() as committer:
-            removed = {entry.id for entry in require_all(committer.writer.snapshot, names)}
-            committer.writer.commit(removed=removed)
+            removed = require_all(committer.writer.snapshot, names)
+            upkeep.remove(committer, removed)
         return len(removed)
 
     def set_metadata(self, metadata: MetadataSource) -> None:
-        """Replace the metadata of the pictures in a CSV file, or in a mapping from ids or paths."""
+        """A CSV file sets its own columns. A mapping from ids or paths replaces all the metadata of its pictures."""
         with self._committing() as committer:
             snapshot = committer.writer.snapshot
             relabel(committer, labelled(snapshot, metadata_by_id(metadata, Names(snapshot))))
@@ -207,7 +207,7 @@ class Index(Reader[Snapshot]):
             return upkeep.relocate(committer, old, new)
 
     def compact(self, *, progress: ProgressCallback | None = None) -> None:
-        """Rewrite the index without the features, pixels and metadata of removed pictures."""
+        """Rewrite the index without the features, pixels and metadata of removed and pruned pictures."""
         with self._committing(progress) as committer:
             upkeep.compact(committer)
 
@@ -250,7 +250,16 @@ class Index(Reader[Snapshot]):
             outdated = upkeep.outdated_pictures(committer)
             found = Found([location_of(name) for name in sorted(set(outdated.values()))], [], [], [])
             intake = Intake(committer, {}, frame_every)
-            return sync(intake, found, False, self._extraction(intake, cluster, found), outdated)
+            report = sync(intake, found, False, self._extraction(intake, cluster, found), outdated)
+            now = committer.writer.snapshot.manifest
+            if report.skipped and not report.replaced and now.config != manifest.config:
+                committer.writer.publish(now.model_copy(update={"config": manifest.config}))
+                first = report.skipped[0]
+                raise StoreError(
+                    f"The resolution is unchanged, because no file could be read again: {first.path}, for one "
+                    f"({first.reason})."
+                )
+            return report
 
     def verify(self) -> int:
         """Check every byte against its checksum, and return how many there are. Raises `DamagedIndexError`."""
@@ -258,8 +267,9 @@ class Index(Reader[Snapshot]):
         return copies.verify(self.path)
 
     def backup(self, target: PathSource) -> None:
-        """Copy the last commit to a new or empty folder. Writers go on meanwhile."""
-        copies.backup(self._latest().snapshot, resolved(target))
+        """Copy the last commit to a new or empty folder, with nothing of removed pictures. Writers go on meanwhile."""
+        with Workers(self._threads) as workers:
+            backups.backup(self._latest().snapshot, self._pipeline, workers, resolved(target))
 
     def split(self, targets: Iterable[PathSource], *, progress: ProgressCallback | None = None) -> list[int]:
         """Copy the pictures to shards of about equal size, in new or empty folders. Returns how many each has."""

@@ -160,6 +160,8 @@ class AddReport:
     """From the old id to the new."""
     pruned: list[str] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    relabelled: list[str] = field(default_factory=list)
+    """Those of which only the metadata has changed."""
 
 
 @dataclass(frozen=True)

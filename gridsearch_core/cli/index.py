@@ -76,11 +76,11 @@ def index(
         facts = opened.info()
 
     print_skipped(report.skipped)
-    if not (report.added or report.replaced or report.unchanged or report.moved):
+    if not (report.added or report.replaced or report.unchanged or report.moved or report.relabelled):
         others = f" or the {counted(len(sources) - 1, 'other source')}" if len(sources) > 1 else ""
         raise InputError(f"Found no readable picture or video in {sources[0]}{others}.")
     counts = {"added": report.added, "replaced": report.replaced, "unchanged": report.unchanged}
-    rarer = {"moved": list(report.moved), "pruned": report.pruned}
+    rarer = {"relabelled": report.relabelled, "moved": list(report.moved), "pruned": report.pruned}
     parts = [f"{len(ids):,} {word}" for word, ids in (counts | rarer).items() if ids or word in counts]
     parts.append(f"{len(report.skipped):,} skipped")
     print_line(f"{', '.join(parts)}. {index_path} holds {contents(facts)}.")

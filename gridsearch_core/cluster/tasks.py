@@ -10,8 +10,9 @@ from typing import Any
 from distributed import get_worker
 
 from ..base.results import Skipped
+from ..indexing.absences import Labelling
 from ..indexing.file_records import Ended, Wanted, read_parts, read_single
-from ..indexing.intake import BATCH_PICTURES, Labelling
+from ..indexing.intake import BATCH_PICTURES
 from ..indexing.workers import Workers
 from ..input.locations import Location
 from ..pipeline.contracts import same_columns

@@ -13,6 +13,7 @@ from ..base.cache import once
 from ..base.results import Metadata, Skipped
 from ..input.files import Found
 from ..input.locations import has_vanished, is_url
+from ..input.metadata import updated
 from ..store.entries import UNCOUNTED, Entry
 from ..store.records import Record
 from ..store.segment_reader import SegmentReader
@@ -73,7 +74,7 @@ class Names(Collection[str]):
 def labelled(snapshot: Snapshot, labels: Mapping[str, Metadata]) -> list[tuple[str, Entry]]:
     """For `relabel`: the pictures whose metadata these labels change. A picture's own come before its file's."""
     named = (snapshot.find_all(labels, "holder") | snapshot.find_all(labels)).values()
-    wanted = ((entry, labels[entry.id if entry.id in labels else entry.holder]) for entry in named)
+    wanted = ((e, updated(e.metadata, labels[e.id if e.id in labels else e.holder])) for e in named)
     return [(entry.id, replace(entry, metadata=metadata)) for entry, metadata in wanted if metadata != entry.metadata]
 
 

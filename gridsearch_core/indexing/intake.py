@@ -9,8 +9,11 @@ from ..base.cache import once
 from ..base.places import possible_holders
 from ..base.results import AddReport, Metadata, Skipped
 from ..input.locations import Location
+from ..input.metadata import updated
+from ..store.absent import Absent
 from ..store.entries import Entry
 from ..store.records import Column, Record
+from .absences import Labelling, set_aside
 from .commit import Committer
 from .file_changes import held_by, is_whole
 from .file_records import Ended, Outcome
@@ -21,13 +24,6 @@ _BATCH_FEATURES = 1_000_000
 log = logging.getLogger("gridsearch")
 
 
-class Labelling(dict[str, Metadata]):
-    """The metadata of one file's pictures by their place, and under "" of all the others."""
-
-    def of(self, entry: Entry) -> Entry:
-        return replace(entry, metadata=self.get(entry.place, self[""]))
-
-
 class Intake:
     """A file goes by its name, however many pictures it holds. `labels` is the metadata given with this run."""
 
@@ -35,6 +31,8 @@ class Intake:
         self.committer, self.labels, self.frame_every = committer, labels, frame_every
         self.stored: dict[str, list[Entry]] = {}
         """What the index held, before this run, of the files that the run concerns."""
+        self.returning: dict[str, Absent] = {}
+        """The files of this run whose labels were set aside."""
         self.known: set[object] = set()
         """For `Wanted.known`: what an interrupted run has committed."""
         self.report = AddReport()
@@ -47,14 +45,10 @@ class Intake:
     def labelling(self, name: str, earlier: str | None = None) -> Labelling:
         """`earlier` is the name that the file had, if it has moved."""
         held = self.stored.get(earlier or name, [])
-        if name in self.labels:
-            by_place = {"": self.labels[name]}
-        else:
-            by_place = {entry.place: entry.metadata for entry in held}
-            # A new page or member gets what all the old ones had in common.
-            first = held[0].metadata.items() if held else ()
-            by_place.setdefault("", dict(item for item in first if all(item in e.metadata.items() for e in held)))
-        return Labelling(by_place | self._part_labels.get(name, {}))
+        before = Labelling(self.returning[name].labels) if name in self.returning else Labelling.held_in(held)
+        given = dict.fromkeys(before, self.labels[name]) if name in self.labels else {}
+        given |= self._part_labels.get(name, {})
+        return Labelling(before | {place: updated(before.get(place, before[""]), new) for place, new in given.items()})
 
     @once
     def _part_labels(self) -> dict[str, dict[str, Metadata]]:
@@ -92,6 +86,7 @@ class Intake:
         before = {(entry.id, entry.digest, entry.stamp) for entry in self.stored.get(name, ())}
         has_grown = any((entry.id, entry.digest, entry.stamp) not in before for entry in held)
         if (has_grown or len({entry.digest for entry in held}) > 1) and not is_whole(held):
+            set_aside(self.committer.writer, [held])
             self.stale += [entry.id for entry in held]
 
     def finish(self, name: str, keeping: Container[str] = ()) -> None:

@@ -12,7 +12,7 @@ from ..store.manifest import SegmentFiles
 from ..store.records import Record
 from ..store.snapshot import Snapshot
 from ..store.writer import Writer
-from .transfer import Selection, Transfer, is_large, manifest_like, require_vocabulary
+from .transfer import Selection, Transfer, absent_of, is_large, manifest_like, require_vocabulary
 
 
 def create_like(target: Path, model: Snapshot) -> None:
@@ -32,7 +32,7 @@ def create_merged(target: Path, first: Snapshot, others: Sequence[Path], progres
     require_vocabulary(first)
     selections = _first_copies([first, *_opened(others, target)])
     with new_indexes([target]) as manifests:
-        manifests.append(manifest_like(first, target, _written(target, selections, progress)))
+        manifests.append(manifest_like(first, target, _written(target, selections, progress), selections))
 
 
 def merge(writer: Writer, folders: Sequence[Path], progress: ProgressCallback) -> int:
@@ -40,6 +40,7 @@ def merge(writer: Writer, folders: Sequence[Path], progress: ProgressCallback) -
     _, *selections = _first_copies([target, *_opened(folders, target.folder)])
     if _will_relearn(target):  # which needs the descriptors of every picture
         raise StoreError(f"The vocabulary of {target.folder} is provisional: merge it too into a new folder.")
+    writer.set_absent({**absent_of(selections), **writer.absent})
     if added := _count(selections):
         # The target's own small segments are joined with the new ones, or each merge would leave one more.
         small = [not is_large(segment) for segment in target.segments]
@@ -47,6 +48,8 @@ def merge(writer: Writer, folders: Sequence[Path], progress: ProgressCallback) -
         replaced = {s.file.stored.name for s, is_small in zip(target.segments, small, strict=True) if is_small}
         staging = writer.new_staging_folder()
         writer.adopt(staging, _written(staging, [(target, own), *selections], progress), (), replaced, lambda _: None)
+    else:
+        writer.publish(target.manifest)
     return added
 
 

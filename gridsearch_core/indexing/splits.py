@@ -25,7 +25,8 @@ def split(source: Snapshot, targets: Sequence[Path], progress: ProgressCallback)
     with new_indexes(targets) as manifests:
         shards, transfer = _dealt(source, len(targets)), Transfer("splitting", len(source), progress)
         for shard, target in enumerate(targets):
-            manifests.append(manifest_like(source, target, transfer.write(target, [(source, shards == shard)])))
+            own = [(source, shards == shard)]
+            manifests.append(manifest_like(source, target, transfer.write(target, own), own))
     return [int(np.count_nonzero(shards == shard)) for shard in range(len(targets))]
 
 

@@ -11,6 +11,7 @@ from ..base.results import AddReport, Progress, Skipped
 from ..input.files import PICTURE_SUFFIXES, Found
 from ..input.locations import Location, digest_of, has_vanished, size_of, stamp_of, suffix_of
 from ..store.entries import Entry
+from .absences import drop_returned, returning, set_aside
 from .commit import Committer
 from .file_changes import held_by, holdings, is_whole, labelled, origins, prunable, relabel, renamed
 from .intake import Extraction, Intake
@@ -21,9 +22,9 @@ _Content = tuple[str, tuple[int, ...]]
 
 def sync(intake: Intake, found: Found, prune: bool, extraction: Extraction, outdated: Container[str] = ()) -> AddReport:
     """The files that hold `outdated` pictures are read again, even if they are unchanged."""
-    report, snapshot = intake.report, intake.committer.writer.snapshot
+    report, writer = intake.report, intake.committer.writer
     report.skipped += found.skipped
-    intake.stored = held_by(snapshot, map(str, found.files))
+    intake.stored = held_by(writer.snapshot, map(str, found.files))
     touched, fresh = [], []
     for file in found.files:
         held = intake.stored.get(str(file), [])
@@ -41,16 +42,20 @@ def sync(intake: Intake, found: Found, prune: bool, extraction: Extraction, outd
     suffixes = intake.committer.pipeline.sources.suffixes() - PICTURE_SUFFIXES
     others = {file: size_of(file) for file in fresh if suffix_of(file) in suffixes}
     extraction.extract([file for file in fresh if file not in others], others)
+    read = {*report.unchanged, *report.added, *report.replaced, *reused}
     if prune:
-        read = {*report.unchanged, *report.added, *report.replaced, *reused}
-        stored = holdings(entry for entry in snapshot.entries() if entry.digest)
+        stored = holdings(entry for entry in writer.snapshot.entries() if entry.digest)
         report.pruned, spared = prunable(stored.keys() - report.moved.keys(), read, found)
         report.skipped += spared
+        set_aside(writer, (stored[name] for name in report.pruned))
         intake.stale += [entry.id for name in report.pruned for entry in stored[name]]
     # Even with an empty batch, because the end of a run may relearn the vocabulary.
     intake.commit(to_come=0)
+    drop_returned(writer, read)
     report.skipped += _unused_labels(intake)
-    for names in (report.added, report.replaced, report.unchanged, report.pruned):
+    relabelled = set(report.relabelled).difference(report.added, report.replaced, report.moved.values(), report.pruned)
+    report.relabelled, report.unchanged = list(relabelled), list(set(report.unchanged) - relabelled)
+    for names in (report.added, report.replaced, report.unchanged, report.pruned, report.relabelled):
         names.sort()
     report.skipped.sort(key=lambda skipped: skipped.path)
     return report
@@ -72,9 +77,12 @@ def _is_untouched(file: Location, held: Sequence[Entry]) -> bool:
 
 
 def _contents(committer: Committer, files: Sequence[Location]) -> dict[str, _Content]:
-    if not files or not (segments := committer.writer.snapshot.segments):
+    if not files:
         return {}
-    sizes = np.sort(np.concatenate([segment.entries.file_sizes for segment in segments]))
+    away = np.array([row.stamp[0] for row in committer.writer.absent.values()], np.int64)
+    sizes = np.sort(np.concatenate([away, *(s.entries.file_sizes for s in committer.writer.snapshot.segments)]))
+    if not len(sizes):
+        return {}
 
     def content(file: Location) -> dict[str, _Content]:
         with suppress(OSError):  # reading it as a picture will report the cause
@@ -95,7 +103,8 @@ def _reuse(intake: Intake, contents: Mapping[str, _Content]) -> set[str]:
 
     It is one commit: between two, half of a swap would have overwritten what the other half needs.
     """
-    stored, report, snapshot = intake.stored, intake.report, intake.committer.writer.snapshot
+    stored, report, writer = intake.stored, intake.report, intake.committer.writer
+    snapshot = writer.snapshot
     digests = [digest for digest, _ in contents.values() if digest]
     alike = held_by(snapshot, (entry.holder for _, entry in snapshot.chosen(lambda own: own.with_digests(digests))))
     stored |= alike
@@ -110,6 +119,12 @@ def _reuse(intake: Intake, contents: Mapping[str, _Content]) -> set[str]:
         if digest in wanted and (contents[name][0] != digest if name in contents else has_vanished(name))
     }
     origin = origins(left, arrived)
+    new = {name: content for name, content in contents.items() if content[0] and files.get(name) != content[0]}
+    intake.returning = returning(writer, new, {name: stored[old] for name, old in origin.items()})
+    # A file that seems to have moved may only be away, and so may one in whose place another has appeared.
+    displaced = (name for name in (*origin, *intake.returning) if name in stored)
+    leaving = {*origin.values(), *(name for name in displaced if stored[name][0].digest != new[name][0])}
+    set_aside(writer, (stored[name] for name in sorted(leaving)), set(origin.values()))
     changes = {}
     for name, digest in known.items():
         if name in origin:
@@ -121,8 +136,11 @@ def _reuse(intake: Intake, contents: Mapping[str, _Content]) -> set[str]:
         source = stored[origin.get(name, twins[digest]) if name in arrived else name]
         labelling = intake.labelling(name, origin.get(name))
         changes[name] = [(old, labelling.of(entry)) for old, entry in renamed(source, name, stamp=contents[name][1])]
+        if any(old.metadata != entry.metadata for old, (_, entry) in zip(source, changes[name], strict=True)):
+            report.relabelled.append(name)
     gone = {*(report.moved.keys() - contents.keys()), *changes}
     relabelled = [change for change in labelled(snapshot, intake.labels) if change[1].holder not in gone]
+    report.relabelled += [entry.holder for _, entry in relabelled]
     in_order = [change for name in sorted(changes) for change in changes[name]]
     relabel(intake.committer, in_order + relabelled, intake.ids(gone))
     return set(known)

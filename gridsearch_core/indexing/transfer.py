@@ -7,6 +7,7 @@ from pathlib import Path
 from ..base.arrays import Array
 from ..base.errors import StoreError
 from ..base.results import Progress, ProgressCallback
+from ..store.absent import AbsentFiles, for_copy, write_absent
 from ..store.copies import copy_file
 from ..store.files import OpenFile, StoredFile, explained, new_path
 from ..store.manifest import FORMAT_VERSION, Manifest, SegmentFiles
@@ -37,12 +38,22 @@ def _copied(file: OpenFile, folder: Path) -> StoredFile:
         return copy_file(file, new_path(folder, file.path.suffix.removeprefix(".")))
 
 
-def manifest_like(model: Snapshot, folder: Path, segments: Sequence[SegmentFiles] = ()) -> Manifest:
-    """For a new index in `folder`, to which the vocabulary is copied."""
+def absent_of(selections: Sequence[Selection]) -> AbsentFiles:
+    """The labels that wait for their files and go with these pictures. The first index that has a file's counts."""
+    digests = (entry.digest for index, wanted in selections for entry in index.read(wanted.nonzero()[0]))
+    return for_copy({key: row for index, _ in reversed(selections) for key, row in index.absent.items()}, digests)
+
+
+def manifest_like(
+    model: Snapshot, folder: Path, segments: Sequence[SegmentFiles] = (), selections: Sequence[Selection] = ()
+) -> Manifest:
+    """For a new index in `folder`, to which the vocabulary is copied. The `segments` hold the `selections`."""
+    with explained(f"write the index {folder}"):
+        absent = write_absent(folder, absent_of(selections))
     file = model.vocabulary_file and _copied(model.vocabulary_file, folder)
     vocabulary = model.manifest.vocabulary.for_sharing().model_copy(update={"file": file})
     return model.manifest.model_copy(
-        update={"format": FORMAT_VERSION, "vocabulary": vocabulary, "segments": tuple(segments)}
+        update={"format": FORMAT_VERSION, "vocabulary": vocabulary, "segments": tuple(segments), "absent": absent}
     )
 
 

@@ -15,8 +15,9 @@ from ..base.spelling import composed, on_disk
 from ..input.locations import is_url, location_of
 from ..store.entries import Entry
 from ..store.records import PIXELS, Record, has_descriptors
+from .absences import without
 from .commit import Committer
-from .file_changes import holdings, relabel, renamed
+from .file_changes import held_by, holdings, relabel, renamed
 from .file_records import Ended, Wanted, read_parts, read_single
 from .vocabulary import feature_counts, is_enough
 
@@ -25,8 +26,17 @@ _NAMES_SHOWN = 20
 _FIRST_PASS = 1000
 
 
+def remove(committer: Committer, entries: Sequence[Entry]) -> None:
+    writer, ids = committer.writer, {entry.id for entry in entries}
+    held = held_by(writer.snapshot, {entry.holder for entry in entries} & {name for name, _ in writer.absent})
+    staying = {name for name, own in held.items() if any(entry.id not in ids for entry in own)}
+    writer.set_absent(without(writer.absent, entries, staying))
+    writer.commit(removed=ids)
+
+
 def compact(committer: Committer) -> None:
     snapshot = committer.writer.snapshot
+    committer.writer.set_absent({})
     vocabulary = snapshot.manifest.vocabulary
     if vocabulary.provisional or not (len(snapshot) or vocabulary.shared):
         # The words of a small collection are little more than its pictures' features, the removed ones' included.
@@ -131,5 +141,11 @@ def relocate(committer: Committer, old: PathSource, new: PathSource) -> int:
     if shared := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"Two files of the index would both become {shared[0]}: remove one of the two first.")
     changes = [change for name in moved for change in renamed(files[name], moved[name])]
+
+    def new_name(name: str) -> str:
+        return str(target / Path(name).relative_to(source)) if Path(name).is_relative_to(source) else name
+
+    absent = committer.writer.absent
+    committer.writer.set_absent({(new_name(name), digest): row for (name, digest), row in absent.items()})
     relabel(committer, changes, removed=[source for source, _ in changes])
     return len(moved)

@@ -71,6 +71,21 @@ def conditions(where: Where) -> list[tuple[str, set[str]]]:
     return found
 
 
+class Cells(dict[str, Value]):
+    """The filled cells of a table's row. It speaks only for the table's `columns`, which are given as `key_text`."""
+
+    def __init__(self, cells: Mapping[str, Value], columns: frozenset[str]) -> None:
+        super().__init__(cells)
+        self.columns = columns
+
+
+def updated(stored: Metadata, given: Metadata) -> Metadata:
+    """A table's row sets its own columns, and any other metadata replaces all."""
+    if not isinstance(given, Cells):
+        return given
+    return {key: value for key, value in stored.items() if key_text(key) not in given.columns} | given
+
+
 @dataclass(frozen=True)
 class _Given:
     place: str
@@ -85,10 +100,12 @@ def _rows_of(path: Path) -> list[_Given]:
     if (column := next((name for name in _NAME_COLUMNS if name in rows[0].cells), None)) is None:
         wanted, present = ", ".join(_NAME_COLUMNS), ", ".join(rows[0].cells)
         raise InputError(f"{path} needs a column that names the picture, one of {wanted}; it has {present}.")
-    return [
-        _Given(f"{path}, line {row.line}", row.cells[column], {k: v for k, v in row.cells.items() if k != column and v})
-        for row in rows
-    ]
+    columns = frozenset(key_text(key) for key in rows[0].cells if key != column)
+
+    def filled(cells: Mapping[str, str]) -> Cells:
+        return Cells(plain_metadata({key: value for key, value in cells.items() if key != column and value}), columns)
+
+    return [_Given(f"{path}, line {row.line}", row.cells[column], filled(row.cells)) for row in rows]
 
 
 def metadata_by_id(source: MetadataSource, ids: Collection[str], folders: Sequence[Path] = ()) -> dict[str, Metadata]:
@@ -113,7 +130,7 @@ def metadata_by_id(source: MetadataSource, ids: Collection[str], folders: Sequen
             raise InputError(f"In {one.place}, '{one.name}' {problem}.")
         if (earlier := found.setdefault(matching.pop(), one)).metadata != one.metadata:
             raise InputError(f"In {one.place}, '{one.name}' is given again, with other values than in {earlier.place}.")
-    return {name: plain_metadata(one.metadata) for name, one in found.items()}
+    return {name: one.metadata for name, one in found.items()}
 
 
 def _finder(ids: Collection[str], folders: Sequence[Path]) -> Callable[[str], set[str]]:

@@ -18,9 +18,11 @@ from ..search.searcher import Searcher
 from ..search.stored_pictures import read_crops, read_stored
 from ..store.records import Column
 from ..store.segment import Segment
+from ..store.segment_reader import Lookup
 from ..store.snapshot import Snapshot
 from ..store.trained import Learned, Models
 from .messages import pack, unpack
+from .served_segment import ServedSegment
 
 # A commit may replace a segment in the middle of a search, so one stays readable for this long after its last use.
 _KEPT_SECONDS = 120
@@ -45,6 +47,7 @@ class Answerer:
     def __init__(self, pipeline: Pipeline, latest: Callable[[], Searcher[Snapshot]]) -> None:
         self._pipeline, self._latest = pipeline, latest
         self._kept: dict[str, tuple[float, Segment, Models]] = {}
+        self._served: dict[str, ServedSegment] = {}
 
     def answer(self, message: bytes) -> bytes:
         try:
@@ -65,6 +68,7 @@ class Answerer:
             self._kept.update(current)
             for name in [name for name, (used, *_) in self._kept.copy().items() if now - used > _KEPT_SECONDS]:
                 self._kept.pop(name, None)
+            self._served = {name: served for name, served in self._served.copy().items() if served.latest is snapshot}
             return pack({}, {"text": np.frombuffer(snapshot.text, np.uint8)})
         if request.ask == "vocabulary":
             if not snapshot.vocabulary_file or snapshot.vocabulary_file.stored.name != request.file:
@@ -72,29 +76,29 @@ class Answerer:
             return pack({}, snapshot.trained)
         _, segment, models = current.get(request.file) or self._kept[request.file]
         self._kept[request.file] = now, segment, models
+        if (served := self._served.get(request.file)) is None or served.latest is not snapshot:
+            served = self._served[request.file] = ServedSegment(segment, snapshot)
         if request.ask == "table":
-            starts = {f"starts/{column}": starts for column, starts in segment.starts.items()}
-            entries = {f"entry/{name}": column for name, column in segment.entries.columns.items()}
-            return pack({}, {"sizes": segment.working_sizes, **starts, **entries})
+            return pack({}, served.table())
         if request.ask == "crops":
-            return _crops(request, arrays, self._pipeline.sources, segment, snapshot)
+            return _crops(request, arrays, self._pipeline.sources, segment, served.withheld)
         if request.ask == "picture":
-            # A removed picture stays in its segment until that is rewritten, and must not be shown meanwhile.
             if (picture := snapshot.find(segment.entries[request.number].id)) is None:
                 return pack({"unreadable": "it has been removed"})
             return _picture(request, self._pipeline.sources, *snapshot.locate(picture))
         if request.ask == "lookup":
-            return pack({}, _lookup(request.name, arrays, segment, self._pipeline, models))
+            return pack({}, served.shown(_lookup(request.name, arrays, segment, self._pipeline, models))._asdict())
         column = Column.PAYLOAD.of(request.name) if request.ask == "payloads" else request.name
         numbers, values = _integers(arrays, "number", len(segment)), segment.columns[column]
         rows = segment.lengths(column)[numbers].sum() if request.ask == "runs" else len(numbers)
         _check_size(rows * values[:1].nbytes)
         if request.ask == "runs":
-            return pack({}, {"values": segment.runs(column, numbers)})
+            owners = np.repeat(numbers, segment.lengths(column)[numbers])
+            return pack({}, {"values": served.blanked(segment.runs(column, numbers), owners)})
         if len(row := _integers(arrays, "row", 1 << PostingLists.ROW_BITS)) != len(numbers):
             raise ValueError("'number' and 'row' differ in length")
         read = segment.payloads if request.ask == "payloads" else segment.take
-        return pack({}, {"values": read(request.name, numbers, row)})
+        return pack({}, {"values": served.blanked(read(request.name, numbers, row), numbers)})
 
 
 def _integers(arrays: Mapping[str, Array], name: str, below: int) -> Array:
@@ -109,9 +113,7 @@ def _check_size(size: int) -> None:
         raise ValueError(f"the answer would have more than {_MOST_BYTES:,} bytes")
 
 
-def _lookup(
-    field: str, arrays: Mapping[str, Array], segment: Segment, pipeline: Pipeline, models: Models
-) -> dict[str, Array | None]:
+def _lookup(field: str, arrays: Mapping[str, Array], segment: Segment, pipeline: Pipeline, models: Models) -> Lookup:
     terms, near = _integers(arrays, "terms", 1 << 32), arrays.get("near")
     starts, stops, postings, payload, _ = segment.lookup(field, terms)
     features = pipeline.fields[field].component.features
@@ -122,12 +124,11 @@ def _lookup(
             with stage.running() as quantizer:
                 distances = quantizer.distances(near.copy(), PostingLists(starts, stops, postings, payload, 0), model)
             sent, postings = starts_of(stops - starts), postings[ranges(starts, stops)]
-            return {"starts": sent[:-1], "stops": sent[1:], "postings": postings, "distances": distances}
+            return Lookup(sent[:-1], sent[1:], postings, None, distances)
     # A list that is asked for twice is sent once, so the answer is never larger than the segment.
     _, first, same = np.unique(terms, return_index=True, return_inverse=True)
     places, sent = ranges(starts[first], stops[first]), starts_of((stops - starts)[first])
-    lists = {"starts": sent[:-1][same], "stops": sent[1:][same], "postings": postings[places]}
-    return {**lists, "payload": None if payload is None else payload[places]}
+    return Lookup(sent[:-1][same], sent[1:][same], postings[places], None if payload is None else payload[places])
 
 
 def _can_measure(stage: Stage[Quantizer], model: Model, near: Array, terms: int) -> bool:
@@ -140,16 +141,14 @@ def _can_measure(stage: Stage[Quantizer], model: Model, near: Array, terms: int)
 
 
 def _crops(
-    request: _Request, arrays: Mapping[str, Array], sources: Sources, segment: Segment, latest: Snapshot
+    request: _Request, arrays: Mapping[str, Array], sources: Sources, segment: Segment, withheld: Array
 ) -> bytes:
     numbers, boxes = _integers(arrays, "number", len(segment)), arrays["boxes"].astype(float)
     if boxes.shape != (len(numbers), 4) or not (abs(boxes) < 1e9).all():
         raise ValueError("'boxes' must have four numbers for each picture")
     _check_size(3 * int(np.minimum(segment.working_sizes[numbers], 2 * request.longest).prod(axis=1).sum()))
-    ids = [entry.id for entry in segment.entries.read(numbers)]
-    staying = {entry.id for entry in latest.find_all(ids).values()}
     crops = read_crops(sources, segment, numbers, boxes, request.longest, request.grey)
-    shown = {str(n): crop for n, crop in enumerate(crops) if crop and ids[n] in staying}
+    shown = {str(n): crop for n, crop in enumerate(crops) if crop and not withheld[numbers[n]]}
     return pack({n: crop.box for n, crop in shown.items()}, {n: crop.pixels for n, crop in shown.items()})
 
 

@@ -127,11 +127,14 @@ class RemoteSegment(FarSegment):
         self._link, self.file = link, file
         _, arrays = link.ask({"ask": "table", "file": file}, bulk=True)
         self.working_sizes = arrays["sizes"]
+        self.blank = set(arrays["blank"].tolist())
+        """The pictures that had been removed by then, whose entries are empty."""
         self.starts, entries = (
             {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
             for prefix in ("starts/", "entry/")
         )
         self.entries = Entries(entries)
+        link.expect(self.blank <= set(range(len(self))))
         link.expect(all(len(starts) == len(self) + 1 for starts in self.starts.values()))
 
     def lookup(self, field: str, terms: Array, near: Array | None = None) -> Lookup:
@@ -190,8 +193,14 @@ class RemoteSnapshot(View[RemoteSegment]):
         self._link, self.text = link, text
         manifest = parse_manifest(Path(), text)
         known = {segment.file: segment for segment in (earlier.segments if earlier is not None else ())}
-        names = (files.arrays.name for files in manifest.segments)
-        super().__init__(link.name, manifest, [known.get(name) or RemoteSegment(link, name) for name in names])
+        segments, listed = [], []
+        for files in manifest.segments:
+            # A restore can bring removed pictures back, and a removal can come between the manifest and the table.
+            if (segment := known.get(files.arrays.name)) is None or not segment.blank.issubset(files.deleted):
+                segment = RemoteSegment(link, files.arrays.name)
+            segments.append(segment)
+            listed.append(files.model_copy(update={"deleted": tuple(segment.blank.union(files.deleted))}))
+        super().__init__(link.name, manifest.model_copy(update={"segments": tuple(listed)}), segments)
 
     @classmethod
     def latest(cls, link: Link, earlier: "RemoteSnapshot | None") -> "RemoteSnapshot":

@@ -18,18 +18,9 @@ def verify(folder: Path) -> int:
     """Returns the number of bytes checked."""
     # Opened anew, which checks the manifest and every mapped file as they are on disk now.
     snapshot = Snapshot.latest(folder)
-    for segment in snapshot.segments:
-        if segment.blob_file:
-            segment.blob_file.verify()
+    for file in filter(None, (snapshot.absent_file, *(segment.blob_file for segment in snapshot.segments))):
+        file.verify()
     return len(snapshot.text) + sum(file.size for file in snapshot.manifest.files())
-
-
-def backup(snapshot: Snapshot, target: Path) -> None:
-    require_outside(target, snapshot.folder)
-    with new_indexes([target], "backup") as manifests, explained(f"write the backup {target}"):
-        for file in snapshot.files():
-            copy_file(file, target / file.stored.name)
-        manifests.append(snapshot.manifest)
 
 
 def require_outside(target: Path, index: Path) -> None:

@@ -1,7 +1,7 @@
 """What differs in format 1, which is read in place until its first change rewrites it."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import xxhash
@@ -34,3 +34,8 @@ def parsed_entries(text: bytes) -> list[Entry]:
         place, parts = (name[name.rindex("#") :], UNCOUNTED * (span[0] == 0)) if span else ("", 1)
         entries.append(Entry(name, (width, height), digest, stamp, metadata, tuple(span) or None, place, parts))
     return entries
+
+
+def entries_text(entries: Iterable[Entry]) -> bytes:
+    """For a backup, which the release that made the index must be able to open."""
+    return json.dumps([[e.id, e.size, e.digest, e.stamp, e.metadata, *(e.span or ())] for e in entries]).encode()

@@ -56,9 +56,12 @@ class Manifest(BaseModel, frozen=True):
     """What the extractors loaded from outside, by the name of their features."""
     vocabulary: Vocabulary = Vocabulary()
     segments: tuple[SegmentFiles, ...] = ()
+    absent: StoredFile | None = None
+    """The metadata of files that may come back."""
 
     def files(self) -> list[StoredFile]:
-        return [file for file in (self.vocabulary.file, *(f for s in self.segments for f in s.files())) if file]
+        of_segments = (file for segment in self.segments for file in segment.files())
+        return [file for file in (self.vocabulary.file, self.absent, *of_segments) if file]
 
     def has_pipeline_of(self, other: "Manifest") -> bool:
         """Resolution aside: each picture's positions stand by themselves, so it can change while the index is open."""

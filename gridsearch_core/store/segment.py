@@ -12,8 +12,8 @@ from ..base.kernels import kernel
 from .array_file import read_arrays, write_arrays
 from .entries import Entries, Entry, entry_columns
 from .files import OpenFile, damaged, new_path, write_file
-from .format_1 import parsed_entries
-from .manifest import SegmentFiles
+from .format_1 import entries_text, parsed_entries
+from .manifest import FORMAT_VERSION, SegmentFiles
 from .postings import InvertedLists
 from .records import Column, Record
 from .segment_reader import Lookup, SegmentReader
@@ -21,11 +21,14 @@ from .segment_reader import Lookup, SegmentReader
 _COUNTS = (Column.TERM, Column.CELL, Column.FEATURE, Column.MASS)
 
 
-def write_segment(folder: Path, records: Sequence[Record]) -> SegmentFiles:
-    arrays: dict[str, Array] = {
-        **{f"entry/{name}": column for name, column in entry_columns([record.entry for record in records]).items()},
-        "working_sizes": np.array([record.working_size for record in records], np.int32),
-    }
+def write_segment(folder: Path, records: Sequence[Record], version: int = FORMAT_VERSION) -> SegmentFiles:
+    entries = [record.entry for record in records]
+    arrays: dict[str, Array] = (
+        {"entries": np.frombuffer(entries_text(entries), np.uint8)}
+        if version == 1
+        else {f"entry/{name}": column for name, column in entry_columns(entries).items()}
+    )
+    arrays["working_sizes"] = np.array([record.working_size for record in records], np.int32)
     for name in sorted({name for record in records for name in record.columns}):
         column = np.concatenate([record.columns[name] for record in records if name in record.columns])
         arrays[f"column/{name}"] = narrowest(column) if Column.parse(name)[0] in _COUNTS else column
@@ -108,6 +111,9 @@ class Segment(SegmentReader):
 
     def blob_names(self, number: int) -> list[str]:
         return [name for name, table in self._blobs.items() if table[number, 1]]
+
+    def blob_checksums(self, number: int) -> dict[str, int]:
+        return {name: int(self._blobs[name][number, 2]) for name in self.blob_names(number)}
 
     def blob(self, number: int, name: str) -> bytes:
         assert self.blob_file

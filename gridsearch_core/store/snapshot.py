@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from ..base.cache import once
+from .absent import AbsentFiles, read_absent
 from .array_file import read_arrays
 from .files import MissingFileError, OpenFile
 from .manifest import parse_manifest, read_manifest
@@ -19,6 +21,7 @@ class Snapshot(View[Segment]):
         already_open = {s.file.stored: s for s in (() if earlier is None else earlier.segments) if s.is_untouched()}
         segments = [already_open.get(files.arrays) or Segment(folder, files) for files in manifest.segments]
         super().__init__(str(folder), manifest, segments)
+        self.absent_file = OpenFile(folder, manifest.absent) if manifest.absent else None
         self.vocabulary_file: OpenFile | None = None
         self.trained = {}
         file = None if earlier is None else earlier.vocabulary_file
@@ -47,7 +50,11 @@ class Snapshot(View[Segment]):
 
     def files(self) -> list[OpenFile]:
         of_segments = [file for segment in self.segments for file in (segment.file, segment.blob_file)]
-        return [file for file in (self.vocabulary_file, *of_segments) if file]
+        return [file for file in (self.vocabulary_file, self.absent_file, *of_segments) if file]
+
+    @once
+    def absent(self) -> AbsentFiles:
+        return read_absent(self.absent_file)
 
     def record(self, picture: int) -> Record:
         segment, number = self.locate(picture)

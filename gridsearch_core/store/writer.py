@@ -12,6 +12,7 @@ from ..base.arguments import MANIFEST
 from ..base.arrays import Array
 from ..base.errors import StoreError
 from ..base.system import delete_unless_held, flush, patiently
+from .absent import AbsentFiles, write_absent
 from .array_file import write_arrays
 from .files import explained, new_path
 from .lock import HOLDER, LOCK, locked
@@ -30,7 +31,7 @@ from .records import Column, Record
 from .segment import Segment, write_segment
 from .snapshot import Snapshot
 
-DATA_FILE = re.compile(r"[0-9a-f]{16}\.(segment|blobs|vocabulary)")
+DATA_FILE = re.compile(r"[0-9a-f]{16}\.(segment|blobs|vocabulary|labels)")
 _STAGING_FOLDER = re.compile(r"[0-9a-f]{16}\.staging")
 # Tells a backup that was cut short, whose files may be deleted, from an index that has lost its manifest.
 UNFINISHED_BACKUP = "gridsearch-backup.unfinished"
@@ -104,10 +105,10 @@ def fits(size: int, pictures: int) -> bool:
     return size <= MAX_SEGMENT_BYTES and pictures <= MAX_PICTURES
 
 
-def write_segments(folder: Path, records: Iterable[Record]) -> Iterator[SegmentFiles]:
+def write_segments(folder: Path, records: Iterable[Record], version: int = FORMAT_VERSION) -> Iterator[SegmentFiles]:
     def written(batch: Sequence[Record]) -> SegmentFiles:
         with explained(f"write the index {folder}"):
-            return write_segment(folder, batch)
+            return write_segment(folder, batch, version)
 
     batch: list[Record] = []
     size = 0
@@ -122,9 +123,23 @@ def write_segments(folder: Path, records: Iterable[Record]) -> Iterator[SegmentF
 
 
 class Writer:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self.folder = snapshot.folder
+    def __init__(self, snapshot: Snapshot, folder: Path | None = None) -> None:
+        """Another `folder` than the snapshot's is for the files of a copy, and takes no commit."""
+        self.folder = folder or snapshot.folder
         self.snapshot = snapshot
+        self._absent: AbsentFiles | None = None
+        self._is_absent_written = True
+
+    @property
+    def absent(self) -> AbsentFiles:
+        if self._absent is None:
+            self._absent = self.snapshot.absent
+        return self._absent
+
+    def set_absent(self, absent: AbsentFiles) -> None:
+        """It takes effect with the next commit."""
+        if absent != self.absent:
+            self._absent, self._is_absent_written = absent, False
         self.has_leftovers = False
         """Whether unused files had to stay, because Windows deletes none that a snapshot holds."""
 
@@ -213,6 +228,9 @@ class Writer:
         self.publish(self.snapshot.manifest.model_copy(update=changes), check)
 
     def publish(self, manifest: Manifest, check: Callable[[Snapshot], object] = lambda _: None) -> None:
+        if not self._is_absent_written:
+            with self._explained():
+                manifest = manifest.model_copy(update={"absent": write_absent(self.folder, self.absent)})
         if manifest == self.snapshot.manifest:
             return
         # A restore takes no lock, and this commit would name files that the restored index lacks.
@@ -223,7 +241,7 @@ class Writer:
         check(snapshot)
         with self._explained():
             write_manifest(self.folder, manifest)
-        self.snapshot = snapshot
+        self.snapshot, self._is_absent_written = snapshot, True
         self.delete_unused_files()
 
     def delete_unused_files(self) -> None:

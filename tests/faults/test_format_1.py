@@ -98,6 +98,22 @@ def test_it_takes_changes_and_a_reader_goes_on(folder):
         assert_finds_volpek(reader)
 
 
+def test_a_backup_without_its_removed_pictures_is_still_in_format_1(folder, tmp_path):
+    before = Snapshot.latest(folder)
+    slot, number = next(
+        (s, ids.index(SMALL)) for s, o in enumerate(before.segments) if SMALL in (ids := o.entries.ids())
+    )
+    segments = list(before.manifest.segments)
+    segments[slot] = segments[slot].model_copy(update={"deleted": (*segments[slot].deleted, number)})
+    manifest.write_manifest(folder, before.manifest.model_copy(update={"segments": tuple(segments)}))
+    Index.open(folder).backup(tmp_path / "backup")
+    copy = Snapshot.latest(tmp_path / "backup")
+    assert copy.manifest.format == 1 and all(segment.is_format_1 for segment in copy.segments)
+    assert {e.id: e for e in copy.entries()} == {e.id: e for e in before.entries() if e.id != SMALL}
+    assert not any(SMALL.encode() in content for content in on_disk(copy.folder).values())
+    assert_finds_volpek(Index.open(copy.folder))
+
+
 def test_its_backups_and_shards_answer(folder, tmp_path):
     with Index.open(folder) as index:
         index.backup(tmp_path / "backup")

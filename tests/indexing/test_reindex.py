@@ -8,7 +8,7 @@ import toys
 from bundles import tiff, write
 from films import slides, write_video
 
-from gridsearch_core import ConfigError, Index
+from gridsearch_core import ConfigError, Index, StoreError
 from gridsearch_core.indexing import intake
 from gridsearch_core.store.snapshot import Snapshot
 
@@ -74,6 +74,16 @@ def test_an_interrupted_run_loses_nothing_and_resumes(index, files, monkeypatch,
     index.reindex()
     assert (labels(index), sides(index)) == (before, dict.fromkeys(before, 200) | {"memory": toys.SIZE})
     assert index.add(files).unchanged == files
+
+
+def test_the_resolution_stays_if_no_file_can_be_read(index, files):
+    before = index.info()
+    Path(files[0]).write_text("no picture")
+    for name in files[1:]:
+        Path(name).unlink()
+    with pytest.raises(StoreError, match=r"resolution is unchanged.*a\.png"):
+        index.reindex(detail=0.25)
+    assert index.info() == before
 
 
 def test_a_wrong_detail_changes_nothing(index):
