@@ -121,6 +121,16 @@ def _flush(descriptor: int) -> None:
         os.close(descriptor)
 
 
+def give_access(path: Path, like: os.stat_result) -> None:
+    """The group, owner and permissions of another file, as far as this user and this drive allow."""
+    if sys.platform != "win32":  # where a new file has those of its folder
+        for owner, group in ((-1, like.st_gid), (like.st_uid, -1)):
+            with suppress(OSError):
+                os.chown(path, owner, group)
+        with suppress(OSError):
+            path.chmod(stat.S_IMODE(like.st_mode))
+
+
 def delete_unless_held(path: Path) -> bool:
     """Whether it is gone. Windows keeps a file that any process has open or mapped."""
     try:

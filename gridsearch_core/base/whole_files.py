@@ -1,12 +1,13 @@
 """Writing an output so that it is either the old file or the whole of the new one."""
 
 import os
-import stat
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 from .errors import InputError
+from .system import flush, give_access, patiently
 
 
 def write_whole(outputs: Mapping[Path, str | bytes]) -> None:
@@ -26,7 +27,7 @@ def write_whole(outputs: Mapping[Path, str | bytes]) -> None:
                 _write_draft(drafts[path], content, path.stat() if path.exists() else None)
         for path, draft in drafts.items():
             with _naming(path):
-                draft.replace(os.path.realpath(path))
+                patiently(partial(draft.replace, os.path.realpath(path)))
     finally:
         for draft in drafts.values():
             with suppress(OSError):
@@ -36,16 +37,10 @@ def write_whole(outputs: Mapping[Path, str | bytes]) -> None:
 def _write_draft(draft: Path, content: bytes, old: os.stat_result | None) -> None:
     # Nobody else may open the draft of a private file before it has that file's permissions.
     with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, 0o600 if old else 0o666)) as file:
-        if old and hasattr(os, "chown"):
-            for owner, group in ((-1, old.st_gid), (old.st_uid, -1)):
-                with suppress(OSError):  # only root may give a file away
-                    os.chown(draft, owner, group)
-        if old:
-            with suppress(OSError):  # some drives have no permissions
-                draft.chmod(stat.S_IMODE(old.st_mode))
         file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
+    flush(draft)
+    if old:
+        give_access(draft, old)
 
 
 @contextmanager

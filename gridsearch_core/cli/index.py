@@ -52,12 +52,13 @@ def index(
     """Bring an index up to date with the pictures in files and folders, creating it if need be."""
     from gridsearch_core import Index
     from gridsearch_core.api.pictures import check_metadata
+    from gridsearch_core.base.spelling import on_disk
     from gridsearch_core.input.locations import is_url, listing
 
     # Checked first, so that a typing mistake leaves no empty index behind.
     checked_interval("--frame-every", frame_every)
     for source in filter(None, [*sources, metadata]):
-        if not (is_url(source) or Path(source).exists()):
+        if not (is_url(source) or on_disk(Path(source)).exists()):
             raise InputError(f"There is no file or folder {source}.")
     if not Index.exists(index_path):
         for url in filter(is_url, sources):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gridsearch_core import InputError
 from gridsearch_core.base.errors import some_of
+from gridsearch_core.base.spelling import on_disk
 from gridsearch_core.input.files import files_under
 
 from . import belgalogos, oxford, tabular
@@ -14,9 +15,9 @@ from .sets import EvaluationSet
 
 def load_set(folder: str | os.PathLike[str]) -> EvaluationSet:
     """Read a set's queries and truth, and list its pictures. Raises InputError, with the file and line of a bad row."""
-    if not Path(folder).is_dir():
+    if not (path := on_disk(Path(folder))).is_dir():
         raise InputError(f"There is no folder {os.fspath(folder)}.")
-    dataset = _read(Path(folder).resolve())
+    dataset = _read(path.resolve())
     if not dataset.queries:
         raise InputError(" ".join([f"The set in {dataset.folder} has no query.", *dataset.notes]))
     if hopeless := [query.name for query in dataset.queries if not dataset.truth_for(query).right]:

@@ -10,6 +10,7 @@ from ..base.arguments import MANIFEST, PathSource, listed
 from ..base.errors import InputError
 from ..base.results import Skipped
 from ..base.spelling import on_disk
+from ..base.system import is_link
 from .locations import Location, Url, is_url, listing, suffix_of
 from .refusals import CAMERA_RAW, RAW_SUFFIXES
 
@@ -120,7 +121,7 @@ def _walk(
         # Backwards onto the stack, so that a folder with several names is reached by the first.
         for entry in sorted(entries, key=lambda entry: entry.name, reverse=True):
             try:
-                path = Path(os.path.realpath(entry, strict=True) if entry.is_symlink() else entry)
+                path = Path(os.path.realpath(entry, strict=True) if is_link(entry) else entry)
                 if entry.is_file():
                     yield reached, entry, path
                 elif not entry.is_dir():

@@ -49,7 +49,7 @@ class _Header:
 def read_table(path: Path, *, required: Sequence[str], telling: Sequence[str] = ()) -> list[Row]:
     """Read the rows under a header that has the `required` columns. Raises InputError with the file and line.
 
-    `telling` are further lower-case names, of which the header has at least one. Titles and notes above it are left out.
+    `telling` are further lower-case names, of which the header has at least one. A title above it is left out.
     """
     text = io.StringIO(_read_text(path), newline="")
     required = [name.lower() for name in required]

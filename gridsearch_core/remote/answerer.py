@@ -15,7 +15,7 @@ from ..pipeline.sources import Sources
 from ..pipeline.stages import Pipeline, Stage
 from ..plugin import Model, PostingLists, Quantizer
 from ..search.searcher import Searcher
-from ..search.stored_pictures import read_crops, read_stored
+from ..search.stored_pictures import files_changed, read_crops, read_stored
 from ..store.records import Column
 from ..store.segment import Segment
 from ..store.segment_reader import Lookup
@@ -31,7 +31,7 @@ _ROOM = 27  # bytes for each pixel of a box: three channels, and the widest marg
 
 
 class _Request(BaseModel, extra="forbid", allow_inf_nan=False):
-    ask: Literal["manifest", "vocabulary", "table", "lookup", "take", "payloads", "runs", "picture", "crops"]
+    ask: Literal["manifest", "vocabulary", "table", "lookup", "take", "payloads", "runs", "picture", "crops", "changed"]
     file: str = ""
     """The name of a segment, or of the vocabulary."""
     name: str = ""
@@ -80,6 +80,9 @@ class Answerer:
             served = self._served[request.file] = ServedSegment(segment, snapshot)
         if request.ask == "table":
             return pack({}, served.table())
+        if request.ask == "changed":
+            changed = files_changed(segment, _integers(arrays, "number", len(segment)))
+            return pack({}, {"values": np.array(changed, bool)})
         if request.ask == "crops":
             return _crops(request, arrays, self._pipeline.sources, segment, served.withheld)
         if request.ask == "picture":

@@ -177,6 +177,11 @@ class RemoteSegment(FarSegment):
             Crop(pixels[n].copy(), tuple(covered[n])) if n in pixels else None for n in map(str, range(len(numbers)))
         ]
 
+    def changed(self, numbers: Array) -> list[bool]:
+        values = self._ask("changed", "", number=numbers)["values"]
+        self._link.expect(values.shape == numbers.shape)
+        return list(map(bool, values))
+
     def _rows(self, ask: str, name: str, column: str, number: Array, row: Array) -> Array:
         if ((row < 0) | (row >= self.lengths(column)[number])).any():
             raise IndexError("no such row in the picture")

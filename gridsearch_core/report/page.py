@@ -8,6 +8,7 @@ from PIL import Image
 
 from gridsearch_core import Box, Hit, Index, PictureError, Shards, read_picture
 from gridsearch_core.base.screen_time import finds
+from gridsearch_core.base.system import path_of_any_system
 
 from .markup import data_url, document, escaped
 from .wording import (
@@ -103,9 +104,10 @@ def hit_card(index: Index | Shards, ranked: dict[int, Hit], side: int = _THUMBNA
         view = _view(thumbnail, first.size, drawing, name)
     except PictureError as error:
         thumbnail, view = None, _placeholder(error)
-    folder = short_name(first.file or first.id).rpartition("/")[0] + "/"
+    file = short_name(first.file or first.id)
+    folder = file[: -len(path_of_any_system(first.file or first.id).name)]
     title = f'<bdi title="{escaped(name)}">{escaped(name.removeprefix(folder) or name)}</bdi>'
-    if first.changed:
+    if first.changed and thumbnail:  # otherwise the placeholder says it
         title += f'<p class="changed"><b>Shown as it was: {CHANGED}.</b></p>'
     if first.time is not None:
         title += f'<p class="when">{when(first)}</p>'

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -22,7 +23,7 @@ from .catalogue import Catalogue
 from .filters import allowed_by
 from .queries import Extracted, to_hit
 from .ranking import Ranking, Timings
-from .stored_pictures import read_crops
+from .stored_pictures import files_changed, read_crops
 from .verdicts import Judged, Marks, judged, marks_of
 
 # Rerankers set memory aside for this many in every picture of the shortlist.
@@ -84,9 +85,12 @@ class Searcher(Generic[Viewed]):
         ranking = Ranking.of(pipeline, self.models, Query(positives, negatives, request.instances), collection, timings)
         marks = marks_of(request.positives, request.negatives, self.snapshot, self._sizes, collection.allowed)
         shown, spans = self._shown(request, ranking, marks)
+        pictures = [int(one.candidate.picture) for one in shown[: request.top]]
         hits = [self._hit(request, one, spans) for one in shown[: request.top]]
+        if changed := self._changed(pictures):
+            hits = [replace(hit, changed=picture in changed) for picture, hit in zip(pictures, hits, strict=True)]
         if request.score_maps and ranking:
-            hits = self._with_score_maps(hits, [one.candidate.picture for one in shown[: request.top]], ranking)
+            hits = self._with_score_maps(hits, pictures, ranking)
         return SearchResult(hits, timings, self.snapshot.missing, not _is_cut(shown, request.top))
 
     def _shown(self, request: Request, ranking: Ranking | None, marks: Marks) -> tuple[list[Judged], Spans]:
@@ -127,6 +131,17 @@ class Searcher(Generic[Viewed]):
         if span := spans.get(picture):
             hit = replace(hit, start=span[0], end=span[1])
         return replace(hit, is_query=True) if one.is_query else hit
+
+    def _changed(self, pictures: list[int]) -> set[int]:
+        """Those whose files have changed."""
+        distinct, firsts = np.unique(np.array(pictures, np.int64)), self.snapshot.firsts
+        slots = firsts.searchsorted(distinct, "right") - 1
+
+        def changed_in(slot: int) -> list[int]:
+            own = distinct[slots == slot]
+            return list(compress(own.tolist(), files_changed(self.snapshot.segments[slot], own - firsts[slot])))
+
+        return {picture for own in self.snapshot.each(changed_in, set(slots.tolist())) for picture in own}
 
     def _with_score_maps(self, hits: list[Hit], pictures: list[int], ranking: Ranking) -> list[Hit]:
         distinct, field = np.unique(np.array(pictures, np.int64)), ranking.scores.field

@@ -33,6 +33,16 @@ class FarSegment(SegmentReader):
     @abstractmethod
     def crops(self, numbers: Array, boxes: Array, longest: int, grey: bool) -> list[Crop | None]: ...
 
+    @abstractmethod
+    def changed(self, numbers: Array) -> list[bool]: ...
+
+
+def files_changed(segment: SegmentReader, numbers: Array) -> list[bool]:
+    """For each picture, whether its file has changed. A segment on another machine is asked once for all."""
+    if isinstance(segment, FarSegment):
+        return segment.changed(numbers)
+    return [has_changed(segment.entries[number]) for number in numbers.tolist()]
+
 
 def read_stored(
     sources: Sources, segment: SegmentReader, number: int, longest: Longest, box: Box | None = None, margin: float = 0

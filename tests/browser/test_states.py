@@ -7,6 +7,8 @@ import toys
 from browser.steps import answered, button, names, png, search, upload
 from playwright.sync_api import expect
 
+from gridsearch_core.search import stored_pictures
+
 MARKUP = '<img src=x onerror=alert(1)> & <b>"bold" #1?'
 
 
@@ -53,11 +55,12 @@ def test_markup_in_ids_and_metadata_stays_text(visit, toy_index, stack):
     assert page.locator("img[src=x], [onerror]").count() == 0
 
 
-def test_a_picture_whose_file_has_gone_shows_a_placeholder(visit, toy_index, tmp_path, stack):
+def test_a_picture_that_cannot_be_read_shows_a_placeholder(visit, toy_index, tmp_path, stack, monkeypatch):
     index = stack.enter_context(toy_index())
     (file,) = toys.write_files(tmp_path, {"gone.png": toys.dotted(1)})
     index.add(file)
     Path(file).unlink()
+    monkeypatch.setattr(stored_pictures, "_tiles", lambda *_: None)  # as in format 1
     page = visit(index, refusals=[404])
     expect(page.locator(".tile")).to_contain_text("No preview")
     upload(page, png(toys.dotted(1)))
@@ -65,6 +68,18 @@ def test_a_picture_whose_file_has_gone_shows_a_placeholder(visit, toy_index, tmp
     expect(page.locator(".card .view")).to_contain_text("No preview")
     page.locator(".card .view").click()
     expect(page.locator("#evidence")).to_contain_text("No preview")
+
+
+def test_a_hit_says_that_its_file_has_changed(visit, toy_index, tmp_path, stack):
+    index = stack.enter_context(toy_index())
+    index.add(toys.write_files(tmp_path, {"a.png": toys.dotted(1)}))
+    toys.write_files(tmp_path, {"a.png": toys.dotted(2)})
+    page = visit(index)
+    upload(page, png(toys.dotted(1)))
+    search(page)
+    expect(page.locator(".card")).to_contain_text("its file has changed")
+    page.locator(".card .view").click()
+    expect(page.locator("#facts")).to_contain_text("its file has changed")
 
 
 def test_the_token_is_asked_for_once(visit, two):

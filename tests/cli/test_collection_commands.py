@@ -56,7 +56,7 @@ def test_a_collection_through_its_life(gridsearch, photos):
     [
         ("", "empty"),
         ("image,shop", "no rows"),
-        ("Our shops\nimage,shop\nscene-01.jpg,x", "no title above the header"),
+        ("Our shops\nimage,shop\nscene-01.jpg,x,y", "line 3: the row has 3 cells"),
         ("photo,shop\nscene-01.jpg,x", "needs a column that names the picture"),
         ("image,shop,Shop\nscene-01.jpg,x,y", "repeats the column 'shop'"),
         ("image,shop\nscene-01.jpg,x\nscene-99.jpg,y", "line 3, 'scene-99.jpg' is not among the pictures"),

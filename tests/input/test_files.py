@@ -83,3 +83,24 @@ def test_unreadable_folder_is_listed_and_the_search_goes_on(tmp_path, monkeypatc
 def test_bad_source(source, cause):
     with pytest.raises(InputError, match=cause):
         find(source)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "#snapshot",
+        "#Recycle",
+        "@Recycle",
+        "@Recently-Snapshot",
+        "@__thumb",
+        "~snapshot",
+        "RECYCLER",
+        "a.lrdata",
+        "@GMT-2024.01.02-03.04.05",
+    ],
+)
+def test_bins_and_snapshots_are_passed_over_unless_named(tmp_path, name):
+    inside = touch(tmp_path, f"{name}/a.jpg")
+    own = touch(tmp_path, "#summer/a.jpg", "@home/a.jpg", "Recycled/a.jpg", "snapshots/a.jpg")
+    assert find_files(tmp_path).files == own
+    assert find_files(tmp_path / name).files == inside

@@ -22,6 +22,13 @@ def read(tmp_path):
         "file\tshop\na.jpg\tCafé, Bar\n",
         "\ufeffsep=|\r\nfile|shop\r\na.jpg|Café, Bar\r\n",
         "\n;;;\nfile;shop;;\n\n ; \na.jpg;Café, Bar;;;\n;;;\n",
+        'Our shops\nfile,shop\na.jpg,"Café, Bar"',
+        "Shops, north, south, and east;;\n;;\n# see b.jpg\nfile;shop\na.jpg;Café, Bar",
+        '"Best" shops\n"open quote\nfile\tshop\na.jpg\tCafé, Bar',
+        '"A note\nfile,of,two lines"\nsep=|\nfile|shop\na.jpg|Café, Bar',
+        "File\n\nfile;shop\na.jpg;Café, Bar",
+        'File,shops.xlsx\nfile,shop\na.jpg,"Café, Bar"',
+        'file,shop\na.jpg,"Café, Bar"\nfile,shop\n',
         ',file,shop\n0,a.jpg,"Café, Bar"\n',
     ],
 )
@@ -36,6 +43,15 @@ def test_rows_know_their_line_and_short_ones_are_filled(read):
     ]
 
 
+def test_a_row_of_data_is_not_taken_for_the_header(read):
+    assert [row.cells["file"] for row in read("file;kind\na.mp4;file\nb.mp4;x,file,y\nfile;z")] == [
+        "a.mp4",
+        "b.mp4",
+        "file",
+    ]
+    assert read("Title\n\nfile,kind\na,b") == [Row(4, {"file": "a", "kind": "b"})]
+
+
 def test_required_columns_decide_the_delimiter(read):
     assert read("file;w, h, d\na;1,2,3")[0].cells == {"file": "a", "w, h, d": "1,2,3"}
 
@@ -45,6 +61,7 @@ def test_required_columns_decide_the_delimiter(read):
     [
         ("\n", "line 1: the table is empty"),
         ("\nfiel,shop\n", "line 2: the header has no column 'file'; it has 'fiel', 'shop'"),
+        ("Title\nfiel,shop\na.jpg,file\n", "line 2: the header has no column 'file'"),
         ("file,shop,Shop\n", "line 1: the header repeats the column 'shop'"),
         ("file,shop,\na,b\nc,d,e\n", "line 3: the row has 3 cells but the header has 2"),
         ('file,shop\na,"b\nc,d\n', "line 2: .*quotes"),

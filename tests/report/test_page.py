@@ -64,10 +64,10 @@ def test_a_negative_shows_its_box(index, scenes):
     assert '<rect x="10.0" y="20.0" width="30.0" height="40.0"/>' in page.partition('<figure class="negative">')[2]
 
 
-def test_a_file_that_has_gone_gets_a_placeholder(photos, scenes, tmp_path):
+def test_a_file_that_has_gone_is_shown_from_the_index(photos, scenes, tmp_path):
     with Index.create(tmp_path / "a.idx") as index:
         index.add(photos)
         (photos / "scene-01.jpg").unlink()
         page = render_page(index, [hit_in(photos / "scene-01.jpg")], [(scenes.logos["volpek"], None)])
-    assert page.count("Cannot show this picture") == 1
+    assert "Cannot show" not in page and 'alt="What is inside the box"' in page
     assert ">scene-01.jpg<" in page
