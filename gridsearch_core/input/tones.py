@@ -28,7 +28,7 @@ class Tones(NamedTuple):
 
     def to_bytes(self, values: NDArray[Any]) -> NDArray[np.uint8]:
         if values.dtype.name == "uint16":
-            return self.to_bytes(np.arange(65536))[values]
+            return np.asarray(self.to_bytes(np.arange(65536))[values])
         result = np.empty(values.shape, np.uint8)
         rows = max(1, _MOST_SAMPLES * len(values) // values.size)
         for y in range(0, len(values), rows):
@@ -88,6 +88,7 @@ def opacity_tones(opacity: NDArray[Any]) -> Tones:
 def _sample(values: NDArray[Any], opacity: NDArray[Any] | None) -> NDArray[np.float64]:
     """Evenly spread values, NaN where unseen. Each is the median of three neighbours, which no hot pixel survives."""
     step = math.ceil(math.sqrt(values.size / _MOST_SAMPLES))
+    here: tuple[slice, slice]
     if min(values.shape[:2]) < 8:
         here = np.s_[::step, ::step]
         grid = values[here].astype(np.float64)
