@@ -68,6 +68,11 @@ def _refusal(response: httpx.Response, body: bytes) -> str:
     return f"{answer}, which comes from a proxy or another program at that address"
 
 
+def _close_own(clients: Mapping[int, httpx.Client]) -> None:
+    if client := clients.get(os.getpid()):
+        client.close()
+
+
 class Link:
     def __init__(self, url: str, token: str | None, timeout: float) -> None:
         self.name, self._timeout = url, timeout
@@ -77,18 +82,25 @@ class Link:
         try:
             if httpx.URL(url).userinfo:
                 raise InputError("A shard's URL cannot hold a password: give the token on its own.")
-            # With a transport of its own it uses no proxy from the environment, which would see the token.
-            transport = httpx.HTTPTransport(
-                verify=_trust(httpx.URL(url)), limits=httpx.Limits(max_connections=_CONNECTIONS)
-            )
-            headers = {"Content-Type": "application/octet-stream"} | (
-                {"Authorization": f"Bearer {token}"} if token else {}
-            )
-            self._client = httpx.Client(base_url=url, headers=headers, timeout=timeout, transport=transport)
+            self._trust = _trust(httpx.URL(url))
         except httpx.InvalidURL as error:
             raise InputError(f"'{url}' is not a URL: {error}.") from None
+        self._headers = {"Content-Type": "application/octet-stream"} | (
+            {"Authorization": f"Bearer {token}"} if token else {}
+        )
+        self._clients: dict[int, httpx.Client] = {}
         # Not on `Shards.close`, which lets running searches finish.
-        weakref.finalize(self, self._client.close)
+        weakref.finalize(self, _close_own, self._clients)
+
+    @property
+    def _client(self) -> httpx.Client:
+        """One for each process. A forked child that used its parent's connections could read its parent's answers."""
+        if (process := os.getpid()) not in self._clients:
+            # With a transport of its own it uses no proxy from the environment, which would see the token.
+            transport = httpx.HTTPTransport(verify=self._trust, limits=httpx.Limits(max_connections=_CONNECTIONS))
+            client = httpx.Client(base_url=self.name, headers=self._headers, timeout=self._timeout, transport=transport)
+            self._clients.setdefault(process, client)
+        return self._clients[process]
 
     def ask(
         self, head: Mapping[str, Any], arrays: Mapping[str, Array | None] | None = None, *, bulk: bool = False

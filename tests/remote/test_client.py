@@ -1,9 +1,11 @@
-"""What stands between a searcher and a shard: proxies and certificates."""
+"""What stands between a searcher and a shard: proxies, certificates and connections."""
 
+import os
 import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
+import psutil
 import pytest
 import toys
 
@@ -71,3 +73,19 @@ def test_stale_certificates_are_named_and_matter_only_to_https(
     assert Shards.open([url], plugins=toys.PLUGINS).ids() == ["a"]
     with pytest.raises(InputError, match=re.escape(f"{variable}={tmp_path / name} ({cause}")):
         Shards.open([url, url.replace("http", "https")], plugins=toys.PLUGINS, partial=True)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="This system does not fork.")
+def test_a_forked_child_does_not_share_its_parents_connections(toy_index, serve):
+    from faults.harness import in_child
+
+    url = serve(toy_index({"a": toys.with_words(1)})).base_url
+    shards = Shards.open([str(url)], plugins=toys.PLUGINS)
+
+    def search():
+        found = [hit.id for hit in shards.search(toys.with_words(1))]
+        return found, {link.laddr for link in psutil.Process().net_connections() if url.port in link.raddr[1:]}
+
+    (before, parents), (found, childs), (after, _) = search(), in_child(search), search()
+    assert before == found == after == ["a"]
+    assert childs - parents
