@@ -1,5 +1,6 @@
 """The public face of the engine: an index, with all that changes it."""
 
+import gc
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -61,11 +62,19 @@ class Index(Reader[Snapshot]):
         self._threads = thread_count(threads)
         self._lock_timeout = lock_timeout
         self.path = path
+        self._has_leftovers = False
         super().__init__(Snapshot.latest(path), registry)
 
     @property
     def folders(self) -> list[Path]:
         return [self.path]
+
+    def close(self) -> None:
+        super().close()
+        if self._has_leftovers:
+            self._has_leftovers = False
+            gc.collect()  # a reference cycle may be all that still holds them
+            writer.delete_leftovers(self.path)
 
     @classmethod
     def create(
@@ -300,5 +309,6 @@ class Index(Reader[Snapshot]):
         with writer.writing(self._latest().snapshot, self._lock_timeout) as writing, Workers(self._threads) as workers:
             self._latest(writing.snapshot)  # another writer may have changed the resolution
             yield Committer(self._pipeline, writing, workers, progress or (lambda _: None))
+        self._has_leftovers = writing.has_leftovers
         if self._searcher:
             self._latest(writing.snapshot)

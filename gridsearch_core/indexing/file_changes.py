@@ -11,6 +11,7 @@ from typing import Any
 
 from ..base.cache import once
 from ..base.results import Metadata, Skipped
+from ..base.system import path_of_any_system
 from ..input.files import Found
 from ..input.locations import has_vanished, is_url
 from ..input.metadata import updated
@@ -83,7 +84,7 @@ def origins(left: Mapping[str, str], arrived: Mapping[str, str]) -> dict[str, st
 
     Of identical files, those whose paths end most alike are paired first, so that each keeps its own metadata.
     """
-    old, new = ({name: name.split(os.sep) for name in sorted(side)} for side in (left, arrived))  # noqa: PTH206
+    old, new = ({name: path_of_any_system(name).parts for name in sorted(side)} for side in (left, arrived))
     paired = {}
     for depth in range(max(map(len, old.values()), default=0), -1, -1):
         waiting = defaultdict(list)

@@ -3,15 +3,16 @@
 import os
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from ..base.arguments import PathSource, resolved
 from ..base.errors import InputError, StoreError, some_of
 from ..base.results import Skipped
 from ..base.spelling import composed, on_disk
+from ..base.system import path_of_any_system
 from ..input.locations import is_url, location_of
 from ..store.entries import Entry
 from ..store.records import PIXELS, Record, has_descriptors
@@ -119,20 +120,28 @@ def _cannot_retrain(names: Sequence[str], cause: str) -> StoreError:
     return StoreError(f"The index is unchanged, because these pictures {cause}: {some_of(names, _NAMES_SHOWN)}.")
 
 
+def _new_names(names: Collection[str], source: PurePath, target: Path) -> dict[str, str]:
+    """Of those below `source`. Copying to or from a Mac can change how the accents in a name are composed."""
+    below = [name for name in names if path_of_any_system(name).is_relative_to(str(source))] or [
+        name for name in names if path_of_any_system(composed(name)).is_relative_to(composed(str(source)))
+    ]
+    rest = {name: path_of_any_system(name).parts[len(source.parts) :] for name in below}
+    # Joined as text, because Windows would take a part such as `c:d.jpg` for another drive.
+    return {name: str(on_disk(Path(os.sep.join([str(target).rstrip(os.sep), *rest[name]])))) for name in below}  # noqa: PTH118
+
+
 def relocate(committer: Committer, old: PathSource, new: PathSource) -> int:
     snapshot, target = committer.writer.snapshot, resolved(new)
     files = holdings(entry for entry in snapshot.entries() if entry.digest and not is_url(entry.id))
     # A link to the new place is often left in the old one, and resolving it would lose what the ids start with.
-    for source in (resolved(old), resolved(Path(old).parent) / Path(old).name):
-        below = [name for name in files if Path(name).is_relative_to(source)] or [
-            name for name in files if Path(composed(name)).is_relative_to(composed(str(source)))
-        ]
-        # Copying to or from a Mac can change how the accents in a name are composed.
-        moved = {name: str(on_disk(target.joinpath(*Path(name).parts[len(source.parts) :]))) for name in below}
-        if moved and source != target:
+    here = [resolved(old), resolved(Path(old).parent) / Path(old).name]
+    # The index may come from another system. Windows turns the slashes of a path round, and `as_posix` turns them back.
+    elsewhere = [path for path in map(path_of_any_system, (str(old), Path(old).as_posix())) if path.is_absolute()]
+    for source in (*here, *elsewhere):
+        if (moved := _new_names(files, source, target)) and source != target:
             break
     if not moved:
-        raise InputError(f"The index has no file below {source}.")
+        raise InputError(f"The index has no file below {(elsewhere or here)[0]}.")
     names = list(moved.values())
     if not any(map(os.path.isfile, names)):
         raise InputError(f"None of the pictures is below {target}: there is no {names[0]}, for one.")
@@ -141,11 +150,8 @@ def relocate(committer: Committer, old: PathSource, new: PathSource) -> int:
     if shared := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"Two files of the index would both become {shared[0]}: remove one of the two first.")
     changes = [change for name in moved for change in renamed(files[name], moved[name])]
-
-    def new_name(name: str) -> str:
-        return str(target / Path(name).relative_to(source)) if Path(name).is_relative_to(source) else name
-
     absent = committer.writer.absent
-    committer.writer.set_absent({(new_name(name), digest): row for (name, digest), row in absent.items()})
+    away = _new_names([name for name, _ in absent], source, target)
+    committer.writer.set_absent({(away.get(name, name), digest): row for (name, digest), row in absent.items()})
     relabel(committer, changes, removed=[source for source, _ in changes])
     return len(moved)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ..base.arguments import MANIFEST
 from ..base.errors import StoreError
-from ..base.system import flush
+from ..base.system import delete_unless_held, flush
 from .files import OpenFile, StoredFile, explained, write_file
 from .lock import HOLDER, LOCK, locked
 from .manifest import NEXT_MANIFEST, Manifest, write_manifest
@@ -62,7 +62,7 @@ def new_indexes(targets: Sequence[Path], noun: str = "index") -> Iterator[list[M
 def _claimed(target: Path) -> Iterator[None]:
     is_new = not target.exists()
     target.mkdir(parents=True, exist_ok=True)
-    with locked(target, 0):
+    with ExitStack() as afterwards, locked(target, 0):
         _discard_unfinished(target)
         require_vacant(target)
         try:
@@ -72,9 +72,18 @@ def _claimed(target: Path) -> Iterator[None]:
             with suppress(OSError):  # it would hide why the work ended, and the next attempt tries again
                 _discard_unfinished(target)
                 if not (target / MANIFEST).exists() and is_new:
-                    for name in (LOCK, HOLDER):
-                        (target / name).unlink(missing_ok=True)
-                    target.rmdir()
+                    (target / HOLDER).unlink(missing_ok=True)
+                    if delete_unless_held(target / LOCK):
+                        target.rmdir()
+                    else:
+                        afterwards.callback(_delete_unlocked, target)
+
+
+def _delete_unlocked(target: Path) -> None:
+    """For Windows, which keeps the lock's file while we hold it, and likewise if another writer has come."""
+    with suppress(OSError):
+        delete_unless_held(target / LOCK)
+        target.rmdir()
 
 
 def _discard_unfinished(target: Path) -> None:
