@@ -108,7 +108,8 @@ def flush(path: Path) -> None:
         with suppress(OSError):  # not every file system can, and it takes the right to add files to the folder
             _flush(os.open(path, os.O_RDWR | _O_OBTAIN_DIR))
     else:
-        _flush(patiently(lambda: os.open(path, os.O_RDWR)))
+        # Only a handle that may write can be flushed. In text mode, opening it would cut off a last byte 26.
+        _flush(patiently(lambda: os.open(path, os.O_RDWR | os.O_BINARY)))
 
 
 def _flush(descriptor: int) -> None:
