@@ -1,6 +1,5 @@
 """Two pictures and no index: whether the object in one is in the other."""
 
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +10,7 @@ from PIL import Image
 
 from ..base.arguments import ConfigSource, name_of
 from ..base.results import Box, Transform
+from ..base.system import scratch_folder
 from ..input.decoder import PictureSource
 from ..input.pictures import Picture
 from .comparison_picture import PANEL_SIDE, draw_matches
@@ -82,7 +82,7 @@ def compare(
         read_picture(b, longest=(1, PANEL_SIDE), name=name_b, plugins=plugins),
     )
     with (
-        tempfile.TemporaryDirectory(prefix="gridsearch-") as folder,
+        scratch_folder() as folder,
         Index.create(folder, config, plugins=plugins) as index,
     ):
         index.add_image(name_b, b)

@@ -1,17 +1,21 @@
 """All that differs between Linux, macOS and Windows. No other module asks which of them it runs on."""
 
+import atexit
+import gc
 import glob
 import io
 import os
 import re
 import shlex
+import shutil
 import stat
 import subprocess
 import sys
+import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import TypeVar
 
@@ -32,6 +36,7 @@ _WINDOWS_PATH = re.compile(r"[a-zA-Z]:[\\/]|\\\\")
 _PATIENCE_SECONDS = 5.0
 _O_OBTAIN_DIR = 0x2000  # of Microsoft's C runtime, which without it opens no folder
 _seeking: dict[int, threading.Lock] = {}
+_undeleted: set[Path] = set()
 
 
 def at_fork(*, before: Hook | None = None, in_parent: Hook | None = None, in_child: Hook | None = None) -> None:
@@ -143,12 +148,27 @@ def delete_unless_held(path: Path) -> bool:
     return True
 
 
-def copy_owner(status: os.stat_result, path: Path) -> None:
-    """As far as this user may. On Windows a file has its folder's rights."""
-    if sys.platform != "win32":
-        for owner, group in ((-1, status.st_gid), (status.st_uid, -1)):
-            with suppress(OSError):  # only root may give a file away
-                os.chown(path, owner, group)
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Deleted afterwards. On Windows, files that a traceback still holds go with the next such folder, or at exit."""
+    folder = Path(tempfile.mkdtemp(prefix="gridsearch-"))
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+        if sys.platform == "win32":
+            _undeleted.add(folder)
+            _delete_scratch_folders()
+
+
+@atexit.register
+def _delete_scratch_folders() -> None:
+    for folder in _undeleted.copy():
+        if folder.exists():
+            gc.collect()
+            shutil.rmtree(folder, ignore_errors=True)
+        if not folder.exists():
+            _undeleted.discard(folder)
 
 
 def is_link(entry: os.DirEntry[str]) -> bool:

@@ -9,12 +9,12 @@ from dataclasses import asdict, dataclass
 from itertools import count
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 from time import perf_counter
 from typing import Any
 
 from gridsearch_core import Index, InputError, ProgressCallback, Skipped, check_config
 from gridsearch_core.base.arguments import ConfigSource
+from gridsearch_core.base.system import scratch_folder
 from gridsearch_core.base.whole_files import write_whole
 
 from .destinations import check_work, results_paths
@@ -88,7 +88,7 @@ def evaluate(
 
     measurements = []
     builds: dict[Path, tuple[float | None, list[Skipped]]] = {}
-    with TemporaryDirectory(prefix="gridsearch-") if work is None else nullcontext(os.fspath(work)) as indexes:
+    with scratch_folder() if work is None else nullcontext(Path(work)) as indexes:
         for name, pipeline, output in zip(names, pipelines, outputs, strict=True):
             path = Path(indexes, _index_name(dataset, pipeline))
             start = perf_counter()

@@ -4,7 +4,6 @@ import errno
 import hashlib
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -16,7 +15,7 @@ import xxhash
 
 from ..base.errors import InputError
 from ..base.installation import needing_extra
-from ..base.system import changed_at
+from ..base.system import changed_at, scratch_folder
 
 _URL = re.compile(r"(\w+::)*[a-zA-Z][a-zA-Z0-9+.-]+://")
 # A secret key may have slashes in it, and a file's name an @.
@@ -124,7 +123,7 @@ def stamp_of(location: Location) -> tuple[int, ...]:
 @contextmanager
 def scratch_file(name: object) -> Iterator[Path]:
     """A path with the suffix of `name`, in a folder that is deleted afterwards."""
-    with tempfile.TemporaryDirectory(prefix="gridsearch-") as folder:
+    with scratch_folder() as folder:
         yield Path(folder, "file" + re.sub(r"[^\w.]", "", suffix_of(name), flags=re.ASCII)[:16])
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 import sys
-import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -18,6 +17,7 @@ from ..api.index import Index
 from ..base.arguments import ConfigSource
 from ..base.errors import PluginError, QueryError
 from ..base.results import Metadata
+from ..base.system import scratch_folder
 from ..demo import LOGO_NAMES, draw_logo, draw_scene
 from ..pipeline.config import load_pipeline
 from ..pipeline.contracts import Contract
@@ -110,7 +110,7 @@ class Trial:
 
         first, *others, removed, late = scenes()
         with (
-            tempfile.TemporaryDirectory(prefix="gridsearch-") as folder,
+            scratch_folder() as folder,
             Index.create(Path(folder, "index"), settings, plugins=self._plugins, threads=1) as index,
         ):
             pictures = (first, BLANK, removed, SLIVER, *others)
