@@ -26,6 +26,7 @@ from ..indexing.file_changes import Names, labelled, relabel
 from ..indexing.intake import Extraction, Intake
 from ..indexing.local_extraction import LocalExtraction
 from ..indexing.pairs import PairsSource, read_pairs
+from ..indexing.same_frames import read_same_frames
 from ..indexing.sync import sync
 from ..indexing.workers import Workers
 from ..input.decoder import PictureSource
@@ -236,7 +237,7 @@ class Index(Reader[Snapshot]):
         self,
         *,
         detail: float | None = None,
-        frame_every: float = FRAME_EVERY,
+        frame_every: float | None = None,
         cluster: Any = None,
         progress: ProgressCallback | None = None,
     ) -> AddReport:
@@ -244,8 +245,9 @@ class Index(Reader[Snapshot]):
 
         `detail` sets `index.detail` first. Without it, an index from format 1 takes the resolution of its preset. A
         picture whose file cannot be read stays as it is. Searches go on meanwhile, and an interrupted run resumes.
+        A video keeps its frames, unless `frame_every` is given.
         """
-        frame_every = checked_interval("frame_every", frame_every)
+        interval = FRAME_EVERY if frame_every is None else checked_interval("frame_every", frame_every)
         self._check_identities(self._pipeline)
         with self._committing(progress) as committer:
             manifest, resolution = committer.writer.snapshot.manifest, committer.pipeline.resolution
@@ -256,9 +258,10 @@ class Index(Reader[Snapshot]):
                 resolution = load_pipeline(manifest.preset, self._registry).resolution
             committer.writer.publish(manifest.at_resolution(resolution.settings()))
             committer.pipeline = replace(committer.pipeline, resolution=resolution)
-            outdated = upkeep.outdated_pictures(committer)
+            outdated, intake = upkeep.outdated_pictures(committer), Intake(committer, {}, interval)
+            if frame_every is None:
+                outdated = read_same_frames(intake, outdated)
             found = Found([location_of(name) for name in sorted(set(outdated.values()))], [], [], [])
-            intake = Intake(committer, {}, frame_every)
             report = sync(intake, found, False, self._extraction(intake, cluster, found), outdated)
             now = committer.writer.snapshot.manifest
             if report.skipped and not report.replaced and now.config != manifest.config:

@@ -94,7 +94,9 @@ def reindex(
     detail: Annotated[
         float | None, typer.Option(metavar="FACTOR", help="2 finds objects half as large, and 0.5 is faster.")
     ] = None,
-    frame_every: FrameOption = FRAME_EVERY,
+    frame_every: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Sample the videos anew, in place of keeping their frames.")
+    ] = None,
     cluster: ClusterOption = None,
     plugins: PluginOption = None,
 ) -> None:

@@ -74,10 +74,13 @@ class Intake:
         record = outcome.last if isinstance(outcome, Ended) else outcome
         if self._labelling[0] != name:
             self._labelling = name, self.labelling(name)
-        self.batch.append(replace(record, entry=self._labelling[1].of(record.entry)))
-        self._features += record.rows_of(Column.POINTS)
+        self.keep(replace(record, entry=self._labelling[1].of(record.entry)))
         if isinstance(outcome, Ended):
             self.finish(name, outcome.ids)
+
+    def keep(self, record: Record) -> None:
+        self.batch.append(record)
+        self._features += record.rows_of(Column.POINTS)
 
     def _void(self, name: str) -> None:
         """An earlier state of the file stays, unless pictures of this one have joined it."""

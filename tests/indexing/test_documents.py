@@ -153,7 +153,11 @@ def test_a_table_names_a_file_or_one_part(index, bundle):
     table = bundle.folder / "labels.csv"
     table.write_text(f"image,shop\n{bundle.path.name},y\n{bundle.path.name}{PLACES[bundle.kind][1]},z\n", "utf-8")
     index.set_metadata(table)
-    assert [index.metadata(name) for name in bundle.ids[:3]] == [{"shop": shop} for shop in "yzy"]
+    assert [index.metadata(name) for name in bundle.ids[:3]] == [
+        {"shop": "y"},
+        {"note": 2, "shop": "z"},
+        {"shop": "y"},
+    ]
     with pytest.raises(InputError, match="is not among the pictures"):
         index.set_metadata({bundle.ids[3]: {"shop": "w"}})
 

@@ -56,7 +56,7 @@ def test_adding_a_file_by_the_command(gridsearch, folder, read, tmp_path, new):
     toys.write_files(tmp_path / "files", new)
     (tmp_path / "labels.csv").write_text("image,shop\nfiles/old.png,9\n")
     run = gridsearch("index", "files", "--index", folder, "--plugin", toys.__file__, "--metadata", "labels.csv")
-    assert f"{len(new)} added, 0 replaced, 1 unchanged" in run.out
+    assert f"{len(new)} added, 0 replaced, 0 unchanged, 1 relabelled" in run.out
     assert 0 < sum(read) < 50
 
 

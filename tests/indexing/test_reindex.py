@@ -76,6 +76,18 @@ def test_an_interrupted_run_loses_nothing_and_resumes(index, files, monkeypatch,
     assert index.add(files).unchanged == files
 
 
+def test_a_video_keeps_its_frames_unless_it_is_sampled_anew(toy_index, tmp_path):
+    index = toy_index()
+    index.add(film := write_video(tmp_path / "film.mkv", slides(50, 100, 150, 200)), frame_every=1)
+    index.set_metadata({name: {"shop": "north"} for name in index.ids()})
+    before = list(Snapshot.latest(index.path).entries())
+    assert index.reindex(detail=0.25).replaced == [film]
+    assert list(Snapshot.latest(index.path).entries()) == before
+    assert (set(sides(index).values()), index.add(film).unchanged) == ({200}, [film])
+    index.reindex(detail=0.5, frame_every=0.5)
+    assert len(index) > len(before)
+
+
 def test_the_resolution_stays_if_no_file_can_be_read(index, files):
     before = index.info()
     Path(files[0]).write_text("no picture")
