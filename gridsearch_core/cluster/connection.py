@@ -1,4 +1,4 @@
-"""Reaching a cluster, or starting one that only this machine can reach."""
+"""Reaching a cluster, or starting one that only this process can use."""
 
 import logging
 import os
@@ -22,6 +22,9 @@ _LOCAL_SETTINGS = {
     # Dask's own value makes malloc hand every picture's buffers back to the system, and fault them in again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     "distributed.worker.profile.enabled": False,
+    # HTTP is open to the machine's other users, and would show them the tasks and the logs.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
 }
 
 
@@ -44,7 +47,7 @@ class _TidyNanny(Nanny):
     async def instantiate(self) -> Any:
         with self._lock:
             self._starting.add(self)
-            for name in self.pre_spawn_env:
+            for name in (*self.pre_spawn_env, "__DASK_PARENT_PID"):
                 self._before.setdefault(name, os.environ.get(name))
         try:
             return await super().instantiate()
@@ -59,14 +62,16 @@ class _TidyNanny(Nanny):
                         os.environ[name] = value
 
 
-def local_cluster(workers: int, threads: int = 1) -> LocalCluster:
+def local_cluster(workers: int, threads: int = 1, *, private: bool = True) -> LocalCluster:
+    """Whoever connects can run code as this user, so a `private` cluster asks for a key that is made for it alone."""
     with dask.config.set(_LOCAL_SETTINGS):
         return LocalCluster(  # type: ignore[no-untyped-call]
             n_workers=workers,
             threads_per_worker=threads,
             processes=True,
             worker_class=_TidyNanny,
-            protocol="tcp://",
+            protocol="tls://" if private else "tcp://",
+            security=private or None,
             host=_LOOPBACK,
             # Both listen for HTTP even without a dashboard, and by default on every interface.
             dashboard_address=f"{_LOOPBACK}:0",

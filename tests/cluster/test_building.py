@@ -16,7 +16,7 @@ import pytest
 import toys
 from bundles import png, tiff, write
 from cluster import troubles
-from distributed import Client
+from distributed import Client, Security
 from films import slides, write_video
 from source_files import zipped
 
@@ -31,7 +31,10 @@ HANG = 60
 
 @pytest.fixture(scope="module")
 def shared_client():
-    with connection.local_cluster(2, threads=2) as cluster, Client(cluster, set_as_default=False) as client:
+    with (
+        connection.local_cluster(2, threads=2, private=False) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
         yield client
 
 
@@ -158,7 +161,7 @@ def test_a_long_film_is_no_hang(client, tmp_path, monkeypatch):
     assert client.nthreads() == workers
 
 
-def test_only_the_workers_of_a_local_cluster_get_its_environment(monkeypatch):
+def test_a_local_cluster_keeps_its_environment_to_its_workers_and_admits_no_other_client(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setenv("PYTHONHASHSEED", "0")
     before = dict(os.environ)
@@ -166,6 +169,11 @@ def test_only_the_workers_of_a_local_cluster_get_its_environment(monkeypatch):
         assert dict(os.environ) == before
         for process in client.run(os.getpid).values():
             assert psutil.Process(process).environ()["OMP_NUM_THREADS"] == "1"
+        address = client.scheduler.address
+        with pytest.raises(OSError):
+            Client(address.replace("tls", "tcp"), timeout=0.3, set_as_default=False)
+        with pytest.raises(OSError):
+            Client(address, security=Security.temporary(), timeout=0.3, set_as_default=False)
     assert dict(os.environ) == before
 
 
@@ -304,7 +312,7 @@ def test_a_cluster_that_cannot_work_is_one_sentence_and_leaves_no_index(tmp_path
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         assert refusal(f"127.0.0.1:{closed.getsockname()[1]}").startswith("Cannot reach a Dask scheduler at 127.0.0.1")
-    with connection.local_cluster(0) as empty:
+    with connection.local_cluster(0, private=False) as empty:
         assert refusal(empty.scheduler_address).endswith("has no workers.")
     assert "scheduler's address" in refusal("")
     monkeypatch.setitem(sys.modules, "gridsearch_core.cluster", None)
