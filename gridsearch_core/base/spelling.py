@@ -9,6 +9,7 @@ from pathlib import Path
 
 # Soft hyphens, spaces of no width and marks of direction, which come along when text is pasted.
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]")
+_SPACES = re.compile(r"[^\S\t\r\n]+")
 
 
 def composed(text: str) -> str:
@@ -17,8 +18,8 @@ def composed(text: str) -> str:
 
 
 def tidied(text: str) -> str:
-    """As it is seen: composed, with no invisible character, and with one plain space between its words."""
-    return composed(" ".join(_INVISIBLE.sub("", text).split()))
+    """As it is seen: composed, with no invisible character, and with single plain spaces, none at its ends."""
+    return composed(_SPACES.sub(" ", _INVISIBLE.sub("", text)).strip())
 
 
 def caseless(text: str) -> str:

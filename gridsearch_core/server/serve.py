@@ -40,7 +40,7 @@ def warm_up(index: Index | Shards) -> None:
     """Load or compile the kernels. A picture of the index finds itself, and so passes through every stage."""
     index.presets()
     for picture in index.pictures(0, _WARM_UP_TRIES).pictures:
-        with suppress(InputError):  # its file has gone, or it has no features
+        with suppress(InputError):  # it has no pixels to be read, or no features
             index.search([Stored(picture.id)], score_maps=True)
             return
 

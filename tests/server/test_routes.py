@@ -10,6 +10,7 @@ from toys import dotted, with_words, write_files
 
 from gridsearch_core import Index
 from gridsearch_core.demo import draw_logo, draw_scene
+from gridsearch_core.search import stored_pictures
 
 QUERY = png(with_words(1, 2, 3))
 
@@ -116,15 +117,21 @@ def test_any_id_is_added_listed_shown_searched_and_removed(writer, index, name):
     assert name in refusal(writer.delete(with_id("picture", name)), 404)
 
 
-def test_a_preview_is_never_stale_and_a_vanished_one_is_a_404(client, index, tmp_path):
+def test_a_preview_is_of_the_picture_that_the_index_holds(client, index, tmp_path, monkeypatch):
     (name,) = write_files(tmp_path, {os.fsdecode(b"caf\xe9.png"): dotted(1)})
     index.add(name)
     kept = {"If-None-Match": (first := client.get(with_id("preview", name))).headers["ETag"]}
     assert first.headers["Cache-Control"] == "private, no-cache"
     assert client.get(with_id("preview", name), headers=kept).status_code == 304
     write_files(tmp_path, {name: dotted(2)})
-    assert client.get(with_id("preview", name), headers=kept).status_code == 200
+    copy = client.get(with_id("preview", name)).content
+    assert search(client, png(dotted(1))).json()["hits"][0]["changed"] is True
+    index.add(name)
+    fresh = client.get(with_id("preview", name), headers=kept)
+    assert fresh.status_code == 200 and fresh.content != copy
     os.remove(name)  # noqa: PTH107
+    assert client.get(with_id("preview", name)).status_code == 200
+    monkeypatch.setattr(stored_pictures, "_tiles", lambda *_: None)  # as in format 1
     assert "does not exist" in refusal(client.get(with_id("preview", name), headers=kept), 404)
 
 

@@ -65,12 +65,11 @@ def test_what_stops_it_from_starting_is_one_sentence(failure, monkeypatch, tmp_p
     assert failure().endswith("pip install 'gridsearch-visual[server]'")
 
 
-def test_warming_up_passes_over_a_picture_that_has_gone(index, tmp_path, monkeypatch):
-    (gone,) = toys.write_files(tmp_path, {"gone.png": toys.dotted(1)})
-    index.add(gone)
+def test_warming_up_passes_over_a_picture_with_no_features(index, tmp_path, monkeypatch):
+    (plain,) = toys.write_files(tmp_path, {"plain.png": toys.with_words()})
+    index.add(plain)
     index.add_image("a", RED)
-    (tmp_path / "gone.png").unlink()
     searched, real = [], index.search
     monkeypatch.setattr(index, "search", lambda query, **options: searched.extend(query) or real(query, **options))
     warm_up(index)
-    assert searched == [Stored(gone), Stored("a")]
+    assert searched == [Stored(plain), Stored("a")]
