@@ -31,6 +31,14 @@ def drifting(count, shape=(96, 128)):
     return [np.roll(backdrop, 3 * number, axis=1) for number in range(count)]
 
 
+def zero(path, start, end):
+    """Between two shares of the file's length."""
+    data = bytearray(path.read_bytes())
+    start, end = round(start * len(data)), round(end * len(data))
+    data[start:end] = bytes(end - start)
+    path.write_bytes(data)
+
+
 def _patch(path, box, offset, replacement):
     data = bytearray(path.read_bytes())
     start = data.rindex(box) + 4 + offset
@@ -38,10 +46,11 @@ def _patch(path, box, offset, replacement):
     path.write_bytes(data)
 
 
-def turn(mp4, quarters):
-    """Marks the video as a phone does, to be shown turned clockwise."""
+def turn(mp4, quarters, mirrored=False):
+    """Marks the video as a phone does, to be shown turned clockwise, and then with left and right swapped."""
     cos, sin = [(1, 0), (0, 1), (-1, 0), (0, -1)][quarters]
-    _patch(mp4, b"tkhd", 40, struct.pack(">5i", cos << 16, sin << 16, 0, -sin << 16, cos << 16))
+    across = -1 << 16 if mirrored else 1 << 16
+    _patch(mp4, b"tkhd", 40, struct.pack(">5i", cos * across, sin << 16, 0, -sin * across, cos << 16))
 
 
 def stretch(mp4, width, height):

@@ -9,7 +9,7 @@ from distributed import Client
 
 from ..base.errors import InputError
 from ..base.results import Progress, Skipped
-from ..indexing.file_records import CHANGED, Ended
+from ..indexing.file_records import CHANGED, Ended, Known, known_among
 from ..indexing.intake import Intake
 from ..input.locations import Location
 from ..pipeline.contracts import same_columns
@@ -25,6 +25,9 @@ from .worker_checks import check_workers, unfit, unseen
 
 # About five seconds of one core.
 TASK_PICTURES = 32
+# A film is read in legs, each of which is a task and a commit. Every leg reads the whole file to check it, so the later
+# ones are longer: half as long as all before them.
+LEG_FRAMES = 256
 # Enough to keep the workers busy while the driver learns the vocabulary.
 _TASKS_PER_THREAD = 4
 # A file under which this many workers have died is tried once more, while nothing else runs.
@@ -48,11 +51,15 @@ class ClusterExtraction:
         self._strikes: Counter[Location] = Counter()
         self._done = self._total = self._parts_read = self._bytes_read = 0
         self._sizes_to_come: dict[str, int] = {}
+        # The frames of unfinished films that this run has extracted.
+        self._legs: dict[str, set[Known]] = {}
         # For the next commit: new segments, and the names of the segments that they replace.
         self._arrived: list[SegmentFiles] = []
         self._merged: set[str] = set()
         # This run's segments that no merge holds. It deletes none of their pictures, so a merge cannot go stale.
         self._mergeable: set[str] = set()
+        # Those of them that hold a leg are left out, since the film may yet fail.
+        self._of_legs: set[str] = set()
 
     @property
     def _vocabulary(self) -> Vocabulary:
@@ -97,7 +104,12 @@ class ClusterExtraction:
         files = {path: (look_at(path), self._intake.labelling(str(path))) for path in paths}
         trail = new_path(self._job.staging, "trail")
         then = partial(self._extracted, paths)
-        self._pool.start(tasks.extract, files, self._intake.frame_every, self._vocabulary, trail, then=then)
+        known = self._known(str(paths[0]))
+        film = self._intake.frame_every, known, max(LEG_FRAMES, len(known) // 2)
+        self._pool.start(tasks.extract, files, *film, self._vocabulary, trail, then=then)
+
+    def _known(self, name: str) -> set[Known]:
+        return known_among(self._intake.stored.get(name, ()), self._intake.known) | self._legs.get(name, set())
 
     def _extracted(self, paths: Sequence[Location], parcel: Parcel) -> None:
         if parcel.fatal:
@@ -109,24 +121,39 @@ class ClusterExtraction:
                 raise unfit({parcel.worker: unseen(path)})
             parcel.skipped.append(Skipped(str(path), CHANGED))
         for skipped in parcel.skipped:
-            self._intake.skip(skipped)
-        self._done += len(paths) - len(parcel.compound)
+            self._skip(skipped)
+        self._done += len(paths) - len(parcel.compound) - bool(parcel.leg)
         self._singles += parcel.compound
         self._intake.committer.progress(Progress("indexing", self._done, self._total))
         if parcel.is_encoded:
-            self._encoded(parcel)
+            self._encoded(paths[0], parcel)
         elif self._vocabulary.provisional:
             self._learn_from(parcel)
-        elif parcel.names:
-            then = partial(self._encoded, spent=parcel.segments)
+            self._go_on(paths[0], parcel)
+        elif parcel.names or parcel.leg:
+            then = partial(self._encoded, paths[0], spent=parcel.segments)
             self._pool.start(tasks.encode, parcel, self._vocabulary, then=then, priority=1)
+
+    def _go_on(self, path: Location, parcel: Parcel) -> None:
+        if parcel.leg:
+            self._legs.setdefault(str(path), set()).update(parcel.leg)
+            self._singles.appendleft(path)
+
+    def _skip(self, skipped: Skipped) -> None:
+        """A film that fails takes its earlier legs with it."""
+        if self._legs.pop(skipped.path, None):
+            self._commit_arrived()
+            self._intake.take(skipped.path, skipped)
+            self._commit_arrived()
+        else:
+            self._intake.skip(skipped)
 
     def _blame(self, path: Location) -> None:
         self._strikes[path] += 1
         if self._strikes[path] <= _STRIKES:
             (self._singles if self._strikes[path] < _STRIKES else self._suspects).append(path)
         else:
-            self._intake.skip(Skipped(str(path), "it crashes or hangs the worker that reads it"))
+            self._skip(Skipped(str(path), "it crashes or hangs the worker that reads it"))
             self._done += 1
 
     def _learn_from(self, parcel: Parcel) -> None:
@@ -138,9 +165,10 @@ class ClusterExtraction:
         for name, records in files.items():
             for record in records[:-1]:
                 self._intake.take(name, record)
-            self._intake.take(name, Ended(records[-1], {record.entry.id for record in records}))
-            if name in self._sizes_to_come:
-                self._parts_read += len(records)
+            ids = parcel.earlier | {record.entry.id for record in records}
+            self._intake.take(name, records[-1] if parcel.leg else Ended(records[-1], ids))
+            if not parcel.leg and name in self._sizes_to_come:
+                self._parts_read += len(ids)
                 self._bytes_read += self._sizes_to_come.pop(name)
 
     def _to_come(self) -> int:
@@ -150,11 +178,15 @@ class ClusterExtraction:
         inside = sum(self._sizes_to_come.values()) * self._parts_read // max(1, self._bytes_read)
         return self._total - self._done + inside
 
-    def _encoded(self, parcel: Parcel, spent: Sequence[SegmentFiles] = ()) -> None:
+    def _encoded(self, path: Location, parcel: Parcel, spent: Sequence[SegmentFiles] = ()) -> None:
         self._discard(spent)
         self._arrived += parcel.segments
         for name in parcel.names:
-            self._intake.finish(name)
+            self._intake.finish(name, parcel.earlier)
+        if parcel.leg:
+            self._intake.stale += [picture_id for picture_id, *_ in parcel.leg]
+            self._of_legs |= {files.arrays.name for files in parcel.segments}
+        self._go_on(path, parcel)
 
     def _discard(self, staged: Iterable[SegmentFiles]) -> None:
         with explained(f"write the index {self._writer.folder}"):
@@ -169,7 +201,7 @@ class ClusterExtraction:
             self._merged,
             check=lambda snapshot: list(same_columns(self._intake.committer.pipeline, snapshot, ())),
         )
-        self._mergeable |= {files.arrays.name for files in self._arrived}
+        self._mergeable |= {files.arrays.name for files in self._arrived} - self._of_legs
         self._arrived, self._intake.stale, self._merged = [], [], set()
         if self._done < self._total:
             self._start_merges(merges_midway(p for p in self._parts() if p.files.arrays.name in self._mergeable))

@@ -1,6 +1,6 @@
 """What workers do. Each attempt writes files of new names in the staging folder, so none can harm another's."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from itertools import islice
@@ -9,9 +9,10 @@ from typing import Any
 
 from distributed import get_worker
 
+from ..base.places import places_in
 from ..base.results import Skipped
 from ..indexing.absences import Labelling
-from ..indexing.file_records import Ended, Wanted, read_parts, read_single
+from ..indexing.file_records import Ended, Known, Wanted, as_known, read_parts, read_single
 from ..indexing.intake import BATCH_PICTURES
 from ..indexing.workers import Workers
 from ..input.locations import Location
@@ -38,6 +39,10 @@ class Parcel:
     """If not, its pictures have descriptors and no words."""
     names: list[str] = field(default_factory=list)
     """The files that the segments hold, each of them whole."""
+    earlier: set[str] = field(default_factory=set)
+    """The ids of those pictures of theirs that were extracted before, and so are not in the segments."""
+    leg: set[Known] = field(default_factory=set)
+    """The frames that the segments hold of a film that is not yet read to its end."""
     skipped: list[Skipped] = field(default_factory=list)
     unseen: dict[Location, Look] = field(default_factory=dict)
     """The files that did not look as the driver said, with what it said."""
@@ -98,16 +103,23 @@ def extract(
     watchdog: Watchdog,
     files: Mapping[Location, tuple[Look, Labelling]],
     frame_every: float,
+    known: Set[Known],
+    most_frames: int,
     vocabulary: Vocabulary,
     trail: Path,
 ) -> None:
-    """Some single pictures, or one file of any kind. The file `trail` outlives a crash, and tells what was read."""
+    """Some single pictures, or one file of any kind; of a film, the next `most_frames` that are not `known`.
+
+    The file `trail` outlives a crash, and tells what was read.
+    """
     paths, pipeline = list(files), job.pipeline()
     if trail.exists():
         parcel.fatal = paths[max(0, trail.stat().st_size - 1)]
         return
 
     def read() -> Iterator[Record]:
+        frames: set[Known] = set()
+        own: set[str] = set()
         for number, (path, (look, labelling)) in enumerate(files.items(), 1):
             watchdog.allow_for(look[0] if look else 0)
             trail.write_bytes(b"." * number)
@@ -115,7 +127,7 @@ def extract(
                 parcel.unseen[path] = look
                 continue
             single = read_single(pipeline, _threads(), path) if len(paths) > 1 else None
-            parts = read_parts(pipeline, _threads(), [Wanted(path, frame_every, watchdog.step)])
+            parts = read_parts(pipeline, _threads(), [Wanted(path, frame_every, watchdog.step, known)])
             if single is None and len(paths) > 1:
                 parcel.compound.append(path)
                 continue
@@ -127,19 +139,27 @@ def extract(
                 record = outcome.last if isinstance(outcome, Ended) else outcome
                 parcel.names += [str(path)] * isinstance(outcome, Ended)
                 yield replace(record, entry=labelling.of(record.entry))
+                own.add(record.entry.id)
+                if isinstance(outcome, Ended):
+                    parcel.earlier |= set(outcome.ids) - own
+                elif record.entry.span and len(places_in(record.entry.place)) == 1:
+                    frames.add(as_known(record.entry))
+                    if len(frames) == most_frames:
+                        parcel.leg = frames
+                        return
 
     parcel.is_encoded = not vocabulary.provisional
     records = _encoded(job, vocabulary, read()) if parcel.is_encoded else read()
     while batch := list(islice(records, BATCH_PICTURES)):
         parcel.segments += _write(job, batch)
-    if not parcel.names:  # a file that broke off
+    if not (parcel.names or parcel.leg):  # a file that broke off
         parcel.segments = []
     trail.unlink()
 
 
 def encode(job: Job, parcel: Parcel, watchdog: Watchdog, extracted: Parcel, vocabulary: Vocabulary) -> None:
     """For pictures that were extracted before the vocabulary settled."""
-    parcel.names = extracted.names
+    parcel.names, parcel.earlier, parcel.leg = extracted.names, extracted.earlier, extracted.leg
     records = _stored(job, watchdog, job.staging, extracted.segments)
     parcel.segments = _write(job, _encoded(job, vocabulary, records))
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Container, Iterable, Iterator, Set
 from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
+from itertools import groupby, pairwise, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
 from ..base.arguments import FRAME_EVERY
 from ..base.errors import PictureError
-from ..base.results import Skipped
+from ..base.results import Skipped, Span
 from ..input.decoder import PictureSource, decoding
 from ..input.locations import Location, digest_of, local_copy, stamp_of
 from ..input.pictures import Picture, is_heavy
@@ -76,6 +76,18 @@ def read_single(
     return Ended(extracted_record(pipeline, Entry(name, picture.size, digest, stamp), picture), {name})
 
 
+Known = tuple[str, str | None, Stamp | None, Span | None]
+"""The id, digest, stamp and span of a picture that need not be extracted again."""
+
+
+def as_known(entry: Entry) -> Known:
+    return entry.id, entry.digest, entry.stamp, entry.span
+
+
+def known_among(entries: Iterable[Entry], known: Container[object]) -> set[Known]:
+    return {one for one in map(as_known, entries) if one in known}
+
+
 @dataclass(frozen=True)
 class Wanted:
     """One file for `read_parts`."""
@@ -83,8 +95,7 @@ class Wanted:
     location: Location
     frame_every: float = FRAME_EVERY
     progress: Callable[[str, float, float], object] = lambda unit, done, total: None
-    known: Container[object] = ()
-    """The id, digest, stamp and span of each picture that need not be extracted again."""
+    known: Set[Known] = frozenset()
     places: Set[str] | None = None
     """Of the only pictures to read."""
 
@@ -119,8 +130,16 @@ def read_parts(pipeline: Pipeline, workers: Workers, files: Iterable[Wanted]) ->
                 yield name, Ended(replace(held, entry=replace(held.entry, parts=len(ids))), ids)
 
 
+def _first_run(known: Iterable[Known]) -> tuple[Span | None, list[str]]:
+    """The earliest frames that follow one another with no gap, but for the last: their span, and their ids."""
+    frames = sorted((span, picture_id) for picture_id, _, _, span in known if span)
+    run = [pair[0] for pair in takewhile(lambda pair: pair[0][0][1] == pair[1][0][0], pairwise(frames))]
+    return (run[0][0][0], run[-1][0][1]) if run else None, [picture_id for _, picture_id in run]
+
+
 def _jobs(pipeline: Pipeline, workers: Workers, wanted: Wanted) -> Iterator[_Job]:
-    name, digest, count = str(wanted.location), "", 0
+    name, count = str(wanted.location), 0
+    last_end: float | None = None
 
     def extracted(entry: Entry, content: bytes | Picture) -> Record | Skipped:
         try:
@@ -130,7 +149,7 @@ def _jobs(pipeline: Pipeline, workers: Workers, wanted: Wanted) -> Iterator[_Job
         return extracted_record(pipeline, replace(entry, size=picture.size), picture)
 
     def job_for(piece: Piece, entry: Entry) -> _Job:
-        if (entry.id, entry.digest, entry.stamp, entry.span) in wanted.known:
+        if as_known(entry) in wanted.known:
             return lambda: entry.id
         if isinstance(piece.content, bytes):
             return partial(extracted, entry, piece.content)
@@ -142,9 +161,16 @@ def _jobs(pipeline: Pipeline, workers: Workers, wanted: Wanted) -> Iterator[_Job
     try:
         with _opened(wanted.location) as (file, stamp):
             progress = partial(wanted.progress, (pipeline.sources.of(file, name) or Source).unit)
-            reading = Reading(Allowance(stamp[0]), wanted.frame_every, progress=progress)
+            digest = _digest(file, name) if wanted.known else ""
+            stored, passable = _first_run(one for one in wanted.known if one[1:3] == (digest, stamp))
+            reading = Reading(Allowance(stamp[0]), wanted.frame_every, progress=progress, stored=stored)
             for piece in pipeline.sources.pieces(file, name, reading, wanted.places):
                 count += 1
+                # The first frame comes in any case, so the second shows whether the source has left any out.
+                span = piece.span if isinstance(piece, Piece) else None
+                if count == 2 and span and (last_end, span[0]) == stored:
+                    yield from (partial(str, picture_id) for picture_id in passable)
+                last_end = span[1] if span else None
                 if isinstance(piece, Skipped):
                     yield partial(Skipped, piece.path, piece.reason)
                 else:

@@ -7,7 +7,7 @@ from itertools import accumulate
 
 from ..base.results import Progress
 from ..input.locations import Location, size_of
-from .file_records import Wanted, read_parts, read_single
+from .file_records import Wanted, known_among, read_parts, read_single
 from .intake import Intake
 
 
@@ -43,7 +43,8 @@ class LocalExtraction:
                 zip(sizes.items(), accumulate([0, *sizes.values()]), strict=False), 1
             ):
                 progress(number, before, size, "part", 0, 1)
-                yield Wanted(file, intake.frame_every, partial(progress, number, before, size), intake.known)
+                known = known_among(intake.stored.get(str(file), ()), intake.known)
+                yield Wanted(file, intake.frame_every, partial(progress, number, before, size), known)
 
         for count, (name, outcome) in enumerate(read_parts(committer.pipeline, committer.workers, files()), 1):
             intake.take(name, outcome)

@@ -99,7 +99,8 @@ class Sources:
             elif isinstance(part.content, PictureError):
                 yield Skipped(name + place, part.content.reason)
             else:
-                yield from self._inside(part.content, name, replace(reading, progress=lambda *_: None), wanted, place)
+                inside = replace(reading, progress=lambda *_: None, stored=None)
+                yield from self._inside(part.content, name, inside, wanted, place)
 
     def _is_worth_reading(self, member: str) -> bool:
         return not is_hidden(member) and suffix_of(member) in PICTURE_SUFFIXES | self.suffixes()

@@ -64,6 +64,9 @@ class Reading:
     is_query: bool = False
     """Then only the first part is taken."""
     progress: Callable[[float, float], object] = lambda done, total: None
+    stored: Span | None = None
+    """An interrupted run has indexed the frames that start in this span. If the first frame ends where it starts, a
+    source may leave them all out."""
 
     def wants(self, place: str) -> bool:
         return self.places is None or place in self.places

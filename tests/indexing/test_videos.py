@@ -3,7 +3,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from films import slides, write_video
+from films import slides, write_video, zero
 from toys import PIPELINE, PLUGINS, keeps_descriptors, with_words, write_files
 
 from gridsearch_core import Index, InputError, StoreError
@@ -154,6 +154,30 @@ def test_an_interrupted_video_is_taken_up_again(index, extracted, name, committe
     assert frames(index, name) == tiled([*WORDS, 20])
     assert len(extracted) == len(WORDS) + 1 - committed
     assert path in index.add("media").unchanged
+
+
+@pytest.mark.usefixtures("small_batches")
+def test_the_stored_frames_of_an_interrupted_video_are_not_sampled_again(index):
+    write_video(Path("media/b.avi"), slides(*WORDS, *WORDS))
+    interrupt(index, 10)
+    steps = []
+    index.add("media", progress=steps.append)
+    assert {step.done for step in steps if "video" in step.stage} == {0, 5, 6, 7}
+    assert frames(index, "media/b.avi") == tiled([*WORDS, *WORDS])
+    assert full("media/b.avi") in index.add("media").unchanged
+
+
+def test_damage_is_reported_and_no_appearance_crosses_it(index):
+    path = Path(write_video(Path("media/b.mkv"), slides(*[200] * 16)))
+    zero(path, 0.4, 0.45)
+    report = index.add("media")
+    [skipped] = report.skipped
+    assert report.added == [str(path)]
+    assert skipped.path.startswith(f"{path}#t=")
+    before, after = sorted((hit.start, hit.end) for hit in index.search(with_words(200)) if hit.video == str(path))
+    assert (before[0], after[1]) == (0, 8)
+    assert f"damaged from {before[1]:.1f} to {after[0]:.1f} s" in skipped.reason
+    assert index.add("media").unchanged.count(str(path)) == 1
 
 
 @pytest.mark.usefixtures("small_batches")

@@ -1,9 +1,10 @@
 """Videos, through the FFmpeg inside OpenCV."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
-from gridsearch_core.plugin import Part, Reading, Source
+from gridsearch_core.plugin import Part, PictureError, Reading, Source
 
 from ..lib.media.containers import SIGNATURES
 from ..lib.media.frame_samples import kept_frames
@@ -41,5 +42,23 @@ class Video(Source):
         if reading.places is not None:
             times = (float(place.removeprefix("t=")) for place in reading.places)
             return (Part(f"t={time:.3f}", pixels) for time, pixels in frames_at(str(file), times))
-        frames = kept_frames(str(file), reading.frame_every, reading.progress)
-        return (Part(f"t={span[0]:.3f}", pixels, span) for span, pixels in frames)
+        return _sampled(str(file), reading)
+
+
+def _sampled(path: str, reading: Reading, since: float = 0) -> Iterator[Part]:
+    for (start, end), pixels in kept_frames(path, reading.frame_every, reading.progress, since):
+        if pixels is None:
+            yield Part(f"t={start:.3f}", PictureError(path, _loss(start, end)))
+            continue
+        yield Part(f"t={start:.3f}", pixels, (start, end))
+        if reading.stored and (start, end) == (0, reading.stored[0]):
+            break
+    else:
+        return
+    yield from _sampled(path, reading, reading.stored[1])
+
+
+def _loss(start: float, end: float) -> str:
+    if end == math.inf:
+        return f"the video is cut off or damaged at {start:.1f} s, and is indexed only that far"
+    return f"the video is damaged from {start:.1f} to {end:.1f} s, and is indexed without that stretch"

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from films import drifting, retime, slides, stretch, turn, write_video
-from gridsearch_plugins.lib.media import video
+from gridsearch_plugins.lib.media import capture
 from gridsearch_plugins.lib.media.frame_samples import kept_frames
 from gridsearch_plugins.lib.media.video import frames_at
 
@@ -76,14 +76,15 @@ def test_a_slow_fade_adds_up(tmp_path):
 
 @pytest.mark.parametrize("quarters", range(4))
 @pytest.mark.parametrize("width", [128, 256])
-def test_frames_are_upright_with_square_pixels(tmp_path, quarters, width):
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_frames_are_upright_with_square_pixels(tmp_path, quarters, width, mirrored):
     path = write_video(tmp_path / "a.mp4", drifting(3), "mp4v")
     stored = read_frame(path, 0).repeat(width // 128, axis=1)
     stretch(Path(path), width, 96)
-    turn(Path(path), quarters)
+    turn(Path(path), quarters, mirrored)
     [(_, pixels)] = kept(path)
     assert np.array_equal(read_frame(path, 0), pixels)
-    assert np.abs(pixels - np.rot90(stored, -quarters).astype(int)).mean() < 3
+    assert np.abs(pixels - np.rot90(stored, -quarters)[:, :: -1 if mirrored else 1].astype(int)).mean() < 3
 
 
 @pytest.mark.parametrize("name", ["%03d.avi", "concat:a.avi|a.avi", os.fsdecode(b"caf\xe9.avi"), "a#t=1.avi"])
@@ -120,11 +121,30 @@ def test_recordings_joined_end_to_end_are_not_taken_for_the_first(tmp_path):
     assert reason(path).startswith("its clock jumps back after 3.9 s")
 
 
+def test_an_old_opencv_is_named(tmp_path, monkeypatch):
+    path = write_video(tmp_path / "a.avi", slides(50))
+    monkeypatch.setattr(capture.cv2, "getVersionMajor", lambda: 4)
+    assert reason(path).startswith("videos need OpenCV 5.1 or later")
+
+
+def test_a_failing_disk_raises(tmp_path, monkeypatch):
+    path, take = write_video(tmp_path / "a.mkv", drifting(20)), capture.FileStream.take
+
+    def failing(stream, size):
+        if stream.tell() > Path(path).stat().st_size / 2:
+            raise OSError("the drive is gone")
+        return take(stream, size)
+
+    monkeypatch.setattr(capture.FileStream, "take", failing)
+    with pytest.raises(OSError, match="the drive is gone"):
+        kept(path)
+
+
 def test_other_refusals(tmp_path, monkeypatch):
     (tmp_path / "empty.mp4").touch()
     os.mkfifo(tmp_path / "pipe.mp4")
     assert reason(tmp_path / "empty.mp4") == "the file is empty"
     assert reason(tmp_path / "pipe.mp4") == "it is not a regular file"
     assert reason(tmp_path / "none.mp4") == "the file does not exist"
-    monkeypatch.setattr(video, "MAX_FRAME_PIXELS", 6000)
+    monkeypatch.setattr(capture, "MAX_FRAME_PIXELS", 6000)
     assert reason(write_video(tmp_path / "a.avi", slides(50))).startswith("it is too large, 96 x 64")
