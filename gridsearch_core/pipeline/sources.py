@@ -19,6 +19,7 @@ from ..input.decoder import MAX_FILE_BYTES, PictureSource, decoding, open_file
 from ..input.files import PICTURE_SUFFIXES, is_hidden
 from ..input.locations import scratch_file, suffix_of
 from ..input.pictures import Picture, read_picture
+from ..input.refusals import RAW_SUFFIXES
 from ..plugin import Part, Reading, Source
 from ..plugin.sources import Allowance, OverAllowanceError
 from .registry import Registry
@@ -103,7 +104,7 @@ class Sources:
                 yield from self._inside(part.content, name, inside, wanted, place)
 
     def _is_worth_reading(self, member: str) -> bool:
-        return not is_hidden(member) and suffix_of(member) in PICTURE_SUFFIXES | self.suffixes()
+        return not is_hidden(member) and suffix_of(member) in PICTURE_SUFFIXES | RAW_SUFFIXES | self.suffixes()
 
     def _inside(
         self, content: IO[bytes], name: str, reading: Reading, wanted: Set[str] | None, place: str
