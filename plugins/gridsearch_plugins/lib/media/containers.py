@@ -13,7 +13,7 @@ DAMAGED = "the video is cut off or damaged"
 
 # FFmpeg goes by content, and would follow a playlist to other files and hosts. It also looks behind an ID3 tag.
 SIGNATURES = re.compile(
-    rb"(?P<mp4>\0...(ftyp(?!avi[fs]|hei.|hev.|m[is]f1)|moov|mdat|wide|free|skip))|(?P<matroska>\x1aE\xdf\xa3)"
+    rb"(?P<mp4>\0...(ftyp(?!avi[fs]|crx |hei.|hev.|m[is]f1)|moov|mdat|wide|free|skip))|(?P<matroska>\x1aE\xdf\xa3)"
     rb"|(?P<avi>RIFF....AVI )|(?P<asf>0&\xb2u\x8ef\xcf\x11)|(?P<flv>FLV\x01)"
     rb"|(?P<mpeg>\0\0\x01\xba)|(?P<ts>(G.{187}){3})|(?P<m2ts>(?!ID3)(....G.{187}){3})",
     re.DOTALL,
