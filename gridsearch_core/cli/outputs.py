@@ -34,9 +34,11 @@ class Outputs:
             check_output_path(self.coco, "COCO file", COCO_SIGNATURE, index_path, inputs)
 
     def write(self, results: Results, page: Callable[[], str]) -> None:
-        makers = (
-            (self.csv, lambda: to_csv(results)),
-            (self.coco, lambda: json.dumps(to_coco(results))),
-            (self.html, page),
-        )
-        write_whole({path: make() for path, make in makers if path})
+        texts = {}
+        if self.csv:
+            texts[self.csv] = to_csv(results)
+        if self.coco:
+            texts[self.coco] = json.dumps(to_coco(results))
+        if self.html:
+            texts[self.html] = page()
+        write_whole(texts)

@@ -32,6 +32,9 @@ def parse_edges(place: str, edges: Sequence[str]) -> Box:
     for edge in edges:
         if not _NUMBER.fullmatch(edge):
             raise InputError(f"{place}: {edge!r} in the box is not a plain number of pixels, such as 1024 or 12.5.")
+    # Beside a decimal comma, the point in 1.100 separates thousands.
+    if any("," in edge for edge in edges) and any("." in edge for edge in edges):
+        raise InputError(f"{place}: the box {' '.join(edges)} has both commas and points; use one as the decimal mark.")
     x0, y0, x1, y1 = (float(edge.replace(",", ".")) for edge in edges)
     return x0, y0, x1, y1
 
