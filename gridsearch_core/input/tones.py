@@ -14,7 +14,9 @@ _FAINT = 1 / 16
 # A value is far out if it is this many times the span of the others away from them.
 _FAR = 2
 # The shares at each end that may be far out. The later ones are for sparse content, such as a little ink on paper.
-_TAILS = (0.01, 0.001, 0.0001)
+_TAILS = (0.03, 0.003, 0.0001)
+# Floats beyond 1 have no look that a viewer would give them, so a larger highlight can be set aside.
+_WIDE_TAIL = 0.15
 # The levels that far values keep if they have detail, since they may be a logo.
 _TAIL_LEVELS = 32
 _LEAST_DETAIL = 16
@@ -47,18 +49,21 @@ def tones_of(values: NDArray[Any], opacity: NDArray[Any] | None = None, *, has_p
     is_float = values.dtype.kind == "f"
     if not ordered.size:
         return Tones((0, 1)) if is_float else _SIXTEEN_BITS
-    content = _without_markers(ordered, grid)
-    low, high = _bulk(content, grid)
+    content = _without_markers(_without_markers(ordered, grid), grid)
+    low, high = _bulk(content, grid, (_WIDE_TAIL, *_TAILS) if is_float and _is_outshone(content) else _TAILS)
     below, above = content[content < low], content[content > high]
     # Values well below zero are measurements, which have no customary white.
     black, white = min(low, 0), high if -low > _FAINT * high and low < high else _white(high, is_float)
+    has_lamps = _has_detail(above) and above[-1] > white
+    if has_lamps and high > 0:
+        # Their glow lifts `high` a little, which must not cost two bits.
+        white = min(white, 1.25 * high)
 
     if values.dtype.name == "uint16":
         is_colour, is_widened = values.shape[2] > 1, not (ordered % 257).any()
-        has_lamps = _has_detail(above) and above[-1] > white
         # A viewer shows 14 bits dim, not black, so less evidence is needed to leave them so.
         is_dim = 2**12 <= high < 2**14 and high - low > _FAINT * white
-        is_finished = has_profile or has_lamps or (is_colour and ordered[-1] > white)
+        is_finished = has_profile or (has_lamps and high >= 2**13) or (is_colour and ordered[-1] > white)
         if is_widened or (is_colour and has_lamps) or (is_dim and is_finished):
             return _SIXTEEN_BITS
     elif is_float and low > -_FAINT and _FAINT < content[int(0.9 * content.size)] <= 1 and _is_scene(grid, 0, 1):
@@ -66,7 +71,8 @@ def tones_of(values: NDArray[Any], opacity: NDArray[Any] | None = None, *, has_p
         black, white, above = 0, 1, content[content > 1 + _FAR]
     is_inked = white in (1, 65535) and 0 <= ordered[0] < low - _FAINT * white
     is_paper = is_inked and (low > 0.6 * white or _has_detail(below))
-    if 0 < high - low < _FAINT * (white - black) and not is_paper:
+    is_offset = white == high and high / 2 < low < high and white not in (1, *(2**depth - 1 for depth in _DEPTHS))
+    if is_offset or (0 < high - low < _FAINT * (white - black) and not is_paper):
         black, white = low, high
 
     points = [(black, 0), (white, 255)]
@@ -117,16 +123,24 @@ def _without_markers(ordered: NDArray[np.float64], grid: NDArray[np.float64]) ->
     return ordered[start if drops_least else 0 : stop if drops_most else None]
 
 
-def _bulk(ordered: NDArray[np.float64], grid: NDArray[np.float64]) -> tuple[float, float]:
+def _bulk(ordered: NDArray[np.float64], grid: NDArray[np.float64], tails: tuple[float, ...]) -> tuple[float, float]:
     """The least and the greatest value that is not far out. On a flat ground, what is far out is the picture."""
-    for share in _TAILS:
+    for share in tails:
         count = int(share * ordered.size)
         low, high = ordered[count], ordered[-1 - count]
         if _is_scene(grid, low, high):
             reach = _FAR * (high - low)
             near = ordered[(ordered >= low - reach) & (ordered <= high + reach)]
-            return float(near[0]), float(near[-1])
+            # A highlight that fades out fills all the room that it is given.
+            glows = ordered[-1] > high + _FAR**2 * reach and _has_detail(ordered[ordered > near[-1]])
+            return float(near[0]), float(high if glows else near[-1])
     return float(ordered[0]), float(ordered[-1])
+
+
+def _is_outshone(ordered: NDArray[np.float64]) -> bool:
+    """Whether most values, though no flat ground, are faint beside a greatest one that is beyond 1."""
+    quarter, half, most = (ordered[int(share * ordered.size)] for share in (0.25, 0.5, 1 - _WIDE_TAIL))
+    return bool(ordered[-1] > max(1, most / _FAINT) and quarter < half)
 
 
 def _is_scene(grid: NDArray[np.float64], low: float, high: float) -> bool:

@@ -42,6 +42,19 @@ def test_a_highlight_leaves_the_rest_its_contrast(white, dtype, peak):
     assert levels(values)[20:].std() > 0.8 * GREY.std()
 
 
+@pytest.mark.parametrize(("white", "dtype", "radius"), [(1023, "u2", 3), (4095, "u2", 3), (1, "f4", 9), (300, "f4", 9)])
+def test_a_highlight_that_fades_out(white, dtype, radius):
+    values, (y, x) = scaled(np.tile(GREY, (3, 3)), white, "f8"), np.ogrid[:210, :270]
+    values += 60000 * np.exp(-((x - 30) ** 2 + (y - 30) ** 2) / radius**2 / 2)
+    assert levels(values.astype(dtype))[70:].std() > 0.6 * GREY.std()
+
+
+def test_two_markers_of_missing_data():
+    values = (290 + GREY / 10).astype("f4")
+    values[:5], values[5:10] = 0, -9999
+    assert np.abs(levels(values)[10:] - GREY[10:]).max() <= 2
+
+
 @pytest.mark.parametrize("noise", [0, 0.002])
 @pytest.mark.parametrize("ground", [0.02, 0.95])
 @pytest.mark.parametrize(("white", "dtype"), [(4095, "u2"), (65535, "u2"), (1, "f4")])
