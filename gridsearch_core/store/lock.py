@@ -69,7 +69,8 @@ def locked(folder: Path, timeout: float) -> Iterator[None]:
     try:
         with suppress(OSError):  # only a courtesy to other writers
             holder = f"process {process} on {socket.gethostname()}, thread {threading.current_thread().name}"
-            (folder / HOLDER).unlink(missing_ok=True)  # that of a killed writer may be another user's
+            if (folder / HOLDER).exists():  # that of a killed writer may be another user's
+                (folder / HOLDER).unlink()
             (folder / HOLDER).write_text(holder, "utf-8", "replace")
         yield
     finally:
