@@ -18,7 +18,7 @@ from ..base.errors import GridSearchError
 
 PATIENCE_SECONDS = 5
 _LOOPBACK = "127.0.0.1"
-_LOCAL_SETTINGS = {
+_LOCAL_SETTINGS: dict[str, Any] = {
     # Dask's own value makes malloc hand every picture's buffers back to the system, and fault them in again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
     "distributed.worker.profile.enabled": False,
