@@ -35,6 +35,7 @@ def arrive(folder):
     with Index.open(path) as index:
         report = index.add(photos, prune=True)
         assert report.unchanged == index.ids() == sorted(map(str, photos.glob("*.jpg"))), report
+        assert index.metadata(photos / "scene-01.jpg") == LABELS
     # The page that the other system wrote is recognised as a page, and replaced.
     gridsearch("search", folder / "logos" / "volpek.png", "--index", path, "--html", folder / "results.html")
     gridsearch("verify", "--index", path)
@@ -52,8 +53,8 @@ def search_over_http(folder):
                 hits = client.post("/api/search", files={"image": logo}).raise_for_status().json()["hits"]
         finally:
             server.kill()
-    matches = {hit["id"]: hit["metadata"] for hit in hits if hit["match"]}
-    assert matches[str(folder / "photos" / "scene-01.jpg")] == LABELS, matches
+    matches = [hit["id"] for hit in hits if hit["match"]]
+    assert str(folder / "photos" / "scene-01.jpg") in matches, matches
     print(f"The server at {url} found {len(matches)} matches.")
 
 
