@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from films import drifting, retime, write_video, zero
+from gridsearch_plugins.lib.media import losses
 from gridsearch_plugins.lib.media.frame_samples import kept_frames
 
 from gridsearch_core import PictureError
@@ -52,13 +53,20 @@ def test_a_stream_that_is_cut_off_is_indexed_that_far(tmp_path, suffix, codec):
 
 
 def test_a_transport_stream_may_end_between_frames_but_not_between_a_frames_packets(tmp_path):
-    path = Path(write_video(tmp_path / "a.ts", drifting(14), "mp4v"))
+    path = Path(write_video(tmp_path / "a.ts", drifting(14), "mpg2"))
     data = path.read_bytes()
     packets = [data[at : at + 188] for at in range(0, len(data), 188)]
     starts = [number for number, packet in enumerate(packets) if packet[1:3] == b"\x41\0"]
-    for count, is_cut in [(starts[12] + 3, True), (starts[13], False)]:
+    for count, is_cut in [(starts[10] + 3, True), (starts[12] + 1, True), (starts[13], False)]:
         path.write_bytes(b"".join(packets[:count]))
         assert bool(read(path)[1]) == is_cut
+
+
+@pytest.mark.parametrize("fourcc", ["mp4v", "mpg2"])
+def test_a_frame_that_happens_to_fill_its_last_packet_is_whole(tmp_path, monkeypatch, fourcc):
+    monkeypatch.setattr(losses, "may_end_inside_a_frame", lambda _: True)
+    for count in range(8, 14):
+        assert read(write_video(tmp_path / "a.ts", drifting(count), fourcc))[1] == []
 
 
 def test_a_clock_whose_start_is_lost_gives_no_times(tmp_path):
@@ -66,6 +74,13 @@ def test_a_clock_whose_start_is_lost_gives_no_times(tmp_path):
     zero(path, path.read_bytes().index(b"\x1fC\xb6u") / path.stat().st_size, 0.3)
     with pytest.raises(PictureError, match="damaged"):
         read(path)
+
+
+def test_padding_behind_an_avi_files_index_is_no_damage(tmp_path):
+    path = Path(write_video(tmp_path / "a.avi", FRAMES[:6], "XVID"))
+    data = path.read_bytes() + bytes(5000)
+    path.write_bytes(data[:4] + (len(data) - 8).to_bytes(4, "little") + data[8:])
+    assert read(path)[1] == []
 
 
 def test_long_stills_and_black_uncompressed_frames_are_no_damage(tmp_path):

@@ -9,6 +9,8 @@ from .containers import ASF_PROPERTIES, Container, matroska_element
 
 _CLUSTER, _SEGMENT = 0x1F43B675, 0x18538067
 _TS_PACKETS_AT_ONCE, _TS_PACKETS_AT_END = 50_000, 5000
+# The bytes in a packet with no padding: plain, with flags, and with a reading of the clock.
+_FULL_PAYLOADS = 184, 182, 176
 # A Video CD pads its sound with 20 zeros, and has empty sectors.
 _VCD_PADDING, _VCD_SECTOR = 20, 2324
 
@@ -36,6 +38,8 @@ def _avi(container: Container) -> int | None:
         size = int.from_bytes(chunk[4:8], "little")
         is_open = chunk[:4] == b"RIFF" or (chunk[:4] == b"LIST" and chunk[8:] in (b"movi", b"rec "))
         last, at = at, at + (12 if is_open else 8 + size + size % 2)
+        if chunk[:4] == b"idx1" and container.read(at, 4) != b"RIFF":
+            return None  # the index follows the last frame, and some cameras pad behind it
     return last if at > end + 1 else None
 
 
@@ -112,7 +116,7 @@ def _last_payloads(container: Container) -> Iterator[tuple[bytes, bool]]:
             units[stream].append(packet[5 + packet[4] :] if packet[3] & 0x20 else packet[4:])
     for pieces in units.values():
         if (unit := b"".join(pieces)).startswith(b"\0\0\1"):
-            yield unit, len(pieces[-1]) < 184
+            yield unit, len(pieces[-1]) not in _FULL_PAYLOADS
 
 
 def may_end_inside_a_frame(container: Container) -> bool:

@@ -1,8 +1,10 @@
 """Which stretches of a video are lost to damage, found without decoding it."""
 
 import math
+import re
 from collections.abc import Sequence
 from contextlib import closing, suppress
+from itertools import pairwise
 
 import numpy as np
 
@@ -75,7 +77,13 @@ def _frames_before(container: Container, fault: int) -> int:
 
 
 def _ends_whole(codec: Codec, run: Sequence[Packet], name: str) -> bool:
-    """A whole frame looks the same whatever follows it."""
+    """A whole frame looks the same whatever follows it. MPEG-2 is stricter, but numbers its rows of blocks."""
+    if codec in (CODECS[b"MPG1"], CODECS[b"FMP4"]):
+        return True  # as strict, and with no such numbers: there is no telling
+    if codec == CODECS[b"MPG2"]:
+        height, rows = int.from_bytes(run[0].header[5:7]) & 0xFFF, re.findall(rb"\0\0\x01([\x01-\xaf])", run[-1].data)
+        # Two fields that are stored apart each count from 1.
+        return sum(later != earlier for earlier, later in pairwise([b"", *rows])) * 16 >= height
 
     def last_frame(tail: bytes) -> Array | None:
         with closing(decoder(codec, [*run[:-1], run[-1]._replace(data=run[-1].data + tail)], name)) as capture:
