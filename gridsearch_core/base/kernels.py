@@ -26,7 +26,9 @@ def kernel(function: Function) -> Function:
     There are no bounds checks, and a division by zero gives infinity as in NumPy.
     """
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
-    compiled = numba.njit(**options)(function)
+    # A kernel that another calls is optimized once by itself and once in its caller, and the two round differently.
+    # Unless it is inlined, which of them runs depends on whether the caller was compiled or read from the cache.
+    compiled = numba.njit(forceinline=True, **options)(function)
     with suppress(RuntimeError, OSError):  # no cache folder is writable
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)

@@ -101,3 +101,18 @@ for way in sys.argv[2:]:
     assert run() == (42, False)
     assert in_new_process("file") == ["42 False"]
     assert in_new_process("import", "file") == ["42 True", "42 True"]
+
+
+def test_a_kernel_that_calls_another_gives_the_same_bits_from_the_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    program = """
+import hashlib
+import numpy as np
+from gridsearch_plugins.lib.vision.scale_space import Pyramid, _peaks
+
+found = Pyramid.of(np.random.default_rng(0).integers(0, 256, (600, 800), np.uint8)).peaks(1.5)
+print(hashlib.sha256(found).hexdigest(), len(_peaks.stats.cache_hits))
+"""
+    compiled, read = (subprocess.check_output([sys.executable, "-c", program], text=True).split() for _ in range(2))
+    assert (compiled[1], read[1]) == ("0", "1")
+    assert compiled[0] == read[0]
