@@ -312,6 +312,6 @@ class Index(Reader[Snapshot]):
         with writer.writing(self._latest().snapshot, self._lock_timeout) as writing, Workers(self._threads) as workers:
             self._latest(writing.snapshot)  # another writer may have changed the resolution
             yield Committer(self._pipeline, writing, workers, progress or (lambda _: None))
-        self._has_leftovers = writing.has_leftovers
         if self._searcher:
             self._latest(writing.snapshot)
+        self._has_leftovers = writing.has_leftovers and not writer.delete_leftovers(self.path)

@@ -15,6 +15,12 @@ def possible_holders(name: str) -> list[str]:
     return [name[:at] for at, character in enumerate(name) if character == "#"] if "#" in name else []
 
 
+def as_paths(name: str) -> list[tuple[str, str]]:
+    """The ways to read a name as a path and the rest. A member's name is no path: Windows would turn its slashes."""
+    file, mark, member = name.partition(f"#{MEMBER}=")
+    return [(name, ""), (file, mark + member)] if mark else [(name, "")]
+
+
 def places_in(steps: str) -> list[str]:
     return [unquote(place) for place in steps.split("#")[1:]]
 

@@ -80,10 +80,11 @@ def writing(earlier: Snapshot, timeout: float) -> Iterator["Writer"]:
                     writer.delete_unused_files()
 
 
-def delete_leftovers(folder: Path) -> None:
-    """For when this process has let go of them. If another writer is at work, it is left to that one."""
+def delete_leftovers(folder: Path) -> bool:
+    """For when this process has let go of them. Returns whether all are gone, and waits for no other writer."""
     with suppress(StoreError, OSError), locked(folder, 0):
-        _delete_unused_files(folder)
+        return _delete_unused_files(folder)
+    return False
 
 
 def _delete_unused_files(folder: Path) -> bool:

@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from zipfile import ZipFile
 
 import pytest
 import toys
@@ -115,14 +116,23 @@ def test_commits_get_through_while_threads_keep_searching(index):
     assert not orphans(index.path)
 
 
-def test_the_files_of_removed_pictures_are_gone_once_the_compacted_index_is_closed(index):
-    with index:
-        hits = index.search(toys.dotted(0))
-        index.remove("p0")
-        index.compact()
+def test_the_files_of_removed_pictures_are_gone_when_compact_returns(index):
+    hits = index.search(toys.dotted(0))
+    index.remove("p0")
+    index.compact()
     assert hits
     assert not orphans(index.path)
+    index.close()
     shutil.rmtree(index.path)
+
+
+def test_a_member_of_an_archive_is_named_by_a_relative_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with ZipFile("a.zip", "w") as archive:
+        archive.write(save(tmp_path / "b.png", 1), "deep/b.png")
+    with create(tmp_path / "index") as index:
+        index.add("a.zip", metadata={"a.zip#member=deep/b.png": {"year": 1993}})
+        assert index.metadata("a.zip#member=deep/b.png") == {"year": 1993}
 
 
 def test_a_segment_is_no_larger_than_its_arrays_need(index):
