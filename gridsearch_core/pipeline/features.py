@@ -14,13 +14,14 @@ from ..base.errors import PluginError
 from ..base.forks import no_forks
 from ..input.pictures import Picture
 from ..plugin import Box, Codes, Example, Extractor, Features, Grid, Points, Rows
-from ..plugin.points import pack_points, unpack_points
+from ..plugin.points import NOMINAL_SCALE, pack_points, unpack_points
 from ..store.entries import Entry
 from ..store.pixel_tiles import encode_tiles
 from ..store.postings import MAX_ROWS
 from ..store.records import KEPT_PIXELS, PIXELS, Column, Record, vectors_blob
 from ..store.trained import Learned, Models
 from .contracts import Contract
+from .promises import promised_features, promised_rows
 from .resolution import USUAL_SIDE, fine_features, in_shrunk_copy, in_tiles
 from .stages import Pipeline, Stage
 
@@ -66,7 +67,11 @@ def extract(
 
 def _extracted(stage: Stage[Extractor], is_query: bool, pixels: Array, mask: Array | None) -> Features:
     with no_forks(), stage.running() as extractor:
-        return Contract(stage).features(extractor.extract(pixels, mask, is_query))
+        found = promised_features(stage, extractor.extract(pixels, mask, is_query), is_query)
+    if extractor.tiles and "scale" in stage.words("lacks"):
+        # Tiles and shrunk copies share out the features by scale. At this one, each keeps all that it finds.
+        return replace(found, points=replace(found.points, scale=np.full(len(found), NOMINAL_SCALE, np.float32)))
+    return found
 
 
 def _quantize(pipeline: Pipeline, name: str, vectors: Array, models: Models, is_query: bool) -> Codes:
@@ -89,7 +94,7 @@ def _bundle(
     with stage.running() as regional:
         grid = Grid(*size, regional.cell or max(size))
         rows = regional.bundle(pixels if regional.uses_pixels else None, points, codes, grid)
-        return Contract(stage).rows(rows, points, grid), grid
+        return promised_rows(stage, Contract(stage).rows(rows, points, grid), codes), grid
 
 
 def _columns(pipeline: Pipeline, field: str, rows: Rows, grid: Grid, points: Points | None = None) -> dict[str, Array]:

@@ -8,6 +8,7 @@ from typing import Any, Generic, Literal, TypeVar
 
 from ..base.errors import GridSearchError, PluginError
 from ..plugin import Component, Extractor, Localizer, Quantizer, RegionalFeature, Reranker, Scorer
+from ..plugin.points import FRAME
 from .registry import describe
 from .resolution import USUAL_SIDE, Resolution
 from .sources import Sources
@@ -29,11 +30,16 @@ class Stage(Generic[Kind]):
     def settings(self) -> dict[str, Any]:
         return {"use": self.name, **self.component.model_dump(mode="json")}
 
-    def words(self, method: Literal["needs", "provides"]) -> frozenset[str]:
+    def words(self, method: Literal["needs", "provides", "lacks"]) -> frozenset[str]:
+        """An extractor also provides what it does not lack."""
         with self.running() as component:
             words = getattr(component, method)()
         if not (isinstance(words, set | frozenset) and all(isinstance(word, str) for word in words)):
             raise PluginError(f"The {self} must return a set of strings from '{method}', but returned {words!r}.")
+        if method == "lacks" and not words <= FRAME:
+            raise PluginError(f"The {self} can lack only 'scale' and 'angle', but 'lacks' returned {words!r}.")
+        if method == "provides" and self.kind == "extractor":
+            return (FRAME | words) - self.words("lacks")
         return frozenset(words)
 
     @contextmanager

@@ -34,10 +34,13 @@ class Field:
         model: Model,
         snapshot: View[SegmentReader],
         sizes: Array,
+        lacks: frozenset[str] = frozenset(),
     ) -> None:
         self.name = name
         self.features = regional.features or ""
         """The name of the features that the rows were made from."""
+        self.lacks = lacks
+        """Which of "scale" and "angle" mean nothing in its points, and in a query's."""
         self.quantizer = quantizer
         self.model = model
         self.cell = regional.cell or int(sizes.max(initial=1))

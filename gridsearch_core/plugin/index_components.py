@@ -40,6 +40,10 @@ class Extractor(Component):
     """Set it if each feature describes only its own surroundings. A large picture is then given piece by piece, in
     its full detail. Otherwise it is given whole, shrunk to 800 pixels."""
 
+    def lacks(self) -> set[str]:
+        """Which of "scale" and "angle" its points do not measure. Later stages then ignore those values."""
+        return set()
+
     def identity(self) -> str | None:
         """Load what it needs from outside, such as a model, and name it exactly. Called before any work.
 

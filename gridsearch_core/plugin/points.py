@@ -13,6 +13,11 @@ _ANGLE_STEPS = 256
 _SCALE_STEPS_PER_OCTAVE = 12
 _SCALES = (2 ** (np.arange(128) / _SCALE_STEPS_PER_OCTAVE - 1)).astype(np.float32)
 
+FRAME = frozenset({"scale", "angle"})
+"""What a point has besides its position, and an extractor may lack."""
+NOMINAL_SCALE = 2.0
+"""Of points that have none."""
+
 
 @dataclass(frozen=True)
 class Points:
@@ -20,15 +25,20 @@ class Points:
 
     xy: Array
     """(n, 2)."""
-    scale: Array
-    """(n,): the radius."""
-    angle: Array
-    """(n,): radians from the x axis towards the y axis."""
+    scale: Array = None  # type: ignore[assignment]
+    """(n,): the radius. An extractor that `lacks` it leaves it out, and a constant takes its place."""
+    angle: Array = None  # type: ignore[assignment]
+    """(n,): radians from the x axis towards the y axis. It can be left out likewise."""
     polarity: Array | None = None
     """(n,) bool: the one bit that the extractor has folded out of each vector. It flips under some two-way change of
     appearance, of the extractor's choosing, that leaves the vector as it is. The engine only stores it."""
     shape: Array | None = None
     """(n, 2, 2): a stretch with determinant 1, applied after the scale and the angle."""
+
+    def __post_init__(self) -> None:
+        for name, constant in (("scale", NOMINAL_SCALE), ("angle", 0.0)):
+            if getattr(self, name) is None:
+                object.__setattr__(self, name, np.full(len(self.xy), constant, np.float32))
 
     def __len__(self) -> int:
         return len(self.xy)

@@ -23,11 +23,16 @@ class Example:
     """(h, w, 3) uint8 RGB, of the outline. None for a packet, and for an example that a reranker has built."""
     mask: Array | None = None
     """(h, w) bool: which of `pixels` are the object. None if all are."""
+    number: int | None = None
+    """Which of the user's positive or negative examples it is, from 0. None for one that a reranker has built."""
+    mirrored: bool = False
+    """Whether it is that example flipped left to right. Its pixels, mask and points are all flipped."""
 
 
 @dataclass(frozen=True)
 class Query:
     positives: tuple[Example, ...]
+    """Each distinct example of the user's. With `mirror`, each is followed by its mirror image, here and below."""
     negatives: tuple[Example, ...] = ()
     instances: int = 1
     """How many boxes the user wants in one picture, at most."""
@@ -46,6 +51,7 @@ class Candidate:
     transform: Array | None = None
     """3x3, from the positive example to the picture."""
     example: int = 0
+    """The place of that example in `Query.positives`."""
     pairs: Array | None = None
     """(n, 4): the x and y of each verified match in the example, then in the picture."""
     swapped: bool = False

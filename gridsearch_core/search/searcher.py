@@ -64,7 +64,8 @@ class Searcher(Generic[Viewed]):
             features = stage.component.features or ""
             quantizer = pipeline.features[features].quantizer.component if features else None
             model = self.models.get(features, {})
-            self._fields[name] = Field(name, stage.component, quantizer, model, snapshot, sizes)
+            lacks = pipeline.features[features].extractor.words("lacks") if features else frozenset()
+            self._fields[name] = Field(name, stage.component, quantizer, model, snapshot, sizes, lacks)
 
     def collection(self, where: Where | None = None) -> Collection:
         return Collection(self._fields, self.snapshot, allowed_by(where, self.snapshot), self._read_crops)
@@ -74,7 +75,11 @@ class Searcher(Generic[Viewed]):
         with timings.of("quantize"):
             positives, negatives = (
                 tuple(
-                    make_example(pipeline, self.models, e.outline, e.features, e.pixels, e.mask, e.compact)
+                    replace(
+                        make_example(pipeline, self.models, e.outline, e.features, e.pixels, e.mask, e.compact),
+                        number=e.number,
+                        mirrored=bool(e.to_working[0, 0] < 0),
+                    )
                     for e in side
                 )
                 for side in (request.positives, request.negatives)
