@@ -2,17 +2,20 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from ..base.arguments import ConfigSource, name_of
+from ..base.errors import InputError
 from ..base.results import Box, Transform
 from ..base.system import scratch_folder
 from ..input.decoder import PictureSource
-from ..input.pictures import Picture
+from ..input.working_pixels import Picture, object_box
+from ..search.queries import Examples, ExampleSource, single_example, split_examples
 from .comparison_picture import PANEL_SIDE, draw_matches
 from .index import Index
 from .pictures import read_picture
@@ -36,6 +39,8 @@ class Comparison:
     """From `a` to `b`, if a reranker fitted it."""
     pairs: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 4)), repr=False)
     """The matched points, one a row: x and y in `a`, then in `b`."""
+    example: int = field(default=0, repr=False)
+    """Which of several examples in `a` the previews, `transform` and `pairs` start from."""
 
     @property
     def mirrored(self) -> bool:
@@ -63,8 +68,8 @@ class Comparison:
 
 
 def compare(
-    a: PictureSource,
-    b: PictureSource,
+    a: Examples,
+    b: ExampleSource,
     *,
     box: Box | None = None,
     config: ConfigSource | None = None,
@@ -73,22 +78,37 @@ def compare(
 ) -> Comparison:
     """Look in `b` for the object in `a`, or in its `box`. `mirror` also finds the object's mirror image.
 
+    `a` is one example or several, as in a search. `b` is a picture, or a (picture, box) pair to look only there.
     This searches a temporary index of `b` alone, so the verdict means what it does in `Index.search`.
     """
     plugins = list(plugins) if isinstance(plugins, Iterator) else plugins
-    name_a, name_b = name_of(a, "the first picture"), name_of(b, "the second picture")
-    previews = (
-        read_picture(a, longest=(1, PANEL_SIDE), box=box, margin=_SURROUNDINGS, name=name_a, plugins=plugins),
-        read_picture(b, longest=(1, PANEL_SIDE), name=name_b, plugins=plugins),
-    )
+    if not (examples := split_examples(a, box)):
+        raise InputError("A comparison needs at least one example of the object.")
+    scene, within = single_example(b, None, "The second picture")
+    name_b = name_of(scene, "the second picture")
+    read = partial(read_picture, longest=(1, PANEL_SIDE), plugins=plugins)
+    objects = [
+        read(
+            cast(PictureSource, source),
+            box=object_box(source, place),
+            margin=_SURROUNDINGS,
+            name=name_of(source, "the first picture" if len(examples) == 1 else f"example {number}"),
+        )
+        for number, (source, place) in enumerate(examples, 1)
+    ]
+    preview = read(scene, box=within, name=name_b)
     with (
         scratch_folder() as folder,
         Index.create(folder, config, plugins=plugins) as index,
     ):
-        index.add_image(name_b, b)
-        hits = index.search(a, box, top=1, mirror=mirror)
+        index.add_image(name_b, scene if within is None else read(scene, box=within, name=name_b, longest=None))
+        hits = index.search(examples, top=1, mirror=mirror)
     if not (hits and hits[0].match):
-        return Comparison(previews, False, hits[0].confidence if hits else 0.0)
-    (hit,) = hits
-    pairs = np.asarray(() if hit.pairs is None else hit.pairs, float).reshape(-1, 4)
-    return Comparison(previews, True, hit.confidence, hit.box, hit.transform, pairs)
+        return Comparison((objects[0], preview), False, hits[0].confidence if hits else 0.0)
+    (hit,), (x, y) = hits, preview.origin
+    pairs = np.asarray(() if hit.pairs is None else hit.pairs, float).reshape(-1, 4) + np.array([0, 0, x, y])
+    x0, y0, x1, y1 = hit.box
+    shift = np.array([[1, 0, x], [0, 1, y], [0, 0, 1]])
+    transform = hit.transform and tuple(map(tuple, (shift @ hit.transform).tolist()))
+    previews, found = (objects[hit.example], preview), (x0 + x, y0 + y, x1 + x, y1 + y)
+    return Comparison(previews, True, hit.confidence, found, transform, pairs, hit.example)

@@ -10,7 +10,6 @@ import pydantic
 from ..base.arguments import PathSource, at_least_one, name_of, resolved
 from ..base.errors import InputError, PluginError, QueryError
 from ..base.results import Box
-from ..input.decoder import PictureSource
 from ..input.small_files import read_limited
 from ..pipeline.builder import build_pipeline
 from ..pipeline.contracts import Contract
@@ -18,7 +17,7 @@ from ..pipeline.registry import Registry
 from ..pipeline.stages import Pipeline
 from ..plugin import Model
 from ..search.packets import MAX_FEATURES, Packet, fingerprint_of, packet_length
-from ..search.queries import compact_features, extract_example
+from ..search.queries import ExampleSource, compact_features, extract_example, single_example
 
 _MAX_FILE_BYTES = 64_000_000
 
@@ -75,7 +74,7 @@ class QueryEncoder:
         )
         return file.model_dump_json().encode()
 
-    def encode(self, picture: PictureSource, box: Box | None = None, *, max_bytes: int = 1024) -> bytes:
+    def encode(self, picture: ExampleSource, box: Box | None = None, *, max_bytes: int = 1024) -> bytes:
         """A packet of the object in `picture`, or in its `box`: with as many features as fit."""
         chain = self._pipeline.features[self._features]
         with chain.quantizer.running() as quantizer:
@@ -83,7 +82,8 @@ class QueryEncoder:
         empty, least = packet_length(0, width), packet_length(1, width)
         if at_least_one("max_bytes", max_bytes) < least:
             raise InputError(f"A packet of one feature takes {least} bytes, so {max_bytes} are too few.")
-        example = extract_example(replace(self._pipeline, features={self._features: chain}), picture, box)
+        source, box = single_example(picture, box, "What is encoded")
+        example = extract_example(replace(self._pipeline, features={self._features: chain}), source, box)
         if not (features := example.features[self._features]):
             raise QueryError(f"There are no features in {example.name}: it is too plain or too small to search for.")
         contract, room = Contract(chain.quantizer), min(MAX_FEATURES, (max_bytes - empty) // (least - empty))

@@ -18,13 +18,15 @@ from PIL.JpegImagePlugin import JpegImageFile
 
 from ..base.arguments import name_of
 from ..base.errors import GridSearchError, PictureError, UnknownFormatError
+from ..base.results import Stored
 from .deep_pictures import from_samples
 from .png_files import PngFile
-from .refusals import CAMERA_RAW, RAW_SIGNATURE, UnsupportedError
+from .refusals import CAMERA_RAW, PACKET_SIGNATURE, RAW_SIGNATURE, UnsupportedError
 from .tiff_files import TiffFile
 from .tones import Tones
+from .working_pixels import Picture
 
-PictureSource = str | os.PathLike[str] | bytes | np.ndarray | Image.Image
+PictureSource = str | os.PathLike[str] | bytes | np.ndarray | Image.Image | Picture
 
 # Just under 179 megapixels, where Pillow refuses unless a global setting is changed.
 MAX_PIXELS = 175_000_000
@@ -51,6 +53,10 @@ def open_picture(source: PictureSource, name: str | None) -> Iterator[Image.Imag
             image = source
         elif isinstance(source, np.ndarray):
             image = _from_array(source, name)
+        elif isinstance(source, Picture):
+            image = _from_array(source.pixels, name)
+            if source.mask is not None:
+                image.putalpha(Image.fromarray(source.mask))
         else:
             image = _from_file(stack.enter_context(open_file(source, name)), name)
         _check_size(*image.size, name, MAX_JPEG_PIXELS if isinstance(image, JpegImageFile) else MAX_PIXELS)
@@ -104,8 +110,11 @@ def _check_pillows_limit(image: Image.Image) -> None:
 def open_file(source: object, name: str) -> IO[bytes]:
     if isinstance(source, bytes | bytearray | memoryview):
         return io.BytesIO(source)
+    if isinstance(source, Stored):
+        raise PictureError(name, "only a search of its index can read `Stored`; give `index.preview(id)` instead")
     if not isinstance(source, str | os.PathLike):
-        raise PictureError(name, f"expected a path, bytes, an array or a PIL image, not {type(source).__name__}")
+        kind = type(source).__name__
+        raise PictureError(name, f"expected a path, bytes, an array, a PIL image or a Picture, not {kind}")
     if "\0" in os.fspath(source):
         raise FileNotFoundError
     mode = Path(source).stat().st_mode
@@ -124,6 +133,8 @@ def _from_file(file: IO[bytes], name: str) -> Image.Image:
     file.seek(0)
     head = file.read(4096)
     file.seek(0)
+    if head.startswith(PACKET_SIGNATURE):
+        raise PictureError(name, "it is a packet, which holds no pixels and can only be searched for in its index")
     if head[4:8] == b"ftyp" and head[8:12] in _HEIC_BRANDS and b"avif" not in head[:64]:
         return _from_heic(file, name)
     try:

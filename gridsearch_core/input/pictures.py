@@ -4,10 +4,7 @@ import math
 import struct
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
-import numpy as np
-from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
 from ..base.errors import QueryError, UnknownFormatError
@@ -15,6 +12,7 @@ from ..base.results import Box
 from .colours import eight_bit_converter, flatten
 from .decoder import PictureSource, open_picture
 from .deep_pictures import in_eight_bits
+from .working_pixels import Picture as Picture
 
 Longest = int | tuple[int, int] | Callable[[float, float], float] | None
 """A length, a range, or a function from the width and height of the box to a length."""
@@ -38,24 +36,6 @@ _TURNS = {
 _SWAPS_AXES = (5, 6, 7, 8)
 _REVERSES_X = (2, 3, 7, 8)
 _REVERSES_Y = (3, 4, 6, 7)
-
-
-@dataclass(frozen=True)
-class Picture:
-    """Working pixels, and their place in the upright, full-size picture: full = origin + working / scale."""
-
-    pixels: NDArray[np.uint8]
-    """Height x width x 3, RGB."""
-    mask: NDArray[np.bool_] | None
-    """True where opaque. None if nothing is transparent."""
-    size: tuple[int, int]
-    """Width and height of the upright, full-size picture."""
-    scale: float
-    """Working pixels per full-size pixel."""
-    origin: tuple[float, float]
-    """The corner of `pixels[0, 0]`, in full-size pixels."""
-    box: Box
-    """The requested box, or the whole picture, in working pixels. Not rounded, as the shape of `pixels` is."""
 
 
 def read_picture(

@@ -2,6 +2,7 @@
 
 import re
 
+PACKET_SIGNATURE = b"GSQP"
 CAMERA_RAW = "it is a camera's raw file, which needs developing; export it as JPEG or TIFF"
 RAW_SUFFIXES = frozenset(
     {".3fr", ".arw", ".cr2", ".cr3", ".crw", ".dcr", ".dng", ".erf", ".fff", ".iiq", ".kdc", ".mef", ".mos", ".mrw"}

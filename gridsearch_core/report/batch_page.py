@@ -2,12 +2,15 @@
 
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
-from gridsearch_core import BatchReport, Finding, Hit, Index, Shards
+from gridsearch_core import BatchReport, Finding, Hit, Index, PictureError, Shards, read_picture
+from gridsearch_core.api.batches import ICON_SIDE
 from gridsearch_core.base.screen_time import by_video, finds, in_reading_order, seconds_shown, span
 
 from .markup import document, escaped
-from .page import by_picture, hit_card, query_view, searched
+from .page import by_picture, hit_card, picture_view, searched
 from .wording import (
     CHANGED,
     CUT_SHORT,
@@ -26,7 +29,7 @@ from .wording import (
 
 # A page for a hundred queries must still open, so further matches are rows of text.
 _MOST_CARDS = 24
-_CARD_SIDE, _ICON_SIDE = 440, 128
+_CARD_SIDE = 440
 
 
 def render_batch(index: Index | Shards, report: BatchReport, title: str) -> str:
@@ -55,7 +58,7 @@ def render_batch(index: Index | Shards, report: BatchReport, title: str) -> str:
 
 
 def _text(name: str) -> str:
-    return f"<bdi>{escaped(name)}</bdi>"
+    return f"<bdi>{escaped(str(name))}</bdi>"
 
 
 def _table(rows: Sequence[Sequence[str]], header: Sequence[str] = ()) -> str:
@@ -69,7 +72,13 @@ def _place(hit: Hit) -> str:
 
 
 def _icon(finding: Finding) -> str:
-    return f'<div class="view icon">{query_view(finding.examples[0], None, _ICON_SIDE)}</div>'
+    first, view = finding.examples[0], ""
+    if finding._icon:
+        view = picture_view(finding._icon, None, "The query")
+    elif isinstance(first, Path):
+        with suppress(PictureError):  # a packet has no pixels
+            view = picture_view(read_picture(first, longest=(1, ICON_SIDE)), None, first.name)
+    return f'<div class="view icon">{view}</div>'
 
 
 def _totals(report: BatchReport, anchors: dict[str, str], icons: dict[str, str], columns: int) -> str:

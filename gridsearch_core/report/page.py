@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from gridsearch_core import Box, Hit, Index, PictureError, Shards, read_picture
+from gridsearch_core import Box, Hit, Index, Picture, PictureError, Shards, read_picture
 from gridsearch_core.base.screen_time import finds
 from gridsearch_core.base.system import path_of_any_system
 
@@ -75,18 +75,23 @@ def _section(name: str, heading: str, count: str, note: str, cards: list[str]) -
 </section>"""
 
 
-def query_view(path: Path, box: Box | None, side: int = _THUMBNAIL_SIDE) -> str:
+def _query_view(path: Path, box: Box | None) -> str:
     try:
-        picture = read_picture(path, longest=(1, side))
+        picture = read_picture(path, longest=(1, _THUMBNAIL_SIDE))
     except PictureError as error:
         return _placeholder(error)
+    return picture_view(picture, box, path.name)
+
+
+def picture_view(picture: Picture, box: Box | None, name: str) -> str:
+    """`box` is in the full-size picture, all of which must be shown if there is one."""
     drawing = _shade(picture.size, box) + _rectangle(box) if box else ""
-    return _view(Image.fromarray(picture.pixels), picture.size, drawing, path.name)
+    return _view(Image.fromarray(picture.pixels), picture.size, drawing, name)
 
 
 def _query_card(path: Path, box: Box | None, role: str) -> str:
     return f"""<figure class="{role.lower()}">
-<div class="view">{query_view(path, box)}</div>
+<div class="view">{_query_view(path, box)}</div>
 <figcaption><b>{role}</b> <bdi>{escaped(path.name)}</bdi></figcaption>
 </figure>"""
 

@@ -11,10 +11,11 @@ import xxhash
 
 from ..base.arrays import Array
 from ..base.errors import QueryError
+from ..input.refusals import PACKET_SIGNATURE
 from ..input.small_files import read_limited
 from ..plugin import Model, Points
 
-MAGIC = b"GSQP"
+MAGIC = PACKET_SIGNATURE
 VERSION = 1
 MAX_FEATURES = 4096
 _MAX_BYTES = 2_000_000

@@ -2,9 +2,12 @@
 
 import math
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
+from io import IOBase
+from itertools import islice
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 import xxhash
@@ -15,7 +18,7 @@ from ..base.errors import QueryError
 from ..base.results import Hit, Stored
 from ..base.spelling import on_disk
 from ..input.decoder import PictureSource
-from ..input.pictures import Picture
+from ..input.working_pixels import Picture, object_box
 from ..pipeline.features import extract
 from ..pipeline.stages import Pipeline
 from ..plugin import Box, Candidate, Features
@@ -28,6 +31,7 @@ from .packets import fingerprint_of, packet_bytes, parse_packet
 Given = tuple[PictureSource | Stored, Box | None]
 ExampleSource = PictureSource | Stored | Given
 """A picture, a picture and a box in it, or a packet as bytes or a file."""
+Examples = ExampleSource | Iterable[ExampleSource]
 
 MAX_EXAMPLES = 100
 # Features near the edge of a box describe pixels beyond it, so the extractor sees this share of the box all round.
@@ -53,21 +57,27 @@ class Extracted:
     """One for each time that the user gave it."""
 
 
-def split_examples(given: ExampleSource | Sequence[ExampleSource], box: Box | None = None) -> list[Given]:
-    def is_pair(value: object) -> bool:
-        if not isinstance(value, tuple | list) or len(value) != 2:
-            return False
-        if isinstance(value[1], np.ndarray):
-            return value[1].ndim == 1
-        return value[1] is None or (isinstance(value[1], tuple | list) and not is_pair(value[1]))
+def listed_examples(given: object, most: int | None = None) -> list[Any]:
+    """One example, or up to `most` of any collection of them. Whatever is neither is left for the decoder to refuse."""
+    is_one = isinstance(given, str | bytes | bytearray | memoryview | np.ndarray | Mapping | IOBase | os.PathLike)
+    return list(islice(given, most)) if isinstance(given, Iterable) and not (is_one or _is_pair(given)) else [given]
 
-    several = given if isinstance(given, tuple | list) and not is_pair(given) else [given]
-    examples: list[Given] = [one if is_pair(one) else (one, None) for one in several]  # type: ignore[misc]
-    if len(examples) > MAX_EXAMPLES:
-        raise QueryError(
-            f"A search takes at most {MAX_EXAMPLES} positive and as many negative examples, not {len(examples)}."
-        )
-    examples = [(_as_on_disk(source), place) for source, place in examples]
+
+def _is_pair(value: object) -> bool:
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        return False
+    if isinstance(value[1], np.ndarray):
+        return value[1].ndim == 1
+    return value[1] is None or (isinstance(value[1], tuple | list) and not _is_pair(value[1]))
+
+
+def split_examples(given: Examples, box: Box | None = None) -> list[Given]:
+    """Every picture argument of the API is taken apart here."""
+    several = listed_examples(given, None if isinstance(given, Sized) else MAX_EXAMPLES + 1)
+    if len(several) > MAX_EXAMPLES:
+        count = len(several) if isinstance(given, Sized) else "more"
+        raise QueryError(f"A search takes at most {MAX_EXAMPLES} positive and as many negative examples, not {count}.")
+    examples = [(_checked(one[0]), one[1]) if _is_pair(one) else (_checked(one), None) for one in several]
     if box is None:
         return examples
     if len(examples) != 1 or examples[0][1] is not None:
@@ -75,7 +85,19 @@ def split_examples(given: ExampleSource | Sequence[ExampleSource], box: Box | No
     return [(examples[0][0], box)]
 
 
-def _as_on_disk(source: PictureSource | Stored) -> PictureSource | Stored:
+def single_example(given: Examples, box: Box | None, role: str) -> tuple[PictureSource, Box | None]:
+    """Where there is no index. The decoder refuses `Stored` and packets."""
+    if len(examples := split_examples(given, box)) != 1:
+        raise QueryError(f"{role} must be one picture, or one (picture, box) pair, not {len(examples)}.")
+    return cast(PictureSource, examples[0][0]), examples[0][1]
+
+
+def _checked(source: PictureSource | Stored) -> PictureSource | Stored:
+    """A file is given the spelling that it has on disk."""
+    if isinstance(source, Stored) and not isinstance(source.id, str):
+        raise QueryError(f"Stored takes a picture's id, which is a string, not {type(source.id).__name__}.")
+    if isinstance(source, os.PathLike) and not isinstance(os.fspath(source), str):
+        source = os.fsdecode(source)
     if isinstance(source, str | os.PathLike) and (path := on_disk(Path(source))) != Path(source):
         return path
     return source
@@ -145,7 +167,7 @@ def extract_example(
     mirrored: bool = False,
     read: Callable[..., Picture] | None = None,
 ) -> Extracted:
-    name = name_of(source, "the query")
+    name, box = name_of(source, "the query"), object_box(source, box)
 
     def read_box(within: Box | None) -> Picture:
         return (read or pipeline.sources.read)(source, longest=pipeline.query_longest, box=within, margin=_MARGIN)
