@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from ..base.results import Metadata
 from ..input.locations import has_vanished
@@ -14,6 +15,9 @@ from .file_changes import held_by, is_whole, origins
 class Labelling(dict[str, Metadata]):
     """The metadata of one file's pictures by their place, and under "" of all the others."""
 
+    added: Mapping[tuple[str | None, str], datetime | None] = {}
+    """When the index got them, by the file's digest and the place. A changed file has another digest, and is new."""
+
     @classmethod
     def held_in(cls, entries: Sequence[Entry]) -> "Labelling":
         """A new page or member gets what all the old ones had in common."""
@@ -21,8 +25,14 @@ class Labelling(dict[str, Metadata]):
         common = dict(item for item in first if all(item in entry.metadata.items() for entry in entries))
         return cls({"": common} | {entry.place: entry.metadata for entry in entries})
 
+    def dated_as(self, entries: Sequence[Entry]) -> "Labelling":
+        """Other frames of a video that was whole are as old as it is. The rest of an interrupted file is new."""
+        self.added = {(e.digest, place): e.added for e in entries for place in (e.place, "" if e.parts else e.place)}
+        return self
+
     def of(self, entry: Entry) -> Entry:
-        return replace(entry, metadata=self.get(entry.place, self[""]))
+        added = self.added.get((entry.digest, entry.place), self.added.get((entry.digest, ""), datetime.now(UTC)))
+        return replace(entry, metadata=self.get(entry.place, self[""]), added=added)
 
 
 def set_aside(writer: Writer, files: Iterable[Sequence[Entry]], passed_on: Collection[str] = ()) -> None:

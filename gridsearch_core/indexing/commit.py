@@ -1,6 +1,8 @@
 """From extracted records to a commit."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
 
 from ..base.arrays import Array
 from ..base.results import Progress, ProgressCallback
@@ -8,6 +10,7 @@ from ..pipeline.contracts import same_columns
 from ..pipeline.features import encoded_record
 from ..pipeline.stages import Pipeline
 from ..plugin import Pairs
+from ..store.entries import Entry
 from ..store.manifest import Vocabulary
 from ..store.records import Column, Record, has_descriptors
 from ..store.trained import Models, models_of, pairs_of, trained_arrays
@@ -26,6 +29,7 @@ class Committer:
         self.progress = progress
         self.pairs: Mapping[str, Array] = pairs_of(writer.snapshot)
         self._is_growing = len(writer.snapshot) > 0
+        self._began = datetime.now(UTC)
 
     def reported(self, stage: str, records: Iterable[Record], total: int | None = None) -> Iterator[Record]:
         """`total` is by default the size of the collection."""
@@ -36,7 +40,7 @@ class Committer:
 
     def commit(self, records: Sequence[Record], removed: Sequence[str] = (), to_come: int = 0) -> None:
         """`to_come` is the number of pictures that this run will still add."""
-        snapshot = self.writer.snapshot
+        snapshot, records = self.writer.snapshot, self._dated(records)
         if growth := growth_if_due(self.pipeline, snapshot, records, to_come, self._is_growing):
             gone = {*removed, *(record.entry.id for record in records)}
             self.relearn([*(record for record in snapshot.records() if record.entry.id not in gone), *records], growth)
@@ -45,6 +49,15 @@ class Committer:
             added = vocabulary.added_since + sum(record.rows_of(Column.POINTS) for record in records)
             vocabulary = vocabulary.model_copy(update={"added_since": added})
         self.writer.commit(list(self.encoded(records, models_of(snapshot), vocabulary)), removed, vocabulary)
+
+    def _dated(self, records: Sequence[Record]) -> list[Record]:
+        """What is new counts as added now, and not when it was read, so that a search in between does not lose it."""
+        now = datetime.now(UTC)
+
+        def is_new(entry: Entry) -> bool:
+            return entry.digest is None or (entry.added is not None and entry.added >= self._began)
+
+        return [replace(one, entry=replace(one.entry, added=now)) if is_new(one.entry) else one for one in records]
 
     def relearn(self, records: Sequence[Record], growth: float = 1.0) -> None:
         """Replace the collection by these records, which have descriptors. It is to grow `growth` times as large."""

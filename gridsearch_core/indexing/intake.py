@@ -48,7 +48,8 @@ class Intake:
         before = Labelling(self.returning[name].labels) if name in self.returning else Labelling.held_in(held)
         given = dict.fromkeys(before, self.labels[name]) if name in self.labels else {}
         given |= self._part_labels.get(name, {})
-        return Labelling(before | {place: updated(before.get(place, before[""]), new) for place, new in given.items()})
+        changed = {place: updated(before.get(place, before[""]), new) for place, new in given.items()}
+        return Labelling(before | changed).dated_as(held)
 
     @once
     def _part_labels(self) -> dict[str, dict[str, Metadata]]:

@@ -24,7 +24,7 @@ def read_same_frames(intake: Intake, outdated: Mapping[str, str]) -> dict[str, s
             record = outcome.last if isinstance(outcome, Ended) else outcome
             if (entry := waiting.pop(record.entry.id, None)) is None or entry.digest != record.entry.digest:
                 break
-            intake.keep(replace(record, entry=replace(entry, size=record.entry.size)))
+            intake.keep(replace(record, entry=replace(entry, size=record.entry.size, taken=record.entry.taken)))
             del left[entry.id]
             committer.progress(Progress("reading frames again", len(outdated) - len(left), total))
             intake.commit_if_full(to_come=len(left))

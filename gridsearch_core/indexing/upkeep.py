@@ -16,7 +16,7 @@ from ..base.system import path_of_any_system
 from ..input.locations import is_url, location_of
 from ..store.entries import Entry
 from ..store.records import PIXELS, Record, has_descriptors
-from .absences import without
+from .absences import Labelling, without
 from .commit import Committer
 from .file_changes import held_by, holdings, relabel, renamed
 from .file_records import Ended, Wanted, read_parts, read_single
@@ -67,7 +67,7 @@ def retrain(committer: Committer) -> None:
         if isinstance(fresh := read_single(pipeline, workers, location_of(entry.id), as_one=True), Skipped):
             raise _cannot_retrain([entry.id], f"cannot be read, as {fresh.reason}")
         assert fresh
-        return replace(fresh.last, entry=replace(fresh.last.entry, metadata=entry.metadata))
+        return replace(fresh.last, entry=Labelling.held_in([entry]).dated_as([entry]).of(fresh.last.entry))
 
     def described(pictures: Sequence[int]) -> Iterator[Record]:
         """The parts of files come last, for a file is read from start to end."""

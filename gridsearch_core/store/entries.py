@@ -3,7 +3,9 @@
 import json
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from copy import deepcopy
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from itertools import islice
 from typing import Any, Literal
 
@@ -14,6 +16,7 @@ from ..base.arrays import Array, ranges, starts_of
 from ..base.cache import once
 from ..base.places import MEMBER, PAGE, named
 from ..base.results import Metadata, Span
+from ..base.times import UNKNOWN, clock_and_zone, time_at
 
 Stamp = tuple[int, ...]
 """Three numbers that change when a file does. The first is its size."""
@@ -36,6 +39,10 @@ class Entry:
     """The end of the id, which says where in its file the picture is."""
     parts: int = 1
     """How many pictures the file has, or `UNCOUNTED`. Only the last to be committed says so, and the others have 0."""
+    taken: datetime | None = None
+    """By the camera's clock, with its zone if that was recorded."""
+    added: datetime | None = field(default=None, compare=False, repr=False)
+    """In UTC. It tells of the index's history, and not of the picture, so it makes no two entries differ."""
 
     @property
     def holder(self) -> str:
@@ -99,6 +106,8 @@ def entry_columns(entries: Sequence[Entry]) -> dict[str, Array]:
         "stamps": _stamps([entry.stamp or (-1, 0, 0) for entry in entries]),
         "spans": np.array([entry.span or (-1, -1) for entry in entries], np.float64),
         "parts": np.array([entry.parts for entry in entries], np.int32),
+        "taken": np.array([clock_and_zone(entry.taken) for entry in entries], np.int64),
+        "added": np.array([clock_and_zone(entry.added)[0] for entry in entries], np.int64),
         **_texts("keys", values_by_key),
         **_texts("values", (value for _, value in pairs)),
         "first_values": starts_of(list(values_by_key.values())),
@@ -111,7 +120,8 @@ class Entries:
     """A picture goes by its `number` in the segment."""
 
     def __init__(self, columns: Mapping[str, Array]) -> None:
-        self.columns = columns
+        unknown = np.broadcast_to(np.int64(UNKNOWN), (len(columns["parts"]), 2))
+        self.columns = {"taken": unknown, "added": unknown[:, 0], **columns}
         self._read: dict[int, Entry] = {}
 
     def __len__(self) -> int:
@@ -121,11 +131,14 @@ class Entries:
         """Remembered, for the same few pictures are hits again and again."""
         if number not in self._read:
             (self._read[number],) = self.read([number])
-        return self._read[number]
+        entry = self._read[number]
+        has_tags = list in map(type, entry.metadata.values())  # which whoever gets them could change
+        return replace(entry, metadata=deepcopy(entry.metadata)) if has_tags else entry
 
     def read(self, numbers: Sequence[int] | Array) -> list[Entry]:
         which, columns = np.asarray(numbers, np.int64), self.columns
-        plain = (columns[name][which].tolist() for name in ("sizes", "stamps", "spans", "place_lengths", "parts"))
+        names = ("sizes", "stamps", "spans", "place_lengths", "parts", "taken", "added")
+        plain = (columns[name][which].tolist() for name in names)
         rows = zip(self._text("ids", which), columns["digests"][which], self._metadata(which), *plain, strict=True)
         return [
             Entry(
@@ -137,12 +150,24 @@ class Entries:
                 tuple(span) if span[0] >= 0 else None,
                 name[len(name) - length :],
                 parts,
+                time_at(*taken),
+                time_at(added, 0),
             )
-            for name, digest, metadata, size, stamp, span, length, parts in rows
+            for name, digest, metadata, size, stamp, span, length, parts, taken, added in rows
         ]
 
     def ids(self) -> list[str]:
         return self._text("ids", np.arange(len(self)))
+
+    def files(self) -> list[str]:
+        """Empty for a picture that was added from memory."""
+        rows = zip(self.ids(), self.place_lengths.tolist(), self.file_sizes.tolist(), strict=True)
+        return [name[: len(name) - length] if size >= 0 else "" for name, length, size in rows]
+
+    def times(self, which: Literal["taken", "added"]) -> tuple[Array, Array]:
+        """Each picture's clock and zone, as `clock_and_zone` gives them."""
+        column = self.columns[which]
+        return (column[:, 0], column[:, 1]) if which == "taken" else (column, np.zeros_like(column))
 
     @property
     def place_lengths(self) -> Array:
