@@ -15,10 +15,10 @@ def possible_holders(name: str) -> list[str]:
     return [name[:at] for at, character in enumerate(name) if character == "#"] if "#" in name else []
 
 
-def as_paths(name: str) -> list[tuple[str, str]]:
-    """The ways to read a name as a path and the rest. A member's name is no path: Windows would turn its slashes."""
+def path_and_member(name: str) -> tuple[str, str]:
+    """A member's name must not be resolved with the path, for Windows would turn its slashes round."""
     file, mark, member = name.partition(f"#{MEMBER}=")
-    return [(name, ""), (file, mark + member)] if mark else [(name, "")]
+    return file, mark + member
 
 
 def places_in(steps: str) -> list[str]:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ..base.errors import InputError
-from ..base.places import as_paths, possible_holders
+from ..base.places import path_and_member, possible_holders
 from ..base.results import Metadata
 from ..base.spelling import caseless, composed, tidied
 from .tables import read_table
@@ -153,8 +153,8 @@ def _finder(ids: Collection[str], folders: Sequence[Path]) -> Callable[[str], se
     def find(name: str) -> set[str]:
         if name in ids or not name or "\0" in name:
             return {name} if name in ids else set()
-        forms = [*as_paths(name), *as_paths(name.replace("\\", "/"))]
-        paths = {os.path.realpath(folder / path) + rest for folder in folders for path, rest in dict.fromkeys(forms)}
+        forms = {path_and_member(name), path_and_member(name.replace("\\", "/"))}
+        paths = {os.path.realpath(folder / path) + rest for folder in folders for path, rest in forms}
         exact = {path for path in paths if path in ids}
         return exact or {found for form in {name, *paths} for found in respelt(form)}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from weakref import WeakKeyDictionary
 
 from ..base.errors import InputError
-from ..base.places import as_paths
+from ..base.places import path_and_member
 from ..base.results import Stored
 from ..base.spelling import composed, on_disk
 from ..store.entries import Entry
@@ -27,7 +27,8 @@ def find(snapshot: View[SegmentReader], name: object) -> list[int]:
     def forms() -> Iterator[str]:
         yield given
         if "\0" not in given and not isinstance(name, Stored):  # only now is the disk looked at
-            yield from (os.path.realpath(on_disk(Path(path))) + rest for path, rest in as_paths(given))
+            path, member = path_and_member(given)
+            yield os.path.realpath(on_disk(Path(path))) + member
 
     def named(text: str) -> dict[int, Entry]:
         return snapshot.find_all([text]) or ({} if isinstance(name, Stored) else snapshot.find_all([text], "holder"))
