@@ -31,6 +31,7 @@ def test_compact_leaves_no_trace_of_a_removed_picture(tmp_path, monkeypatch, set
     traces = [b"secret-id", b"secret-key", b"secret-value", record.columns["points/sift"][:8].tobytes()]
     traces += [row.tobytes() for row in record.columns["payload/words"][::10] if len(set(row.tobytes())) > 8]
     traces += [blob()[at : at + 128] for blob in record.blobs.values() for at in (1024, 2048, 4096)]
+    del snapshot, record  # Windows would keep the files that they hold
     index.remove("secret-id")
     before = all_bytes(index)
     assert len(traces) > 20 and all(trace in before for trace in traces)
