@@ -1,7 +1,7 @@
 """All that can be asked of an index without changing it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import compress
 from pathlib import Path
@@ -18,7 +18,8 @@ from ..pipeline.registry import Registry
 from ..pipeline.stages import Pipeline
 from ..search.catalogue import picture_info
 from ..search.filters import value_counts
-from ..search.names import find, require
+from ..search.given_pictures import MAX_GIVEN, search_given
+from ..search.names import Name, checked_names, find, require
 from ..search.queries import ExampleSource, compact_features, read_examples, split_examples
 from ..search.ranking import Timings
 from ..search.searcher import MAX_INSTANCES, Request, Searcher, Viewed
@@ -26,6 +27,8 @@ from ..search.stored_pictures import read_stored
 from ..store.segment_reader import SegmentReader
 from .encoder import QueryEncoder
 from .summary import summary
+
+_TOP = 20
 
 
 class Reader(ABC, Generic[Viewed]):
@@ -124,7 +127,8 @@ class Reader(ABC, Generic[Viewed]):
         query: ExampleSource | Sequence[ExampleSource],
         box: Box | None = None,
         *,
-        top: int = 20,
+        top: int | None = None,
+        ids: Name | Iterable[Name] | None = None,
         negatives: ExampleSource | Sequence[ExampleSource] = (),
         where: Where | None = None,
         instances: int = 1,
@@ -140,8 +144,13 @@ class Reader(ABC, Generic[Viewed]):
         of the pipeline. A packet from a `QueryEncoder`, as bytes or a file, can stand in for any picture, and so can
         `Stored(id)`. `score_maps` gives each hit the scores of its picture's cells.
 
+        `top` is 20 unless `ids` are given. Then each of those pictures gets a hit, and no other does.
+
         An example that is a picture of the index settles the verdict at its own place.
         """
+        names = None if ids is None else checked_names(ids)
+        if top is None:
+            top = _TOP if names is None else MAX_GIVEN * MAX_INSTANCES
         top, instances = at_least_one("top", top), at_least_one("instances", instances, most=MAX_INSTANCES)
         examples = split_examples(query, box), split_examples(() if negatives is None else negatives)
         if not examples[0]:
@@ -150,10 +159,11 @@ class Reader(ABC, Generic[Viewed]):
         with timings.of("extract"):
             self._check_identities(asking := pipeline.for_queries())
             sides = [read_examples(asking, searcher.models, side, mirror, self._read_stored) for side in examples]
-        return self._run(Request(pipeline, sides[0], sides[1], top, instances, where, score_maps, timings), searcher)
+        request = Request(pipeline, sides[0], sides[1], top, instances, where, score_maps, timings, names)
+        return self._run(request, searcher)
 
     def _run(self, request: Request, searcher: Searcher[Viewed]) -> SearchResult:
-        return searcher.search(request)
+        return searcher.search(request) if request.ids is None else search_given(searcher, request, request.ids)
 
     @abstractmethod
     def _refreshed(self, earlier: Viewed) -> Viewed:

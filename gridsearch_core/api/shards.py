@@ -136,7 +136,7 @@ class Shards(Reader[Union]):
     def _run(self, request: Request, searcher: Searcher[Union]) -> SearchResult:
         """If results may be partial, a shard that fails midway is left out and the search starts again."""
         try:
-            return searcher.search(request)
+            return super()._run(request, searcher)
         except ShardError as error:
             union = searcher.snapshot
             others = [member for member in union.members if member.name != error.shard]

@@ -1,11 +1,14 @@
 """Finding pictures of the index by their ids or paths."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
-from ..base.errors import InputError
+import numpy as np
+
+from ..base.arguments import PathSource
+from ..base.errors import InputError, some_of
 from ..base.places import path_and_member
 from ..base.results import Stored
 from ..base.spelling import composed, on_disk
@@ -13,6 +16,9 @@ from ..store.entries import Entry
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
 from .catalogue import in_file_order
+
+Name = PathSource | Stored
+"""An id, or a path. `Stored` is never taken for a path."""
 
 # By segment, the ids and files that are not spelt in the composed form, under that form.
 _uncomposed: WeakKeyDictionary[SegmentReader, dict[str, set[str]]] = WeakKeyDictionary()
@@ -60,6 +66,32 @@ def require(snapshot: View[SegmentReader], name: object) -> list[int]:
         name = name.id if isinstance(name, Stored) else name
         raise InputError(f"There is no picture '{name}' in the index {snapshot.name}.")
     return pictures
+
+
+def checked_names(ids: Name | Iterable[Name]) -> list[Name]:
+    """One or several, as a list that can be read again."""
+    several = ids.ravel().tolist() if isinstance(ids, np.ndarray) else ids
+    names = list(several) if isinstance(several, Iterable) and not isinstance(several, str | bytes) else [several]
+    for wrong in (name for name in names if not isinstance(name, str | os.PathLike | Stored)):
+        raise InputError(f"'ids' takes the ids of pictures, which are strings, and not {wrong!r:.80}.")
+    return names
+
+
+def find_each(snapshot: View[SegmentReader], names: Sequence[Name]) -> tuple[set[int], set[int]]:
+    """The pictures that are named themselves, and those whose files are. Raises InputError for unknown names,
+    unless a shard that may have them is missing."""
+    texts = {name: name.id if isinstance(name, Stored) else os.fspath(name) for name in names}
+    named = snapshot.find_all(texts.values())
+    held = snapshot.find_all(set(texts.values()) - (ids := {entry.id for entry in named.values()}), "holder")
+    known, unknown = ids | {entry.holder for entry in held.values()}, []
+    for name, text in (pair for pair in texts.items() if pair[1] not in known):
+        if not (pictures := find(snapshot, name)):
+            unknown.append(f"'{text}'")
+        (named if len(pictures) == 1 else held).update((picture, snapshot.entry(picture)) for picture in pictures)
+    if unknown and not snapshot.missing:
+        absent = "is no picture" if len(unknown) == 1 else "are no pictures"
+        raise InputError(f"There {absent} {some_of(unknown)} in the index {snapshot.name}.")
+    return set(named), set(held)
 
 
 def require_all(snapshot: View[SegmentReader], names: Sequence[object]) -> list[Entry]:

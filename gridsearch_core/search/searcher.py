@@ -14,13 +14,14 @@ from ..base.results import Hit, ScoreMap, SearchResult, Span
 from ..input.metadata import Where
 from ..pipeline.features import make_example
 from ..pipeline.stages import Pipeline
-from ..plugin import Collection, Field, Query
+from ..plugin import Candidate, Collection, Field, Query
 from ..store.segment_reader import SegmentReader
-from ..store.trained import models_of
+from ..store.trained import Models, models_of
 from ..store.view import View
 from .appearances import appearances
 from .catalogue import Catalogue
 from .filters import allowed_by
+from .names import Name
 from .queries import Extracted, to_hit
 from .ranking import Ranking, Timings
 from .stored_pictures import files_changed, read_crops
@@ -46,15 +47,17 @@ class Request:
     where: Where | None
     score_maps: bool
     timings: Timings
+    ids: Sequence[Name] | None = None
 
 
 class Searcher(Generic[Viewed]):
     """A snapshot, with what every search of it needs."""
 
-    def __init__(self, pipeline: Pipeline, snapshot: Viewed) -> None:
-        self.snapshot = snapshot
+    def __init__(self, pipeline: Pipeline, snapshot: Viewed, models: Models | None = None) -> None:
+        """`models` are those of another searcher with the same vocabulary, which spares preparing them again."""
+        self.pipeline, self.snapshot = pipeline, snapshot
         self.catalogue = Catalogue(snapshot)
-        self.models = models_of(snapshot)
+        self.models = models_of(snapshot) if models is None else models
         self._read_crops = partial(read_crops, pipeline.sources)
         self._sizes = sizes = np.concatenate(
             [np.zeros((0, 2), np.int32), *(part.working_sizes for part in snapshot.segments)]
@@ -120,7 +123,7 @@ class Searcher(Generic[Viewed]):
         """With one frame for each appearance in a video, and at most `instances` places in a picture."""
         spans: Spans = {}
         if any(segment.entries.has_frames for segment in self.snapshot.segments):
-            spans = appearances([one.candidate for one in ranked], self.snapshot.entry)
+            spans = self._appearances([one.candidate for one in ranked])
             ranked = [one for one in ranked if one.candidate.picture in spans]
         boxes: Counter[int] = Counter()
         kept = []
@@ -129,6 +132,9 @@ class Searcher(Generic[Viewed]):
             if boxes[one.candidate.picture] <= instances:
                 kept.append(slot)
         return [ranked[slot] for slot in sorted(kept)], spans
+
+    def _appearances(self, candidates: Sequence[Candidate]) -> Spans:
+        return appearances(candidates, self.snapshot.entry)
 
     def _hit(self, request: Request, one: Judged, spans: Spans) -> Hit:
         picture, example = int(one.candidate.picture), request.positives[one.candidate.example]

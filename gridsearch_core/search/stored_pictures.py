@@ -19,13 +19,13 @@ from ..plugin.sources import Allowance
 from ..store.entries import Entry
 from ..store.pixel_tiles import decode_tiles, encode_tiles, stored_side
 from ..store.records import PIXELS, PREVIEW
-from ..store.segment import Segment
+from ..store.segment import ArraySegment
 from ..store.segment_reader import SegmentReader
 from .changed_files import has_changed
 
 
 class FarSegment(SegmentReader):
-    """A segment on another machine, which has the pictures' files and so reads them itself."""
+    """A segment that reads its pictures itself, as one on another machine must: only there are their files."""
 
     @abstractmethod
     def picture(self, number: int, longest: int, box: Box | None = None, margin: float = 0) -> Picture: ...
@@ -54,7 +54,7 @@ def read_stored(
     scale = scale_for(x1 - x0, y1 - y0, longest)
     if isinstance(segment, FarSegment):
         return segment.picture(number, round(scale * max(x1 - x0, y1 - y0)), box, margin)
-    assert isinstance(segment, Segment)
+    assert isinstance(segment, ArraySegment)
     tiles = _tiles(segment, number)
     if entry.file and not is_url(entry.file):
         if tiles is None:
@@ -83,7 +83,7 @@ def read_crops(
     """`Collection.crops` for one segment."""
     if isinstance(segment, FarSegment):
         return segment.crops(numbers, boxes, longest, grey)
-    assert isinstance(segment, Segment)
+    assert isinstance(segment, ArraySegment)
     tiles_of = lru_cache(1)(lambda number: _tiles(segment, number) or _tiles_from_file(sources, segment, number))
 
     def crop(number: int, box: Box) -> Crop | None:
@@ -97,13 +97,13 @@ def read_crops(
     return list(map(crop, numbers.tolist(), boxes.tolist()))
 
 
-def _tiles(segment: Segment, number: int) -> bytes | None:
+def _tiles(segment: ArraySegment, number: int) -> bytes | None:
     if PIXELS in (names := segment.blob_names(number)):
         return segment.blob(number, PIXELS)
     return encode_tiles(read_picture(segment.blob(number, PREVIEW)).pixels, USUAL_SIDE) if PREVIEW in names else None
 
 
-def _tiles_from_file(sources: Sources, segment: Segment, number: int) -> bytes | None:
+def _tiles_from_file(sources: Sources, segment: ArraySegment, number: int) -> bytes | None:
     """For a picture that was added in format 1, if its file is as it was then."""
     entry, side = segment.entries[number], int(segment.working_sizes[number].max())
     with suppress(PictureError, OSError):

@@ -1,6 +1,7 @@
 """A segment: some pictures' records, turned into a few large arrays and written once."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +22,8 @@ from .segment_reader import Lookup, SegmentReader
 _COUNTS = (Column.TERM, Column.CELL, Column.FEATURE, Column.MASS)
 
 
-def write_segment(folder: Path, records: Sequence[Record], version: int = FORMAT_VERSION) -> SegmentFiles:
+def segment_arrays(records: Sequence[Record], version: int = FORMAT_VERSION) -> dict[str, Array]:
+    """All but the tables of the blobs."""
     entries = [record.entry for record in records]
     arrays: dict[str, Array] = (
         {"entries": np.frombuffer(entries_text(entries), np.uint8)}
@@ -38,6 +40,11 @@ def write_segment(folder: Path, records: Sequence[Record], version: int = FORMAT
         arrays |= {f"{part}/{field}": array for part, array in vars(lists).items()}
         if (payload := f"column/payload/{field}") in arrays:
             arrays[payload] = arrays[payload].take(order, axis=0)
+    return arrays
+
+
+def write_segment(folder: Path, records: Sequence[Record], version: int = FORMAT_VERSION) -> SegmentFiles:
+    arrays = segment_arrays(records, version)
 
     def blobs() -> Iterator[bytes]:
         offset = 0
@@ -61,14 +68,10 @@ def _fields(arrays: Iterable[str]) -> list[str]:
     return _named(arrays, "column/term/")
 
 
-class Segment(SegmentReader):
-    """An open segment. It knows nothing of deletions, so all snapshots can share it."""
+class ArraySegment(SegmentReader):
+    """A segment whose arrays are at hand, in a file or in memory."""
 
-    def __init__(self, folder: Path, files: SegmentFiles) -> None:
-        self.file = OpenFile(folder, files.arrays)
-        self.blob_file = OpenFile(folder, files.blobs) if files.blobs else None
-        arrays = read_arrays(self.file)
-        self._blobs = {name: arrays[f"blob/{name}"] for name in _named(arrays, "blob/")}
+    def __init__(self, arrays: Mapping[str, Array]) -> None:
         self.is_format_1 = "entries" in arrays
         self.entries = Entries(
             entry_columns(parsed_entries(arrays["entries"].tobytes()))
@@ -82,11 +85,6 @@ class Segment(SegmentReader):
             field: InvertedLists(*(arrays[f"{part}/{field}"] for part in ("terms", "offsets", "postings")))
             for field in _fields(arrays)
         }
-        if not all(lists.is_sound(self.starts[Column.TERM.of(field)]) for field, lists in self.lists.items()):
-            raise damaged(self.file.path, "has offsets that point outside it")
-
-    def is_untouched(self) -> bool:
-        return self.file.is_untouched() and (not self.blob_file or self.blob_file.is_untouched())
 
     def lookup(self, field: str, terms: Array, near: Array | None = None) -> Lookup:
         lists = self.lists[field]
@@ -108,6 +106,27 @@ class Segment(SegmentReader):
             return self.payloads(field, np.repeat(numbers, stops - starts), ranges(0 * starts, stops - starts))
         runs = zip(starts.tolist(), stops.tolist(), strict=True)
         return np.concatenate([values[:0], *(values[start:stop] for start, stop in runs)])
+
+    @abstractmethod
+    def blob_names(self, number: int) -> list[str]: ...
+
+    @abstractmethod
+    def blob(self, number: int, name: str) -> bytes: ...
+
+
+class Segment(ArraySegment):
+    """An open segment. It knows nothing of deletions, so all snapshots can share it."""
+
+    def __init__(self, folder: Path, files: SegmentFiles) -> None:
+        self.file = OpenFile(folder, files.arrays)
+        self.blob_file = OpenFile(folder, files.blobs) if files.blobs else None
+        super().__init__(arrays := read_arrays(self.file))
+        self._blobs = {name: arrays[f"blob/{name}"] for name in _named(arrays, "blob/")}
+        if not all(lists.is_sound(self.starts[Column.TERM.of(field)]) for field, lists in self.lists.items()):
+            raise damaged(self.file.path, "has offsets that point outside it")
+
+    def is_untouched(self) -> bool:
+        return self.file.is_untouched() and (not self.blob_file or self.blob_file.is_untouched())
 
     def blob_names(self, number: int) -> list[str]:
         return [name for name, table in self._blobs.items() if table[number, 1]]

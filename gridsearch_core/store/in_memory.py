@@ -1,0 +1,44 @@
+"""Records that are searched where they are, with no file."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..base.arrays import Array
+from .postings import MAX_PICTURES
+from .records import Record
+from .segment import ArraySegment, segment_arrays
+from .segment_reader import SegmentReader
+from .view import View
+
+
+class MemorySegment(ArraySegment):
+    """Of at least one record."""
+
+    def __init__(self, records: Sequence[Record]) -> None:
+        assert len(records) <= MAX_PICTURES
+        super().__init__(segment_arrays(records))
+        self._blobs = [record.blobs for record in records]
+
+    def blob_names(self, number: int) -> list[str]:
+        return list(self._blobs[number])
+
+    def blob(self, number: int, name: str) -> bytes:
+        return self._blobs[number][name]()
+
+
+def view_of(segments: Sequence[SegmentReader], like: View[SegmentReader]) -> View[SegmentReader]:
+    """All pictures of these segments, under the name, pipeline and vocabulary of `like`."""
+    view = View(like.name, like.manifest.model_copy(update={"segments": ()}), segments)
+    view.trained, view.missing = like.trained, like.missing
+    return view
+
+
+def searched_records(segment: SegmentReader, numbers: Array) -> list[Record]:
+    """These pictures without their blobs. A segment on another machine is asked once for each column."""
+    runs = {
+        name: np.split(segment.runs(name, numbers), np.cumsum(starts[numbers + 1] - starts[numbers]))
+        for name, starts in segment.starts.items()
+    }
+    rows = enumerate(zip(segment.entries.read(numbers), segment.working_sizes[numbers].tolist(), strict=True))
+    return [Record(entry, tuple(size), {name: own[n] for name, own in runs.items()}, {}) for n, (entry, size) in rows]
