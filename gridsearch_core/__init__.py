@@ -4,6 +4,7 @@ import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .base.display import Drawn
 from .base.errors import (
     ConfigError,
     DamagedIndexError,
@@ -101,6 +102,7 @@ __all__ = [
 ]
 
 logging.getLogger("gridsearch").addHandler(logging.NullHandler())
+Drawn._draw = lambda result: import_module(".report.notebook", __name__).notebook_html(result)
 
 
 def __getattr__(name: str) -> Any:

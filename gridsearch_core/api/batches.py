@@ -15,8 +15,9 @@ from PIL import Image
 
 from ..base.arguments import at_least_one, name_of, thread_count
 from ..base.cores import usable_cores
+from ..base.display import Drawn
 from ..base.errors import InputError, PictureError, QueryError, ShardError
-from ..base.results import Hit, Progress, ProgressCallback, Skipped, Stored
+from ..base.results import Hit, Progress, ProgressCallback, Record, Skipped, Stored, records_of
 from ..base.screen_time import by_video, pictures_matched, seconds_shown
 from ..input.decoder import PictureSource
 from ..input.files import find_files, is_hidden
@@ -42,7 +43,7 @@ class _Example(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Finding:
+class Finding(Drawn):
     """Where one object appears."""
 
     examples: list[Label]
@@ -72,7 +73,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class BatchReport:
+class BatchReport(Drawn):
     queries: dict[str, Finding]
     """By name."""
     skipped: list[Skipped]
@@ -81,6 +82,10 @@ class BatchReport:
     def hits(self) -> dict[str, list[Hit]]:
         """As `to_csv` and `to_coco` take them."""
         return {name: finding.hits for name, finding in self.queries.items()}
+
+    def to_records(self) -> list[Record]:
+        """A flat dict for each hit of each query, with the columns of the CSV export."""
+        return list(records_of(self.hits))
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -207,10 +212,8 @@ def _find(
 
 
 def _icon(index: Index | Shards, example: _Example) -> Picture | None:
-    """None for a whole file, which a report can read for itself, and for a packet."""
+    """Read now, since a file or an array may change before the report is drawn. None for a packet."""
     source, box = example.given
-    if isinstance(example.label, Path) and box is None:
-        return None
     read = index._read_stored if isinstance(source, Stored) else index._pipeline.sources.read
     with suppress(PictureError):
         return read(cast(PictureSource, source), longest=(1, ICON_SIDE), box=object_box(source, box))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..base.arguments import ConfigSource, name_of
+from ..base.display import Drawn
 from ..base.errors import InputError
 from ..base.results import Box, Transform
 from ..base.system import scratch_folder
@@ -25,7 +26,7 @@ _SURROUNDINGS = 0.35
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class Comparison(Drawn):
     """Coordinates are pixels of the upright, full-size pictures. Without a match there is no box, transform or pair."""
 
     previews: tuple[Picture, Picture] = field(repr=False)

@@ -1,8 +1,11 @@
 """What the public API returns. All of it is plain data, and stays valid after the index is closed."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
+
+from .display import Drawn
 
 if TYPE_CHECKING:
     from .arrays import Array
@@ -37,7 +40,7 @@ class ScoreMap:
 
 
 @dataclass(frozen=True)
-class Hit:
+class Hit(Drawn):
     """One place in one picture. Coordinates are pixels of the upright, full-size pictures."""
 
     id: str
@@ -93,7 +96,50 @@ class Hit:
         }
 
 
-class SearchResult(list[Hit]):
+Record = dict[str, Any]
+"""A hit as a row of a table, for data frames and for the CSV export."""
+
+FINDING_COLUMNS = ("query", "rank", "id", "match", "confidence", "score", "x0", "y0", "x1", "y1")
+_PLACE_COLUMNS = ("video", "time", "start", "end", "file", "page", "member")
+
+
+def columns_of(results: Mapping[Any, Sequence[Hit]]) -> list[str]:
+    """The prefix keeps a metadata key such as `id` apart from the hit's own."""
+    return [
+        *FINDING_COLUMNS,
+        *_PLACE_COLUMNS,
+        *(f"metadata.{key}" for key in _metadata_keys(results)),
+        "is_query",
+        "changed",
+    ]
+
+
+def records_of(results: Mapping[Any, Sequence[Hit]]) -> Iterator[Record]:
+    """One for each hit of each query. All have every column, with None for what they lack."""
+    columns, keys = columns_of(results), _metadata_keys(results)
+    for query, hits in results.items():
+        for rank, hit in enumerate(hits, 1):
+            shown = hit.to_json()
+            found = [query, rank, hit.id, hit.match, shown["confidence"], shown["score"], *shown["box"]]
+            place = [getattr(hit, column) for column in _PLACE_COLUMNS]
+            labels = [copy(hit.metadata.get(key)) for key in keys]
+            yield dict(zip(columns, [*found, *place, *labels, hit.is_query, hit.changed], strict=True))
+
+
+def _metadata_keys(results: Mapping[Any, Sequence[Hit]]) -> list[str]:
+    return sorted({key for hits in results.values() for hit in hits for key in hit.metadata})
+
+
+def note_provenance(hit: Hit, index: str, content: str) -> None:
+    """What a notebook needs to find the hit's picture again. It is no field, so nothing prints or compares it."""
+    object.__setattr__(hit, "_provenance", (index, content))
+
+
+def provenance_of(hit: Hit) -> tuple[str, str] | None:
+    return getattr(hit, "_provenance", None)
+
+
+class SearchResult(list[Hit], Drawn):
     """Matches, then guesses. `timings` holds seconds by stage; `extract` is decoding and feature extraction."""
 
     def __init__(
@@ -105,6 +151,22 @@ class SearchResult(list[Hit]):
         """The shards that were left out, if partial results were asked for."""
         self.complete = complete
         """False if `top` cut matches off."""
+
+    @overload
+    def __getitem__(self, key: SupportsIndex) -> Hit: ...
+    @overload
+    def __getitem__(self, key: slice) -> "SearchResult": ...
+    def __getitem__(self, key: SupportsIndex | slice) -> "Hit | SearchResult":
+        """A slice is a result too, so that it draws itself."""
+        if not isinstance(key, slice):
+            return super().__getitem__(key)
+        hits = super().__getitem__(key)
+        has_all = sum(hit.match for hit in hits) == sum(hit.match for hit in self)
+        return SearchResult(hits, self.timings, self.missing, self.complete and has_all)
+
+    def to_records(self, query: str | None = None) -> list[Record]:
+        """A flat dict for each hit, with the columns of the CSV export. `query` fills the column of that name."""
+        return list(records_of({query: self}))
 
     def to_json(self) -> dict[str, Any]:
         missing = {"missing": self.missing} if self.missing else {}

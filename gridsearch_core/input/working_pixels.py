@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from ..base.display import Drawn
 from ..base.results import Box
 
 
 @dataclass(frozen=True)
-class Picture:
+class Picture(Drawn):
     """Working pixels, and their place in the upright, full-size picture: full = origin + working / scale."""
 
     pixels: NDArray[np.uint8]

@@ -8,18 +8,17 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from gridsearch_core import Hit
-from gridsearch_core.base.results import place_json
+from gridsearch_core.base.results import FINDING_COLUMNS, columns_of, place_json, records_of
 
 from .wording import printable
 
 Results = Mapping[str, Sequence[Hit]]
 """The hits of each query, best first, by the query's name."""
 
-_COLUMNS = "query,rank,id,match,confidence,score,x0,y0,x1,y1,video,time,start,end,file,page,member"
 _COCO_INFO = {"description": "Found by gridsearch"}
 # Without a byte-order mark, Excel reads UTF-8 in the system's code page.
 _MARK = "\ufeff"
-CSV_SIGNATURE = _MARK + _COLUMNS.partition(",video")[0]
+CSV_SIGNATURE = _MARK + ",".join(FINDING_COLUMNS)
 COCO_SIGNATURE = json.dumps({"info": _COCO_INFO}).removesuffix("}")
 
 _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?", re.ASCII)
@@ -29,32 +28,10 @@ _FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff2
 
 def to_csv(results: Results) -> str:
     """One row for each hit, guesses included. Write it as UTF-8, and leave its line ends alone."""
-    keys = sorted({key for hits in results.values() for hit in hits for key in hit.metadata})
     text = io.StringIO()
     table = csv.writer(text)
-    table.writerow(map(_cell, [*_COLUMNS.split(","), *(f"metadata.{key}" for key in keys), "is_query", "changed"]))
-    for query, hits in results.items():
-        for rank, hit in enumerate(hits, 1):
-            shown = hit.to_json()
-            found = [query, rank, hit.id, hit.match, shown["confidence"], shown["score"], *shown["box"]]
-            table.writerow(
-                map(
-                    _cell,
-                    [
-                        *found,
-                        hit.video,
-                        hit.time,
-                        hit.start,
-                        hit.end,
-                        hit.file,
-                        hit.page,
-                        hit.member,
-                        *map(hit.metadata.get, keys),
-                        hit.is_query,
-                        hit.changed,
-                    ],
-                )
-            )
+    table.writerow(map(_cell, columns_of(results)))
+    table.writerows(map(_cell, record.values()) for record in records_of(results))
     return _MARK + text.getvalue()
 
 
