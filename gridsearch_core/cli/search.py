@@ -41,10 +41,21 @@ def search(
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="Only pictures with this metadata. May be repeated."),
     ] = None,
+    ids: Annotated[
+        list[str] | None,
+        typer.Option("--id", metavar="ID", help="Give a verdict on this picture, and no others. May be repeated."),
+    ] = None,
+    id_files: Annotated[
+        list[Path] | None,
+        typer.Option("--ids", metavar="FILE", readable=False, help="As --id, for each line of this file."),
+    ] = None,
     top: Annotated[
         int | None,
         typer.Option(
-            min=1, metavar="N", help="The most hits to show.", show_default=f"{_TOP}; for a folder, every match"
+            min=1,
+            metavar="N",
+            help="The most hits to show.",
+            show_default=f"{_TOP}; with ids, all; for a folder, every match",
         ),
     ] = None,
     instances: Annotated[int, typer.Option(min=1, metavar="N", help="The most hits in one picture.")] = 1,
@@ -62,6 +73,7 @@ def search(
 ) -> None:
     """Find the indexed pictures and videos that contain an object, or each of a folder of objects."""
     from gridsearch_core import search_batch
+    from gridsearch_core.input.id_lists import read_ids
     from gridsearch_core.report.batch_page import render_batch
     from gridsearch_core.report.page import render_page
 
@@ -77,9 +89,13 @@ def search(
         if not len(index):
             raise InputError(f"The index {', '.join(indexes)} holds no pictures.")
         for own in (None, *index.folders):
-            outputs.check(own, [*pictures, *negatives])
+            outputs.check(own, [*pictures, *negatives, *(id_files or [])])
         wanted = _conditions(where, index) if where else None
         options: dict[str, Any] = {"where": wanted, "instances": instances, "mirror": mirror, "config": config}
+        if ids or id_files:
+            options["ids"] = [*(ids or []), *(name for file in id_files or [] for name in read_ids(file, index))]
+        elif not folder:
+            top = top or _TOP
         if folder:
             with progress_bar() as show:
                 report = search_batch(index, folder, top=top, progress=show, **options)
@@ -90,7 +106,7 @@ def search(
                 outputs.write(results := report.hits, lambda: render_batch(index, report, str(folder)))
         else:
             with spinner("Searching"):
-                hits = index.search(examples, negatives=unwanted, top=top or _TOP, **options)
+                hits = index.search(examples, negatives=unwanted, top=top, **options)
                 results = {pictures[0].stem: hits}
                 outputs.write(results, lambda: render_page(index, hits, examples, unwanted, hits.complete))
 

@@ -51,7 +51,7 @@ def read_table(path: Path, *, required: Sequence[str], telling: Sequence[str] = 
 
     `telling` are further lower-case names, of which the header has at least one. A title above it is left out.
     """
-    text = io.StringIO(_read_text(path), newline="")
+    text = io.StringIO(read_text(path), newline="")
     required = [name.lower() for name in required]
     header = _find_header(list(islice(text, _MOST_LINES_ABOVE)), required, telling)
     text.seek(0)
@@ -74,7 +74,7 @@ def read_table(path: Path, *, required: Sequence[str], telling: Sequence[str] = 
     return rows
 
 
-def _read_text(path: Path) -> str:
+def read_text(path: Path) -> str:
     try:
         return read_limited(path, MAX_TABLE_BYTES, InputError).decode("utf-8-sig")
     except UnicodeDecodeError as error:

@@ -55,7 +55,8 @@ class SearchForm(_Form):
     negative_box: list[str] = Field([], description="As `box`, for each `negative`.")
     stored: list[str] = Field([], description=f"Pictures of the index as examples, each as JSON: {_STORED}.")
     stored_negative: list[str] = Field([], description="As `stored`, for what not to find.")
-    top: int = Field(20, ge=1)
+    top: int | None = Field(None, ge=1, description="The most hits: 20, or with `ids` all.")
+    ids: list[str] = Field([], description="A JSON array of ids. Each of those pictures gets a hit, and no other does.")
     where: str = Field("", description=WHERE)
     instances: int = Field(1, ge=1, description="The most hits in one picture.")
     mirror: bool = False
@@ -73,6 +74,13 @@ class SearchForm(_Form):
             _with_boxes(files[count:], self.negative_box, "negative_box", "negative")
             + [_stored(text, service) for text in self.stored_negative],
         )
+
+    def given(self, limits: Limits) -> list[Stored] | None:
+        """The pictures of all `ids` fields."""
+        names = dict.fromkeys(name for text in self.ids for name in _json_strings(text, "ids"))
+        if len(names) > limits.top:
+            raise InputError(f"'ids' may have at most {limits.top:,} ids, not {len(names):,}.")
+        return list(map(Stored, names)) if self.ids else None
 
     def preset(self, service: Service) -> str | None:
         """The engine would take any other name for a file."""
@@ -135,6 +143,13 @@ def json_object(text: str, field: str) -> dict[str, Any] | None:
         if isinstance(value := json.loads(text), dict):
             return value
     raise InputError(f"'{field}' must be a JSON object, not '{text}'.")
+
+
+def _json_strings(text: str, field: str) -> list[str]:
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(text), list) and all(isinstance(each, str) for each in value):
+            return value
+    raise InputError(f"""'{field}' must be a JSON array of strings, such as ["sku-17"], not '{text[:200]}'.""")
 
 
 def conditions(where: str) -> dict[str, Any] | None:

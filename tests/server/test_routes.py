@@ -35,6 +35,7 @@ def test_every_option_reaches_the_index(serve, index, monkeypatch):
     ((query, options),) = calls
     plain = [(getattr(source, "id", source), box) for source, box in query + options.pop("negatives")]
     assert plain == [(b"one", None), (b"two", (1, 2, 3, 4)), ("a", (0, 0, 9, 9)), (b"three", (5, 6, 7, 8)), ("b", None)]
+    assert options.pop("ids") is None
     assert options == {"top": 7, "where": None, "instances": 3, "mirror": True, "config": "quick", "score_maps": False}
 
 

@@ -13,6 +13,7 @@ from ..forms import CompareForm, PictureForm, SearchForm, at_most, conditions, o
 from ..responses import Json, detailed_json, jpeg
 from ..service import Searching
 
+_TOP = 20
 _UPRIGHT_SIZE = 1600
 
 router = APIRouter()
@@ -21,12 +22,14 @@ router = APIRouter()
 @router.post("/search", response_model=schemas.Hits | schemas.Coco, responses=schemas.content("text/csv"))
 def search(form: Annotated[SearchForm, File()], service: Searching) -> Response:
     """The places where the index's pictures show an object, best first."""
-    top, where, preset = at_most("top", form.top, service.limits.top), conditions(form.where), form.preset(service)
+    ids, where, preset = form.given(service.limits), conditions(form.where), form.preset(service)
+    top = at_most("top", form.top or _TOP, service.limits.top) if form.top or ids is None else None
     positives, negatives = form.examples(service)
     hits = service.index.search(
         positives,
         negatives=negatives,
         top=top,
+        ids=ids,
         where=where,
         instances=form.instances,
         mirror=form.mirror,
