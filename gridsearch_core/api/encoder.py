@@ -33,6 +33,7 @@ class _File(pydantic.BaseModel):
     fingerprint: str
     pipeline: dict[str, Any]
     versions: dict[str, int]
+    code: dict[str, str] = {}
     model: dict[str, _Array]
 
 
@@ -62,6 +63,7 @@ class QueryEncoder:
         pipeline = build_pipeline(file.pipeline, Registry(plugins), name)
         if pipeline.versions() != file.versions:
             raise PluginError(f"Cannot use {name}: it was exported with other versions of its components.")
+        pipeline.check_code(file.code, name)
         return cls(pipeline, model)
 
     def to_bytes(self) -> bytes:
@@ -70,6 +72,7 @@ class QueryEncoder:
             fingerprint=self._fingerprint.hex(),
             pipeline=self._pipeline.settings(),
             versions=self._pipeline.versions(),
+            code=self._pipeline.code(),
             model={key: _Array(dtype=a.dtype.str, shape=a.shape, data=a.tobytes()) for key, a in self._model.items()},
         )
         return file.model_dump_json().encode()

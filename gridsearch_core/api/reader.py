@@ -118,6 +118,7 @@ class Reader(ABC, Generic[Viewed]):
     def query_encoder(self, config: ConfigSource | None = None) -> QueryEncoder:
         """For clients. Its packets are good until the index relearns. `config` swaps the search half."""
         pipeline, models = self._pipeline_for(config), self._latest().models
+        pipeline.check_code(self._manifest.code, f"the index {self._name}")
         if (features := compact_features(pipeline)[0]) not in models:
             raise StoreError(f"The index {self._name} has learned nothing to encode with: add pictures first.")
         return QueryEncoder(pipeline, models[features])
@@ -177,6 +178,7 @@ class Reader(ABC, Generic[Viewed]):
         return read_stored(self._pipeline.sources, *self._locate(name), **options)
 
     def _check_identities(self, pipeline: Pipeline) -> None:
+        pipeline.check_code(self._manifest.code, f"the index {self._name}")
         for features, identity in pipeline.identities().items():
             if identity != (stored := self._manifest.identities.get(features)):
                 raise PluginError(

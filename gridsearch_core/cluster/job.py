@@ -50,7 +50,7 @@ class Job:
 
     @classmethod
     def of(cls, staging: Path, manifest: Manifest, plugins: Sequence[object]) -> "Job":
-        bare = Manifest(config=manifest.config, versions=manifest.versions, identities=manifest.identities)
+        bare = Manifest(**manifest.model_dump(include={"config", "versions", "identities", "code"}))
         modules = [plugin.__name__ for plugin in plugins if isinstance(plugin, ModuleType)]
         files = {plugin: digest_of(plugin) for plugin in plugins if isinstance(plugin, Path)}
         return cls(staging, version(DISTRIBUTION), bare, modules, files, HUNG_SECONDS)
@@ -78,6 +78,7 @@ def _checked_pipeline(job: Job) -> Pipeline:
         registry = Registry([*map(import_module, job.modules), *job.files])
         pipeline = build_pipeline(job.manifest.config, registry, "the index's pipeline")
         identities = pipeline.identities()
+        pipeline.check_code(job.manifest.code, "the index")
     except Exception as error:
         raise UnfitError(f"it cannot load the pipeline ({describe(error)})") from error
     for difference in (

@@ -104,7 +104,7 @@ class _Builder:
             elif others := [other.kind for other in self.registry.offers if other.name == name]:
                 hint = f"; '{name}' is among the {others[0].replace('_', ' ')}s"
             self.fail(key, f"{problem}; the known ones are {choices}{self.registry.failures() or hint}")
-        return Stage(kind, name, self.section(offer.value, options, key))
+        return Stage(kind, name, self.section(offer.value, options, key), offer.code)
 
     def named(self, section: Mapping[str, Any], key: str) -> dict[str, Any]:
         for name in section:

@@ -8,7 +8,7 @@ import sys
 import traceback
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -23,6 +23,7 @@ from ..base.installation import DISTRIBUTION
 from ..base.results import ComponentInfo
 from ..plugin import Extractor, Localizer, Quantizer, RegionalFeature, Reranker, Scorer, Source
 from ..plugin.hookspecs import PROJECT, Hooks
+from .code_digests import SAME_CODE, code_digest
 
 KINDS: dict[str, type] = {
     "extractor": Extractor,
@@ -36,6 +37,7 @@ KINDS: dict[str, type] = {
 }
 STAGES = [kind for kind in KINDS if kind not in ("source", "preset")]
 """The kinds that a pipeline names."""
+STORED_KINDS = ("extractor", "quantizer", "regional_feature")
 _HOOKS = [f"gridsearch_{kind}s" for kind in KINDS]
 _OPTIONAL_METHODS = ("needs", "provides", "sample_size", "shortlist")
 
@@ -46,6 +48,8 @@ class Offer:
     name: str
     origin: str
     value: Any
+    code: str | None = None
+    """The digest of its code, if it comes from a loose file and shapes what is stored."""
 
     def answers_to(self, name: str) -> bool:
         return name in (self.name, f"{self.origin}:{self.name}")
@@ -100,12 +104,35 @@ def _offers_of(plugin: object, origin: str) -> list[Offer]:
     return offers
 
 
-def _run_file(path: Path) -> ModuleType:
+def _with_code(offer: Offer, module: object, source: bytes) -> Offer:
+    if offer.kind not in STORED_KINDS:
+        return offer
+    # A class that a function makes is found by way of the hook.
+    name = offer.value.__name__
+    code = code_digest(source, name if vars(module).get(name) is offer.value else f"gridsearch_{offer.kind}s")
+    same = getattr(module, SAME_CODE, {})
+    for _ in same:
+        code = same.get(code, code)
+    return replace(offer, code=str(code))
+
+
+def _loose_source(plugin: object) -> bytes | None:
+    """Of a module that is one file. A package answers for its `version`s, and a script holds more than the plugin."""
+    if not isinstance(plugin, ModuleType) or plugin.__package__ or plugin.__name__ == "__main__":
+        return None
+    if not (plugin.__spec__ and (file := Path(plugin.__spec__.origin or "")).suffix == ".py" and file.is_file()):
+        return None
+    # It runs the code that it was loaded with, until a reload gives it a new spec.
+    source: bytes = vars(plugin.__spec__).setdefault("gridsearch_source", file.read_bytes())
+    return source
+
+
+def _run_file(path: Path, source: bytes) -> ModuleType:
     """Afresh each time, so that an edit counts. The prefix keeps a file such as `json.py` from hiding a module."""
     module = ModuleType("gridsearch_file_" + re.sub(r"\W", "_", path.stem))
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # where dataclasses, pydantic and numba's cache look for it
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    exec(compile(source, path, "exec"), vars(module))
     return module
 
 
@@ -147,7 +174,11 @@ class Registry:
         if file:
             origin = str(file) if file.name in self._passed_in else file.name
         try:
-            self.offers += _offers_of(_run_file(file) if file else plugin, origin)
+            if file:
+                plugin = _run_file(file, text := file.read_bytes())
+            source = text if file else _loose_source(plugin)
+            offers = _offers_of(plugin, origin)
+            self.offers += [_with_code(offer, plugin, source) for offer in offers] if source else offers
         except (Exception, SystemExit) as error:
             raise PluginError(f"The plugin {origin} cannot be loaded: {describe(error, file)}.") from error
         return origin

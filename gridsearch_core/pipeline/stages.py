@@ -9,6 +9,7 @@ from typing import Any, Generic, Literal, TypeVar
 from ..base.errors import GridSearchError, PluginError
 from ..plugin import Component, Extractor, Localizer, Quantizer, RegionalFeature, Reranker, Scorer
 from ..plugin.points import FRAME
+from .code_digests import SAME_CODE
 from .registry import describe
 from .resolution import USUAL_SIDE, Resolution
 from .sources import Sources
@@ -23,6 +24,8 @@ class Stage(Generic[Kind]):
     kind: str
     name: str
     component: Kind
+    code: str | None = None
+    """As in `Offer`."""
 
     def __str__(self) -> str:
         return f"{self.kind.replace('_', ' ')} '{self.name}'"
@@ -120,6 +123,19 @@ class Pipeline:
     def versions(self) -> dict[str, int]:
         stages = [*(stage for chain in self.features.values() for stage in chain.stages()), *self.fields.values()]
         return {str(stage): stage.component.version for stage in stages}
+
+    def code(self) -> dict[str, str]:
+        return {str(stage): stage.code for stage in self.stages() if stage.code}
+
+    def check_code(self, recorded: Mapping[str, str], user: str) -> None:
+        """`user` names what was made with the `recorded` code."""
+        if edited := {name: code for name, code in self.code().items() if recorded.get(name, code) != code}:
+            same = {code: recorded[name] for name, code in edited.items()}
+            raise PluginError(
+                f"The code of the {' and the '.join(edited)} has been edited since {user} was made, and old and new "
+                "features must not mix: undo the edit, or index the pictures again in a new folder. If the edit "
+                f"changes nothing that is stored, end the plugin's file with {SAME_CODE} = {same}, or add to that dict."
+            )
 
     def identities(self) -> dict[str, str]:
         found = {}

@@ -54,6 +54,8 @@ class Manifest(BaseModel, frozen=True):
     """The `version` of each component that shaped the stored data."""
     identities: dict[str, str] = {}
     """What the extractors loaded from outside, by the name of their features."""
+    code: dict[str, str] = {}
+    """A digest of the code of each of those components that came from a loose file."""
     vocabulary: Vocabulary = Vocabulary()
     segments: tuple[SegmentFiles, ...] = ()
     absent: StoredFile | None = None
@@ -69,7 +71,7 @@ class Manifest(BaseModel, frozen=True):
             {**each.at_resolution({"size": None}).config, "": (each.versions, each.identities)}
             for each in (self, other)
         )
-        return mine == theirs
+        return mine == theirs and self._has_code_of(other)
 
     def at_resolution(self, settings: Mapping[str, Any]) -> "Manifest":
         index = {key: value for key, value in self.config.get("index", {}).items() if key not in ("size", "detail")}
@@ -78,7 +80,12 @@ class Manifest(BaseModel, frozen=True):
     def mismatch(self, other: "Manifest") -> str | None:
         """What `other` has that keeps the two from being merged or searched as one, such as "another vocabulary"."""
         mine, theirs = self._encoding(), other._encoding()
+        if not self._has_code_of(other):
+            return "other code in a component from a plugin's file"
         return next((phrase for phrase in mine if mine[phrase] != theirs[phrase]), None)
+
+    def _has_code_of(self, other: "Manifest") -> bool:
+        return all(other.code.get(component, code) == code for component, code in self.code.items())
 
     def _encoding(self) -> dict[str, object]:
         return {
