@@ -44,6 +44,7 @@ if TYPE_CHECKING:
     from .input.pictures import Picture, pixel_count
     from .pipeline.config import check_config
     from .pipeline.details import ComponentDetails, component_details
+    from .pipeline.precomputed import Precomputed
     from .pipeline.registry import list_components
     from .pipeline.schema import pipeline_schema
 
@@ -53,6 +54,7 @@ _LAZY = [
     "input.pictures",
     "pipeline.config",
     "pipeline.details",
+    "pipeline.precomputed",
     "pipeline.registry",
     "pipeline.schema",
 ]
@@ -80,6 +82,7 @@ __all__ = [
     "PictureInfo",
     "PictureSource",
     "PluginError",
+    "Precomputed",
     "Progress",
     "ProgressCallback",
     "QueryEncoder",

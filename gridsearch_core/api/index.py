@@ -2,9 +2,10 @@
 
 import gc
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -25,24 +26,26 @@ from ..indexing.commit import Committer
 from ..indexing.file_changes import Names, labelled, relabel
 from ..indexing.intake import Extraction, Intake
 from ..indexing.local_extraction import LocalExtraction
+from ..indexing.memory_records import Item
 from ..indexing.pairs import PairsSource, read_pairs
 from ..indexing.same_frames import read_same_frames
+from ..indexing.stream import Stream
 from ..indexing.sync import sync
 from ..indexing.workers import Workers
 from ..input.decoder import PictureSource
 from ..input.files import Found, find_files
 from ..input.locations import location_of
-from ..input.metadata import MetadataSource, metadata_by_id, plain_metadata
+from ..input.metadata import MetadataSource, metadata_by_id
 from ..pipeline.config import differences, load_pipeline
 from ..pipeline.config_files import preset_behind
-from ..pipeline.features import extracted_record
+from ..pipeline.precomputed import Precomputed
 from ..pipeline.registry import Registry
 from ..pipeline.resolution import USUAL_SIDE
 from ..search.names import require_all
 from ..store import copies, writer
-from ..store.entries import Entry
 from ..store.manifest import Manifest
 from ..store.snapshot import Snapshot
+from ..store.trained import models_of
 from .reader import Reader
 
 
@@ -182,17 +185,28 @@ class Index(Reader[Snapshot]):
             )
             return sync(intake, found, prune, self._extraction(intake, cluster, found))
 
-    def add_image(self, picture_id: str, image: PictureSource, metadata: Metadata | None = None) -> None:
+    def add_image(self, picture_id: str, image: PictureSource | Precomputed, metadata: Metadata | None = None) -> None:
         """Add one picture under your own id, or replace the one that has it. The index keeps its pixels."""
-        if not isinstance(picture_id, str) or not picture_id:
-            raise InputError(f"An id must be a string that is not empty, not {picture_id!r}.")
-        metadata = plain_metadata({} if metadata is None else metadata)
-        self._check_identities(self._pipeline)
-        self._latest()
-        picture = self._pipeline.sources.read(image, longest=self._pipeline.resolution.longest, name=picture_id)
-        record = extracted_record(self._pipeline, Entry(picture_id, picture.size, metadata=metadata), picture)
-        with self._committing() as committer:
-            committer.commit([record])
+        with self._stream(self._lock_timeout) as stream:
+            stream.add([(picture_id, image, metadata)], lambda _: None, skips=False)
+
+    def add_images(self, items: Iterable[Item], *, progress: ProgressCallback | None = None) -> AddReport:
+        """`add_image` for each (id, picture) or (id, picture, metadata), on all cores and with batched commits.
+
+        `items` is read on the caller's thread, a little ahead. A bad item is listed in the report, and the rest go on.
+        If `items` raises, all before that is committed, and the exception reaches the caller.
+        """
+        if isinstance(items, str | bytes | Mapping) or not (
+            isinstance(items, Iterable) or hasattr(items, "__getitem__")
+        ):
+            raise InputError(
+                f"'items' must give (id, picture, metadata) one by one, and not be {type(items).__name__}."
+            )
+        # A busy index refuses now. Later commits wait their turn however long, or items already taken would be lost.
+        with self._committing():
+            pass
+        with self._stream(timeout=-1) as stream:
+            return stream.add(items, progress or (lambda _: None))
 
     def remove(self, ids: PathSource | Iterable[PathSource]) -> int:
         """Remove pictures by id or path, and return how many. If one is not in the index, none is removed.
@@ -304,12 +318,24 @@ class Index(Reader[Snapshot]):
 
         return ClusterExtraction(intake, cluster, self._registry.given, found.files)
 
+    @contextmanager
+    def _stream(self, timeout: float) -> Iterator[Stream]:
+        self._check_identities(self._pipeline)
+        with Workers(self._threads) as workers:
+            committing = partial(self._committing, None, workers, timeout)
+            yield Stream(models_of(self._latest().snapshot), len(self) > 0, self._pipeline, workers, committing)
+
     def _refreshed(self, earlier: Snapshot) -> Snapshot:
         return Snapshot.latest(self.path, earlier)
 
     @contextmanager
-    def _committing(self, progress: ProgressCallback | None = None) -> Iterator[Committer]:
-        with writer.writing(self._latest().snapshot, self._lock_timeout) as writing, Workers(self._threads) as workers:
+    def _committing(
+        self, progress: ProgressCallback | None = None, shared: Workers | None = None, timeout: float | None = None
+    ) -> Iterator[Committer]:
+        with (
+            writer.writing(self._latest().snapshot, self._lock_timeout if timeout is None else timeout) as writing,
+            nullcontext(shared) if shared else Workers(self._threads) as workers,
+        ):
             self._latest(writing.snapshot)  # another writer may have changed the resolution
             yield Committer(self._pipeline, writing, workers, progress or (lambda _: None))
         if self._searcher:

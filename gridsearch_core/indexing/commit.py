@@ -15,7 +15,7 @@ from ..store.manifest import Vocabulary
 from ..store.records import Column, Record, has_descriptors
 from ..store.trained import Models, models_of, pairs_of, trained_arrays
 from ..store.writer import Writer
-from .vocabulary import feature_counts, growth_if_due, is_enough, learn
+from .vocabulary import feature_counts, growth_if_due, is_enough, is_put_off, learn
 from .workers import Workers
 
 
@@ -28,7 +28,10 @@ class Committer:
         self.workers = workers
         self.progress = progress
         self.pairs: Mapping[str, Array] = pairs_of(writer.snapshot)
-        self._is_growing = len(writer.snapshot) > 0
+        self.is_growing = len(writer.snapshot) > 0
+        """Whether more is to be expected than this run is known to add."""
+        self.waits = False
+        """Whether a stream is under way, whose later pictures should have a say in a vocabulary that settles."""
         self._began = datetime.now(UTC)
 
     def reported(self, stage: str, records: Iterable[Record], total: int | None = None) -> Iterator[Record]:
@@ -41,7 +44,7 @@ class Committer:
     def commit(self, records: Sequence[Record], removed: Sequence[str] = (), to_come: int = 0) -> None:
         """`to_come` is the number of pictures that this run will still add."""
         snapshot, records = self.writer.snapshot, self._dated(records)
-        if growth := growth_if_due(self.pipeline, snapshot, records, to_come, self._is_growing):
+        if growth := growth_if_due(self.pipeline, snapshot, records, to_come, self.is_growing, self.waits):
             gone = {*removed, *(record.entry.id for record in records)}
             self.relearn([*(record for record in snapshot.records() if record.entry.id not in gone), *records], growth)
             return
@@ -69,7 +72,7 @@ class Committer:
 
     def train(self, records: Sequence[Record], growth: float) -> tuple[Models, Vocabulary]:
         counts = feature_counts(self.pipeline, records)
-        provisional = not is_enough(self.pipeline, counts, growth)
+        provisional = (self.waits and is_put_off(counts)) or not is_enough(self.pipeline, counts, growth)
         growth = 1 if provisional else growth
         pairs = Pairs(**self.pairs) if len(self.pairs.get("same", ())) else None
         models = {}

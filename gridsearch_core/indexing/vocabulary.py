@@ -22,6 +22,9 @@ _GROWTH_AT_END = 0.5
 _GROWTH_MIDWAY = 7.0
 # A collection that settles bit by bit will go on growing, so its vocabulary is sized for this many times as much.
 _HEADROOM = 3.0
+# A stream cannot be shuffled, so its start is no fair sample. It settles at its end, or with this many times enough
+# features: until then their descriptors take room on the disk.
+_LONGEST_WAIT = 10
 
 
 def feature_counts(pipeline: Pipeline, records: Sequence[Record]) -> dict[str, int]:
@@ -63,20 +66,26 @@ def is_enough(pipeline: Pipeline, counts: Mapping[str, int], growth: float) -> b
     return plenty and all(counts[name] >= max(1, wanted[name]) for name in counts)
 
 
+def is_put_off(counts: Mapping[str, int]) -> bool:
+    """Whether, in the middle of a stream, a vocabulary that could settle on this many features waits for more."""
+    return SETTLED_FEATURES <= sum(counts.values()) < _LONGEST_WAIT * SETTLED_FEATURES
+
+
 def growth_if_due(
-    pipeline: Pipeline, snapshot: Snapshot, records: Sequence[Record], to_come: int, is_growing: bool
+    pipeline: Pipeline, snapshot: Snapshot, records: Sequence[Record], to_come: int, is_growing: bool, waits: bool
 ) -> float | None:
     """If these records call for relearning, the factor by which the collection is expected to grow."""
     vocabulary, new = snapshot.manifest.vocabulary, feature_counts(pipeline, records)
     if not (vocabulary.provisional and (added := vocabulary.added_since + sum(new.values()))):
         return None
     growth = max(1 + to_come / max(1, len(snapshot) + len(records)), _HEADROOM if is_growing else 1)
-    is_due = (
-        added >= vocabulary.learned_from * (_GROWTH_MIDWAY if to_come else _GROWTH_AT_END)
-        or any(count and name not in models_of(snapshot) for name, count in new.items())
-        or is_enough(pipeline, {name: count + snapshot.feature_count(name) for name, count in new.items()}, growth)
-    )
-    return growth if is_due else None
+    if any(count and name not in models_of(snapshot) for name, count in new.items()):
+        return growth
+    counts = {name: count + snapshot.feature_count(name) for name, count in new.items()}
+    if waits and is_put_off(counts):
+        return None
+    has_grown = added >= vocabulary.learned_from * (_GROWTH_MIDWAY if to_come else _GROWTH_AT_END)
+    return growth if has_grown or is_enough(pipeline, counts, growth) else None
 
 
 def learn(

@@ -14,6 +14,7 @@ Out = TypeVar("Out")
 
 # Far enough ahead to keep the threads busy while a commit is written, and near enough to bound memory.
 _AHEAD_PER_THREAD, _BULKY_AHEAD = 24, 3
+_BYTES_AHEAD_PER_THREAD = 32 << 20
 # Each takes up to about a gigabyte.
 _HEAVY_AT_ONCE = 2
 
@@ -30,12 +31,25 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         self._pool.shutdown(cancel_futures=True)
 
-    def map(self, function: Callable[[In], Out], items: Iterable[In], *, bulky: bool = False) -> Iterator[Out]:
-        """In order, and lazily. Few `bulky` items wait at a time."""
+    def map(
+        self,
+        function: Callable[[In], Out],
+        items: Iterable[In],
+        *,
+        bulky: bool = False,
+        weight: Callable[[In], int] = lambda _: 0,
+    ) -> Iterator[Out]:
+        """In order, and lazily. Few `bulky` items wait at a time, and few with a large `weight` in bytes."""
         running: deque[Future[Out]] = deque()
+        weights: deque[int] = deque()
+        most = min(_AHEAD_PER_THREAD, _BULKY_AHEAD if bulky else math.inf) * self._threads
         for item in items:
             running.append(self._pool.submit(function, item))
-            if len(running) >= min(_AHEAD_PER_THREAD, _BULKY_AHEAD if bulky else math.inf) * self._threads:
+            weights.append(weight(item))
+            while len(running) >= most or (
+                len(running) > self._threads and sum(weights) > _BYTES_AHEAD_PER_THREAD * self._threads
+            ):
+                weights.popleft()
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -21,6 +21,7 @@ from ..store.postings import MAX_ROWS
 from ..store.records import KEPT_PIXELS, PIXELS, Column, Record, vectors_blob
 from ..store.trained import Learned, Models
 from .contracts import Contract
+from .precomputed import Checked
 from .promises import promised_features, promised_rows
 from .resolution import USUAL_SIDE, fine_features, in_shrunk_copy, in_tiles
 from .stages import Pipeline, Stage
@@ -30,7 +31,12 @@ _FINEST = 1.5
 
 
 def kept_vectors(record: Record, features: str) -> Array:
-    return np.asarray(np.load(io.BytesIO(record.blobs[vectors_blob(features)]()), allow_pickle=False))
+    return _widened(np.load(io.BytesIO(record.blobs[vectors_blob(features)]()), allow_pickle=False))
+
+
+def _widened(vectors: Array) -> Array:
+    """Kernels cannot compute in float16."""
+    return vectors.astype(np.float32) if vectors.dtype == np.float16 else vectors
 
 
 def stored_points(record: Record, features: str) -> Points:
@@ -46,13 +52,21 @@ def _blob(save: Callable[[io.BytesIO], object]) -> Callable[[], bytes]:
 
 
 def extract(
-    pipeline: Pipeline, pixels: Array, mask: Array | None, is_query: bool, side: float = 0
+    pipeline: Pipeline,
+    pixels: Array,
+    mask: Array | None,
+    is_query: bool,
+    side: float = 0,
+    placed: Mapping[str, Features] | None = None,
 ) -> dict[str, Features]:
-    """`side` is the longer side of a query's box."""
+    """`side` is the longer side of a query's box. `placed` are the features that came with the picture."""
     has_fixed_size = pipeline.query_sizes[1] if is_query else pipeline.resolution.size
     zoom = 1.0 if has_fixed_size else (round(side) or max(pixels.shape[:2])) / USUAL_SIDE
     found = {}
     for name, chain in pipeline.features.items():
+        if placed and name in placed:
+            found[name] = replace(placed[name], vectors=_widened(placed[name].vectors)) if is_query else placed[name]
+            continue
         as_stored, tiles = partial(_extracted, chain.extractor, False), zoom > 1 and chain.extractor.component.tiles
         if tiles and not is_query:
             found[name] = in_tiles(as_stored, pixels, mask)[:MAX_ROWS]
@@ -116,12 +130,13 @@ def _columns(pipeline: Pipeline, field: str, rows: Rows, grid: Grid, points: Poi
     return {kind.of(field): column for kind, column in columns.items() if column is not None}
 
 
-def extracted_record(pipeline: Pipeline, entry: Entry, picture: Picture) -> Record:
+def extracted_record(pipeline: Pipeline, entry: Entry, picture: Picture, given: Checked | None = None) -> Record:
     """All that needs no vocabulary. `encoded_record` does the rest."""
     pixels = picture.pixels
     size = (pixels.shape[1], pixels.shape[0])
     columns, blobs = {}, {}
-    for name, features in extract(pipeline, pixels, picture.mask, is_query=False).items():
+    placed = given.placed(pipeline, picture) if given else None
+    for name, features in extract(pipeline, pixels, picture.mask, False, placed=placed).items():
         columns[Column.POINTS.of(name)] = pack_points(features.points, max(size))
         if features.points.shape is not None:
             columns[Column.SHAPE.of(name)] = features.points.shape.astype(np.float16)
@@ -131,8 +146,9 @@ def extracted_record(pipeline: Pipeline, entry: Entry, picture: Picture) -> Reco
             columns |= _columns(pipeline, field, *_bundle(pipeline, field, size, pixels))
         elif stage.component.uses_pixels and KEPT_PIXELS not in blobs:
             blobs[KEPT_PIXELS] = _blob(lambda file: Image.fromarray(pixels).save(file, "PNG", compress_level=1))
-    tiles = encode_tiles(pixels, max(entry.size))
-    blobs[PIXELS] = lambda: tiles
+    if not given or given.has_pixels:
+        tiles = encode_tiles(pixels, max(entry.size))
+        blobs[PIXELS] = lambda: tiles
     return Record(entry, size, columns, blobs)
 
 

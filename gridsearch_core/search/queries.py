@@ -20,16 +20,20 @@ from ..base.spelling import on_disk
 from ..input.decoder import PictureSource
 from ..input.working_pixels import Picture, object_box
 from ..pipeline.features import extract
+from ..pipeline.precomputed import Precomputed, check_length, checked, learned_length, precomputed_in
 from ..pipeline.stages import Pipeline
 from ..plugin import Box, Candidate, Features
 from ..store.entries import Entry
+from ..store.segment_reader import SegmentReader
 from ..store.trained import Models
 from .artwork import trimmed
 from .origins import Origin, origin_of
 from .packets import fingerprint_of, packet_bytes, parse_packet
+from .stored_features import stored_features
 
-Given = tuple[PictureSource | Stored, Box | None]
-ExampleSource = PictureSource | Stored | Given
+Shown = PictureSource | Precomputed | Stored
+Given = tuple[Shown, Box | None]
+ExampleSource = Shown | Given
 """A picture, a picture and a box in it, or a packet as bytes or a file."""
 Examples = ExampleSource | Iterable[ExampleSource]
 
@@ -92,7 +96,7 @@ def single_example(given: Examples, box: Box | None, role: str) -> tuple[Picture
     return cast(PictureSource, examples[0][0]), examples[0][1]
 
 
-def _checked(source: PictureSource | Stored) -> PictureSource | Stored:
+def _checked(source: Shown) -> Shown:
     """A file is given the spelling that it has on disk."""
     if isinstance(source, Stored) and not isinstance(source.id, str):
         raise QueryError(f"Stored takes a picture's id, which is a string, not {type(source.id).__name__}.")
@@ -104,32 +108,45 @@ def _checked(source: PictureSource | Stored) -> PictureSource | Stored:
 
 
 def read_examples(
-    pipeline: Pipeline, models: Models, given: Sequence[Given], mirror: bool, read_stored: Callable[..., Picture]
+    pipeline: Pipeline,
+    models: Models,
+    given: Sequence[Given],
+    mirror: bool,
+    read_stored: Callable[..., Picture],
+    locate: Callable[[Stored], tuple[SegmentReader, int]] | None = None,
 ) -> list[Extracted]:
     """Each distinct example once, under its first number, so that repeating one gives it no more weight."""
     examples: dict[int, Extracted] = {}
+    from_elsewhere = precomputed_in(pipeline)
     for number, (source, box) in enumerate(given):
         flips = (False, True) if mirror else (False,)
         if isinstance(source, Stored):
-            views = [extract_example(pipeline, source.id, box, number, flip, read_stored) for flip in flips]
+            own = stored_features(pipeline, *locate(source)) if from_elsewhere and locate else source.id
+            views = [extract_example(pipeline, own, box, number, flip, read_stored) for flip in flips]
         elif (packet := packet_bytes(source)) is None:
             views = [extract_example(pipeline, source, box, number, flip) for flip in flips]
         elif box is not None or mirror:
             raise QueryError("A packet holds no pixels, so it can be neither cut to a box nor mirrored.")
         else:
             views = [packet_example(pipeline, models, packet, source, number)]
+        for name in from_elsewhere if views[0].compact is None else ():
+            check_length(views[0].features[name], learned_length(pipeline, models), views[0].name)
         keys = list(map(_content_key, views))
         for key, view in zip(keys, views, strict=True):
             examples.setdefault(key, view)
         upright = examples[keys[0]]
-        examples[keys[0]] = replace(upright, origins=(*upright.origins, origin_of(source, box)))
+        examples[keys[0]] = replace(upright, origins=(*upright.origins, origin_of(_picture_of(source), box)))
     return list(examples.values())
+
+
+def _picture_of(source: Shown) -> Any:
+    return source.picture if isinstance(source, Precomputed) else source
 
 
 def _content_key(example: Extracted) -> int:
     """The same however the picture was named: by a path, as bytes, or as `Stored`."""
     arrays = [example.to_working, example.pixels, example.mask, *(example.compact or {}).values()]
-    arrays += [found.points.xy for found in example.features.values()]
+    arrays += [part for found in example.features.values() for part in (found.points.xy, found.vectors)]
     digest = xxhash.xxh3_128(repr(example.outline).encode())
     for array in arrays:
         digest.update(b"" if array is None else array.tobytes())
@@ -161,20 +178,25 @@ def packet_example(pipeline: Pipeline, models: Models, content: bytes, source: o
 
 def extract_example(
     pipeline: Pipeline,
-    source: PictureSource,
+    source: PictureSource | Precomputed,
     box: Box | None,
     number: int = 0,
     mirrored: bool = False,
     read: Callable[..., Picture] | None = None,
 ) -> Extracted:
-    name, box = name_of(source, "the query"), object_box(source, box)
+    content = _picture_of(source)
+    name, box = name_of(content, "the query"), object_box(content, box)
+    if (given := checked(pipeline, source, name)) and mirrored:
+        raise QueryError("Precomputed features cannot be mirrored: give the mirror image's as a further example.")
 
     def read_box(within: Box | None) -> Picture:
-        return (read or pipeline.sources.read)(source, longest=pipeline.query_longest, box=within, margin=_MARGIN)
+        return (read or pipeline.sources.read)(content, longest=pipeline.query_longest, box=within, margin=_MARGIN)
 
-    picture = (
-        trimmed(read_box, _MARGIN, pipeline.query_sizes[0]) if box is None and pipeline.trims_queries else read_box(box)
-    )
+    def read_object() -> Picture:
+        is_trimmed = box is None and pipeline.trims_queries
+        return trimmed(read_box, _MARGIN, pipeline.query_sizes[0]) if is_trimmed else read_box(box)
+
+    picture = given.framed(read_object, pipeline.query_longest, box) if given else read_object()
     scale, (left, top) = picture.scale, picture.origin
     to_working = np.array([[scale, 0, -left * scale], [0, scale, -top * scale], [0, 0, 1]])
     if mirrored:
@@ -194,13 +216,15 @@ def extract_example(
         x0, y0, x1, y1 = max(x0, columns[0]), max(y0, rows[0]), min(x1, columns[-1] + 1), min(y1, rows[-1] + 1)
     outline = (0.0, 0.0, float(x1 - x0), float(y1 - y0))
     features = {}
-    for key, found in extract(pipeline, picture.pixels, mask, True, side).items():
+    placed = given.placed(pipeline, picture) if given else None
+    for key, found in extract(pipeline, picture.pixels, mask, True, side, placed).items():
         moved = replace(found.points, xy=found.points.xy - np.array([x0, y0], np.float32))
         features[key] = Features(moved, found.vectors)[moved.inside(outline)]
     to_working[:2, 2] -= x0, y0
     window = np.s_[math.floor(y0) : math.ceil(y1), math.floor(x0) : math.ceil(x1)]
     opaque = None if picture.mask is None else picture.mask[window]
-    return Extracted(name, outline, features, picture.pixels[window], to_working, number, mask=opaque)
+    pixels = None if content is None else picture.pixels[window]
+    return Extracted(name, outline, features, pixels, to_working, number, mask=opaque)
 
 
 def to_hit(candidate: Candidate, entry: Entry, size: int, example: Extracted) -> Hit:

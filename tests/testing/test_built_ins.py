@@ -7,6 +7,7 @@ from gridsearch_core.base.installation import DISTRIBUTION
 from gridsearch_core.pipeline.registry import Registry
 
 BUILT_IN = [offer for offer in Registry().offers if offer.origin == DISTRIBUTION and offer.kind != "preset"]
+BUILT_IN = [offer for offer in BUILT_IN if offer.name != "precomputed"]  # it takes no pixels, and has tests of its own
 METADATA = [{"place": place, "angle": angle} for place in ("pier", "mill") for angle in (0, 90, 180)]
 PAGES, MEMBERS = [showing(50), showing(250).rotate(180)], {"a.png": encoded(1), "b.png": encoded(2)}
 SAMPLES = {
