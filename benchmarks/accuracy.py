@@ -13,7 +13,7 @@ from common import FEATURES, Row, extracting_once, kept_index, load, parser_for,
 
 from gridsearch_core import check_config
 from gridsearch_core.evaluation import run_queries, score
-from gridsearch_core.pipeline.config_files import override
+from gridsearch_core.pipeline.changes import override
 
 Steps = Iterator[tuple[str, dict[str, Any], bool]]
 """A name, a pipeline, and whether to look for the mirror image too."""

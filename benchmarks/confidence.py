@@ -26,7 +26,7 @@ from common import Row, extracting_once, kept_index, load, parser_for, report
 from gridsearch_core import Hit, Index, PictureError, QueryError, check_config
 from gridsearch_core.evaluation import Answer, EvaluationSet, Query, Truth, score
 from gridsearch_core.evaluation.metrics import DEPTH
-from gridsearch_core.pipeline.config_files import override
+from gridsearch_core.pipeline.changes import override
 
 EDGES = (0.1, 0.3, 0.5, 0.7, 0.9, 0.99)
 LEVELS = ("under 0.1", "0.1 to 0.3", "0.3 to 0.5", "0.5 to 0.7", "0.7 to 0.9", "0.9 to 0.99", "0.99 or more")

@@ -9,7 +9,7 @@ from gridsearch_core import InputError
 from gridsearch_core.base.arguments import parse_box
 from gridsearch_core.base.whole_files import write_whole
 
-from .options import JsonOption, MirrorOption, PluginOption, path_argument, path_option
+from .options import JsonOption, MirrorOption, PluginOption, SetOption, path_argument, path_option, with_settings
 from .terminal import print_json, print_line, print_table, spinner
 
 
@@ -22,6 +22,7 @@ def compare(
     config: Annotated[
         str | None, typer.Option(metavar="PRESET_OR_YAML", help="The pipeline.", show_default="default")
     ] = None,
+    settings: SetOption = None,
     mirror: MirrorOption = False,
     as_json: JsonOption = False,
     picture: Annotated[Path | None, path_option("FILE", "Also draw the matches, as .png or .jpg.")] = None,
@@ -33,6 +34,7 @@ def compare(
     from gridsearch_core.report.destination import check_page_path, check_picture_path, picture_file
 
     place = None if box is None else parse_box(box)
+    pipeline = with_settings(config, settings)
     if picture:
         check_picture_path(picture, inputs=(a, b))
     if html:
@@ -41,7 +43,7 @@ def compare(
         raise InputError(f"--picture and --html both name {html}: give each its own file.")
 
     with spinner("Comparing"):
-        comparison = gridsearch_core.compare(a, b, box=place, config=config, mirror=mirror, plugins=plugins or ())
+        comparison = gridsearch_core.compare(a, b, box=place, config=pipeline, mirror=mirror, plugins=plugins or ())
         outputs: dict[Path, str | bytes] = {}
         if picture:
             outputs[picture] = picture_file(comparison.picture(), picture)

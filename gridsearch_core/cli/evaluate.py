@@ -1,11 +1,11 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from gridsearch_core.report.wording import short_name
 
-from .options import JsonOption, PluginOption, path_option
+from .options import JsonOption, PluginOption, parse_settings, path_option
 from .terminal import print_json, print_line, print_table, progress_bar
 
 if TYPE_CHECKING:
@@ -28,6 +28,12 @@ def evaluate(
             "--config", metavar="PRESET_OR_YAML", help="A pipeline. Repeat to compare.", show_default="default"
         ),
     ] = None,
+    settings: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--set", metavar="KEY=VALUE,...", help="Try each value, such as verification.top=50,500. May be repeated."
+        ),
+    ] = None,
     results: Annotated[
         Path | None, path_option("OUT.jsonl", "Write the hits; OUT.NAME.jsonl for several pipelines.")
     ] = None,
@@ -38,9 +44,12 @@ def evaluate(
     """Measure the accuracy and speed of pipelines on a set with known answers."""
     from gridsearch_core import evaluation
 
+    sweep: dict[str, list[Any]] = {}
+    for key, values in parse_settings(settings or [], "[{}]"):
+        sweep.setdefault(key, []).extend(values)
     with progress_bar() as show:
         outcome = evaluation.evaluate(
-            folder, *configs or [], results=results, work=work, plugins=plugins or (), progress=show
+            folder, *configs or [], sweep=sweep, results=results, work=work, plugins=plugins or (), progress=show
         )
     if as_json:
         print_json(outcome.to_json())
@@ -50,6 +59,7 @@ def evaluate(
 
 
 def _print_figures(outcome: "Evaluation") -> None:
+    from gridsearch_core.evaluation.comparison import label
     from gridsearch_core.evaluation.metrics import FIGURES
 
     dataset, columns = outcome.dataset, [measurement.to_json() for measurement in outcome.measurements]
@@ -59,7 +69,16 @@ def _print_figures(outcome: "Evaluation") -> None:
         for title, key, scale in _TIMES
     ]
     print_line(f"{dataset.folder.name}: pictures {len(dataset.images):,}, queries {len(dataset.queries):,}")
-    print_table(rows, header=["", *(column["name"] for column in columns)])
+    if not (keys := list(columns[0]["settings"])):
+        print_table(rows, header=["", *(column["name"] for column in columns)])
+        return
+    # A sweep can be long, so it runs down the page.
+    _, *figures = zip(*rows, strict=True)
+    titles = [*FIGURES, "index, s", "search, ms", "total, ms"]
+    labels = [
+        [column["name"].partition(f" {keys[0]}=")[0], *map(label, column["settings"].values())] for column in columns
+    ]
+    print_table([[*own, *row] for own, row in zip(labels, figures, strict=True)], header=["", *keys, *titles])
 
 
 def _cell(value: float | None, *, digits: int, scale: int = 1) -> str:

@@ -10,7 +10,7 @@ from gridsearch_core.base.arguments import FRAME_EVERY, checked_interval
 from gridsearch_core.base.installation import needing_extra
 from gridsearch_core.report.wording import contents, counted
 
-from .options import IndexOption, PluginOption, path_option
+from .options import IndexOption, PluginOption, SetOption, path_option, with_settings
 from .tables import print_skipped
 from .terminal import print_line, progress_bar
 
@@ -43,6 +43,7 @@ def index(
     config: Annotated[
         str | None, typer.Option(metavar="PRESET_OR_YAML", help="The pipeline of a new index.", show_default="default")
     ] = None,
+    settings: SetOption = None,
     metadata: Annotated[Path | None, path_option("CSV", "A column 'image', and one for each key.")] = None,
     prune: Annotated[bool, typer.Option("--prune", help="Drop files that have vanished from these folders.")] = False,
     frame_every: FrameOption = FRAME_EVERY,
@@ -68,7 +69,7 @@ def index(
 
     with (
         _connected(cluster, index_path) as client,
-        Index.open_or_create(index_path, config=config, plugins=plugins or ()) as opened,
+        Index.open_or_create(index_path, config=with_settings(config, settings), plugins=plugins or ()) as opened,
         progress_bar() as show,
     ):
         report = opened.add(

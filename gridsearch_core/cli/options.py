@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from gridsearch_core.base.arguments import ConfigSource
+from gridsearch_core.base.errors import ConfigError
 from gridsearch_core.base.spelling import on_disk
 
 
@@ -30,3 +32,34 @@ PluginOption = Annotated[
     list[Path] | None,
     typer.Option("--plugin", metavar="FILE", readable=False, help="Run this .py file as a plugin. May be repeated."),
 ]
+SetOption = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set", metavar="KEY=VALUE", help="Change one setting, such as verification.top=500. May be repeated."
+    ),
+]
+
+
+def with_settings(config: str | None, texts: list[str] | None) -> ConfigSource | None:
+    """`--config` as changed by `--set`. With no `--config`, they change the index's own pipeline or the default."""
+    if not texts:
+        return config
+    settings = {}
+    for key, value in parse_settings(texts):
+        if key in settings:
+            raise ConfigError(f"--set gives {key} twice.")
+        settings[key] = value
+    return {"extends": config, "set": settings}
+
+
+def parse_settings(texts: list[str], form: str = "{}") -> list[tuple[str, Any]]:
+    """Each value is read as YAML, once it has been put into `form`."""
+    from gridsearch_core.input.yaml_files import parse_value
+
+    settings = []
+    for text in texts:
+        key, _, value = (part.strip() for part in text.partition("="))
+        if not (key and value):
+            raise ConfigError(f"--set takes KEY=VALUE, such as verification.top=500, and not '{text}'.")
+        settings.append((key, parse_value(form.format(value), f"What --set gives {key}, '{value}',")))
+    return settings

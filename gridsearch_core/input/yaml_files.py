@@ -48,6 +48,15 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise ConfigError(f"{path} is not plain text ({error.reason} at {error.position}); save it as UTF-8.") from None
 
 
+def parse_value(text: str, name: str) -> Any:
+    """One value as it would be read from a file. `name` is what a message calls it."""
+    try:
+        root = _Composer(text).get_single_node()
+        return None if root is None else _Builder().value(root, 0)
+    except yaml.YAMLError as error:
+        raise ConfigError(f"{name} is not a YAML value: {getattr(error, 'problem', 'it is not plain text')}.") from None
+
+
 def _explain(error: yaml.MarkedYAMLError) -> str:
     line = error.problem_mark.line + 1 if error.problem_mark else 1
     if r"'\t'" in str(error.problem):

@@ -10,7 +10,8 @@ import pydantic
 from ..base.errors import ConfigError, PluginError
 from ..plugin import Component, Quantizer, Scorer
 from ..plugin.components import Options
-from .config_files import override
+from .changes import override
+from .keys import near
 from .registry import Registry, describe
 from .resolution import USUAL_SIDE, Resolution
 from .sources import Sources
@@ -64,13 +65,15 @@ class _Builder:
     def fail(self, key: str, problem: str) -> NoReturn:
         raise ConfigError(f"In {self.source}{key and ', at '}{key}: {problem}.") from None
 
-    def section(self, model: type[Section], content: Any, key: str) -> Section:
+    def section(self, model: type[Section], content: Any, key: str, owner: str = "") -> Section:
         if not isinstance(content, Mapping):
             self.fail(key, f"expected keys with values, not {content!r}")
         known = ", ".join(model.model_fields) or "none"
         for name in content:
             if name not in model.model_fields:
-                self.fail(key, f"unknown key '{name}'; the known keys are {known}")
+                self.fail(
+                    key, f"unknown key '{name}'{owner}{near(name, model.model_fields)}; the known keys are {known}"
+                )
         try:
             # Through JSON, which an index stores, and where a list may stand for a tuple.
             text = json.dumps({name: _whole_numbers(value) for name, value in content.items()})
@@ -87,6 +90,8 @@ class _Builder:
                 cause = "this key is missing"
                 if choices := self.choices.get(str(first["loc"][-1])):
                     cause += f"; the index has {', '.join(choices)}"
+                elif place in ("search", "index.fields", "search.scorers", "search.localizer"):
+                    cause += "; to change only a part of a preset, add 'extends: default'"
             self.fail(place, cause)
         except Exception as error:  # from a plugin's own validator
             raise PluginError(f"In {self.source}, at {key}: the component failed: {describe(error)}.") from error
@@ -97,6 +102,7 @@ class _Builder:
         if not isinstance(name, str) or not (offer := self.registry.find(kind, name)):
             words = kind.replace("_", " ")
             problem = f"'use' must name the {words}" if name is None else f"unknown {words} {name!r}"
+            problem += near(name, self.registry.names(kind)) if name else ""
             choices = ", ".join(self.registry.names(kind))
             hint = "; a plugin's file must be given each time, with --plugin or plugins="
             if name is None:
@@ -104,7 +110,7 @@ class _Builder:
             elif others := [other.kind for other in self.registry.offers if other.name == name]:
                 hint = f"; '{name}' is among the {others[0].replace('_', ' ')}s"
             self.fail(key, f"{problem}; the known ones are {choices}{self.registry.failures() or hint}")
-        return Stage(kind, name, self.section(offer.value, options, key), offer.code)
+        return Stage(kind, name, self.section(offer.value, options, key, f" of '{name}'"), offer.code)
 
     def named(self, section: Mapping[str, Any], key: str) -> dict[str, Any]:
         for name in section:
@@ -142,13 +148,14 @@ class _Builder:
         stages = []
         for kind in ("extractor", "quantizer"):
             stage = self.stage(kind, getattr(stored, kind), f"index.features.{name}.{kind}")
-            if options := getattr(changes, kind):
+            if (options := getattr(changes, kind)) not in (None, {}):
                 key = f"search.features.{name}.{kind}"
                 allowed = [option for option in type(stage.component).model_fields if is_for_query(option)]
                 for option in options if isinstance(options, Mapping) else [options]:
                     if option not in allowed:
                         choices = ", ".join(allowed) or "nothing"
-                        self.fail(key, f"a search cannot set '{option}' of the {stage}; it can set {choices}")
+                        problem = f"a search cannot set '{option}' of the {stage}{near(option, allowed)}"
+                        self.fail(key, f"{problem}; it can set {choices}")
                 stage = self.stage(kind, override(stage.settings(), options), key)
             stages.append(stage)
         return Chain(*stages)

@@ -2,50 +2,130 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 from ..base.arguments import ConfigSource
 from ..base.errors import ConfigError, PluginError
 from ..store.manifest import Manifest
 from .builder import build_pipeline
-from .config_files import carried_over, load_source, override
+from .changes import CHAIN, Settings, carried_over, override
+from .config_files import Config, load_source
+from .keys import leaves, short_name
 from .registry import Registry
-from .stages import Pipeline
+from .resolution import USUAL_SIDE
+from .stages import Pipeline, Stage, is_for_query
 
 
 def load_pipeline(source: ConfigSource, registry: Registry) -> Pipeline:
-    settings, name = load_source(source, registry)
-    return build_pipeline(settings, registry, name)
+    return _built(load_source(source, registry), registry)
 
 
-def swap_search(stored: Mapping[str, Any], source: ConfigSource, registry: Registry) -> Pipeline:
+def swap_search(stored: Settings, source: ConfigSource, registry: Registry) -> Pipeline:
     """The stored index half, with the search half of `source`.
 
-    A source without an index half overrides a part of the stored search half.
+    A source without an index half changes a part of the stored search half. A preset's index half only says what it
+    was made for, but whatever else is written under `index` must be true of the stored one.
     """
-    settings, name = load_source(source, registry)
-    if "index" in settings:
-        theirs = build_pipeline(settings, registry, name).settings()
-        settings = {
-            "index": stored["index"],
-            "search": carried_over(theirs["search"], theirs["index"], stored["index"]),
-        }
-    else:
-        settings = override(stored, settings)
-    return build_pipeline(settings, registry, name)
+    config = load_source(source, registry, stored)
+    pipeline = _built(config, registry)
+    own = (layer.content.get("index", {}) for layer in config.layers if not layer.preset)
+    written = reduce(override, own, {}) | {
+        "keep_descriptors": stored["index"]["keep_descriptors"]
+    }  # no search reads it
+    if written.get("size"):
+        written["detail"] = None
+    if unmet := _unmet(_as_stored(written, stored["index"]), stored["index"], "index"):
+        raise ConfigError(
+            f"In {config.name}: a search cannot change what is stored, and the index's {unmet[0]}. "
+            "Leave that out, or build a new index."
+        )
+    return _searching(stored, config, registry, keep=True) if config.stands_alone else pipeline
+
+
+def check_same_pipeline(stored: Settings, source: ConfigSource, registry: Registry, index: str) -> None:
+    """Raises ConfigError if `source` asks for something that the existing index does not have."""
+    config = load_source(source, registry, stored)
+    wanted = _as_stored(_built(config, registry).settings()["index"], stored["index"])
+    if difference := next(differences(stored["index"], wanted, "index"), None):
+        raise ConfigError(f"The index {index} was built with another pipeline ({difference}): choose a new folder.")
+    # The preset at the bottom may have changed since the index was made from it.
+    bottom = config.layers[0]
+    inherited = _unmet(bottom.content.get("search"), stored["search"], "search") if bottom.preset else []
+    for difference in _unmet(config.settings["search"], stored["search"], "search"):
+        if difference not in inherited:
+            raise ConfigError(
+                f"The index {index} keeps the search half that it was made with ({difference}): "
+                "give this pipeline to each search instead."
+            )
 
 
 def pipeline_of(manifest: Manifest, registry: Registry, source: str) -> Pipeline:
     """An index's own. One that a preset made has that preset's present search half, if it fits."""
     if manifest.preset and registry.find("preset", manifest.preset):
         with suppress(ConfigError, PluginError):
-            return swap_search(manifest.config, manifest.preset, registry)
+            return _searching(manifest.config, load_source(manifest.preset, registry), registry, keep=False)
     return build_pipeline(manifest.config, registry, source)
 
 
 def check_config(config: ConfigSource, plugins: Iterable[object] = ()) -> dict[str, Any]:
-    """Validate a pipeline, and return it with every default written out."""
+    """Validate a pipeline, and return it with every default written out. One with no index half changes `default`."""
     return load_pipeline(config, Registry(plugins)).settings()
+
+
+def _built(config: Config, registry: Registry) -> Pipeline:
+    """Refuses an option that the user wrote and that nothing reads. A preset's may be made idle by a change."""
+    pipeline = build_pipeline(config.settings, registry, config.name)
+    stored = {stage.component.features for stage in pipeline.fields.values()}
+    for layer in (layer for layer in config.layers if not layer.preset):
+        written = leaves(layer.content.get("index"), "index") | leaves(layer.content.get("search"), "search")
+        for key, stage in _by_key(pipeline).items():
+            options = type(stage.component).model_fields
+            own = {option for option in options if f"{key}.{option}" in written}
+            if options and own >= {option for option in options if not (stage.kind in CHAIN and is_for_query(option))}:
+                continue  # written out in full, as by `check_config`
+            with stage.running() as component:
+                unused = dict(component.unused_options())
+            for option in sorted(own & unused.keys()):
+                if getattr(stage.component, option) != options[option].default:
+                    problem = f"it has no effect with this '{unused[option]}', so leave out one of the two"
+                    raise ConfigError(f"In {config.name}, at {key}.{option}: {problem}.")
+            if stage.kind in CHAIN and (own or key in written) and (name := key.split(".")[2]) not in stored:
+                problem = f"no field stores these features; give one 'features: {name}'"
+                raise ConfigError(f"In {config.name}, at index.features.{name}: {problem}.")
+    return pipeline
+
+
+def _by_key(pipeline: Pipeline) -> dict[str, Stage[Any]]:
+    chains = pipeline.features.items()
+    return {
+        **{f"index.features.{name}.{stage.kind}": stage for name, chain in chains for stage in chain.stages()},
+        **{f"index.fields.{name}": stage for name, stage in pipeline.fields.items()},
+        **{f"search.{each.kind}s.{short_name(each.name)}": each for each in (*pipeline.scorers, *pipeline.rerankers)},
+        "search.localizer": pipeline.localizer,
+    }
+
+
+def _searching(stored: Settings, config: Config, registry: Registry, keep: bool) -> Pipeline:
+    search = carried_over(config.settings["search"], config.settings["index"], stored["index"], registry, keep)
+    return build_pipeline({"index": stored["index"], "search": search}, registry, config.name)
+
+
+def _as_stored(index: Settings, stored: Settings) -> Settings:
+    """With the usual resolution spelt as in `stored`, since to an earlier release it meant a fixed size."""
+    if stored["size"] == USUAL_SIDE and index.get("size") is None and index.get("detail") in (None, 1):
+        return {**index, "size": USUAL_SIDE, "detail": None}
+    return index
+
+
+def _unmet(written: Any, stored: Settings, half: str) -> list[str]:
+    """Where `stored`, which has every default written out, is not as `written` says."""
+    have = leaves(stored, half)
+    return [
+        f"{key} is {have.get(key)}, not {value}"
+        for key, value in leaves(written, half).items()
+        if value != have.get(key) and (value is not None or not key.endswith(".detail"))
+    ]
 
 
 def differences(stored: object, wanted: object, key: str) -> Iterator[str]:

@@ -1,22 +1,69 @@
-"""From a preset's name, a YAML file or a mapping to one mapping, with `extends` followed."""
+"""From a preset's name, a YAML file or a mapping to one mapping, with `extends` followed and `set` applied."""
 
+import json
 import os
 from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from ..base.arguments import ConfigSource
 from ..base.errors import ConfigError
 from ..input.yaml_files import read_yaml
+from .changes import Settings, changed, setting_as_layer, with_query_options_moved
 from .registry import Registry
 
 _MAX_CHAIN = 16
 
 
-def load_source(
-    source: ConfigSource, registry: Registry, beside: Path = Path(), depth: int = 0
-) -> tuple[dict[str, Any], str]:
-    """The settings, and what to call their source in a message."""
+@dataclass(frozen=True)
+class Layer:
+    """What one preset, file, mapping or setting says itself."""
+
+    content: Settings
+    name: str
+    preset: str | None = None
+
+
+@dataclass(frozen=True)
+class Config:
+    settings: Settings
+    name: str
+    """What to call it in a message."""
+    layers: list[Layer]
+    """From the bottom up, without an index's own pipeline."""
+    stands_alone: bool
+    """Whether it has an index half at the bottom, and so is more than a change to another pipeline."""
+
+
+def load_source(source: ConfigSource, registry: Registry, stored: Settings | None = None) -> Config:
+    """A source with no index half changes the `stored` pipeline, or else the preset `default`."""
+    given = _layers(source, registry)
+    name, stands_alone = given[-1].name, "index" in given[0].content
+    if not stands_alone and stored is None:
+        given, name = _layers("default", registry) + given, f"{name}, on top of the preset default"
+    settings: Settings = {} if stands_alone or stored is None else stored
+    layers: list[Layer] = []
+
+    def add(layer: Layer, content: Settings) -> Settings:
+        layers.append(replace(layer, content=with_query_options_moved(content)))
+        return changed(settings, layers[-1].content, registry)
+
+    for layer in given:
+        content, place = dict(layer.content), f"In {layer.name}, at "
+        try:
+            if not isinstance(by_key := content.pop("set", {}), Mapping):
+                raise ConfigError(f"set: expected keys with values, not {by_key!r}.")
+            settings = add(layer, content)
+            for key, value in by_key.items():
+                place = f"In {layer.name}: "
+                settings = add(layer, setting_as_layer(str(key), value, settings, registry))
+        except ConfigError as error:
+            raise ConfigError(f"{place}{error}") from None
+    return Config(settings, name, layers, stands_alone)
+
+
+def _layers(source: ConfigSource, registry: Registry, beside: Path = Path(), depth: int = 0) -> list[Layer]:
+    preset = None
     if isinstance(source, Mapping):
         content, name = dict(source), "the pipeline"
     elif not isinstance(source, str | os.PathLike):
@@ -30,64 +77,21 @@ def load_source(
                 f"'{source}' is neither a file nor a preset; the presets are {presets}{registry.failures()}."
             )
         content, name, beside = read_yaml(path), f"preset {source}" if preset else str(path), path.parent
-    if (base := content.pop("extends", None)) is None:
-        return content, name
-    if depth == _MAX_CHAIN:
-        raise ConfigError(f"'extends' goes round in a circle, or through more than {_MAX_CHAIN} files.")
-    try:
-        return _extend(load_source(base, registry, beside, depth + 1)[0], content), name
-    except ConfigError as error:
-        raise error if depth else ConfigError(f"In {name}, at extends: {error}") from None
+    under = []
+    if (base := content.pop("extends", None)) is not None:
+        if depth == _MAX_CHAIN:
+            raise ConfigError(f"'extends' goes round in a circle, or through more than {_MAX_CHAIN} files.")
+        try:
+            under = _layers(base, registry, beside, depth + 1)
+        except ConfigError as error:
+            raise error if depth else ConfigError(f"In {name}, at extends: {error}") from None
+    if isinstance(source, Mapping) and isinstance(by_key := content.get("set"), Mapping) and by_key:
+        listed = ", ".join(f"{key}={json.dumps(value, default=repr, skipkeys=True)}" for key, value in by_key.items())
+        name = f"{under[-1].name if under else name} with {listed}"
+    return [*under, Layer(content, name, str(source) if preset else None)]
 
 
-def preset_behind(source: ConfigSource, registry: Registry, beside: Path = Path()) -> str | None:
+def preset_behind(source: ConfigSource, registry: Registry) -> str | None:
     """The preset whose search half a valid pipeline takes unchanged."""
-    if isinstance(source, str) and registry.find("preset", source):
-        return source
-    if not isinstance(source, Mapping):
-        source, beside = read_yaml(path := beside / os.path.expanduser(source)), path.parent  # noqa: PTH111
-    return None if "search" in source else preset_behind(source["extends"], registry, beside)
-
-
-def _extend(base: dict[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    if isinstance(search := base.get("search"), Mapping):
-        index = override(base, changes).get("index")
-        base = {**base, "search": carried_over(search, base.get("index"), index)}
-    if _at(changes, "index", "size") and _at(base, "index", "detail"):
-        base = override(base, {"index": {"detail": None}})
-    return dict(override(base, changes))
-
-
-def carried_over(search: Mapping[str, Any], old_index: Any, new_index: Any) -> Mapping[str, Any]:
-    """A search half, less its query options for components that the new index half has replaced or dropped."""
-    if not isinstance(chains := search.get("features"), Mapping):
-        return search
-    features = {}
-    for name, chain in chains.items():
-        old, new = _at(old_index, "features", name), _at(new_index, "features", name)
-        if old is None or not isinstance(chain, Mapping):
-            features[name] = chain  # for the builder to judge
-        elif new is not None:
-            features[name] = {kind: options for kind, options in chain.items() if _use(old, kind) == _use(new, kind)}
-    return {**search, "features": features}
-
-
-def _at(content: Any, *keys: str) -> Any:
-    for key in keys:
-        content = content.get(key) if isinstance(content, Mapping) else None
-    return content
-
-
-def _use(chain: Any, kind: str) -> Any:
-    return _at(chain, kind, "use") or _at(chain, kind)
-
-
-def override(base: Any, changes: Any) -> Any:
-    """Mappings merge key by key. Lists are replaced, and so is a component when `use` names another."""
-    if isinstance(base, str) and isinstance(changes, Mapping):
-        base = {"use": base}  # a component's name alone is short for this
-    if not (isinstance(base, Mapping) and isinstance(changes, Mapping)):
-        return changes
-    if changes.get("use", base.get("use")) != base.get("use"):
-        return changes
-    return {**base, **{key: override(base.get(key), value) for key, value in changes.items()}}
+    layers = reversed(load_source(source, registry).layers)
+    return next(layer.preset for layer in layers if layer.preset or "search" in layer.content)

@@ -12,11 +12,12 @@ from typing import Any
 import pydantic
 
 from .builder import IndexHalf, SearchHalf
+from .changes import CHAIN
+from .keys import LISTS
 from .registry import STAGES, Offer, Registry
 from .stages import is_for_query
 
 Schema = dict[str, Any]
-_CHAIN = ("extractor", "quantizer")
 _BOUNDS = {"minimum": "at least", "exclusiveMinimum": "above", "maximum": "at most", "exclusiveMaximum": "below"}
 
 
@@ -80,13 +81,17 @@ def _only(properties: Schema) -> Schema:
     return {"type": "object", "properties": properties, "additionalProperties": False}
 
 
-def _by_name(schema: Schema) -> Schema:
+def _or_null(schema: Schema) -> Schema:
     """A null drops what `extends` brought."""
-    return {"type": "object", "additionalProperties": {"if": {"type": "null"}, "else": schema}}
+    return {"if": {"type": "null"}, "else": schema}
+
+
+def _by_name(schema: Schema) -> Schema:
+    return {"type": "object", "additionalProperties": _or_null(schema)}
 
 
 def _stage(kind: str, offers: list[Offer], registry: Registry, definitions: Schema) -> Schema:
-    names, cases, options = [], [], set()
+    names, cases, options, by_name = [], [], set(), {}
     for number, offer in enumerate(offers):
         own = [f"{offer.origin}:{offer.name}"]
         if registry.preferred(kind, offer.name) == [offer]:
@@ -96,12 +101,18 @@ def _stage(kind: str, offers: list[Offer], registry: Registry, definitions: Sche
         options |= set(schema["properties"])
         schema["properties"]["use"] = True
         names += [{"const": name, "description": offer.summary()} for name in own]
+        replaced = {"anyOf": [{"type": "string"}, {"type": "object", "required": ["use"]}]}
+        by_name |= dict.fromkeys(own, _or_null({"if": replaced, "then": _reference(kind), "else": _reference(key)}))
         cases.append({"if": {"properties": {"use": {"enum": own}}, "required": ["use"]}, "then": _reference(key)})
     # Without `use`, a mapping changes an inherited component, which can be any.
     inherited = {"if": {"required": ["use"]}, "else": _only(dict.fromkeys(sorted(options), True))}
     mapping = {"type": "object", "properties": {"use": {"anyOf": names}}, "allOf": [*cases, inherited]}
-    if kind in _CHAIN:
+    if kind in CHAIN:
         definitions[f"{kind}-for-query"] = _only({name: True for name in sorted(options) if is_for_query(name)})
+    if kind in LISTS.values():
+        definitions[f"{kind}s-by-name"] = _only(by_name) | {
+            "patternProperties": {"^[0-9]+$": _or_null(_reference(kind))}
+        }
     return {"if": {"type": "string"}, "then": {"anyOf": names}, "else": mapping}
 
 
@@ -113,15 +124,18 @@ def pipeline_schema(plugins: Iterable[object] = ()) -> Schema:
         offers = [offer for offer in registry.offers if offer.kind == kind]
         definitions[kind] = _stage(kind, offers, registry, definitions)
     index, search = (_schema_of(half, "")["properties"] for half in (IndexHalf, SearchHalf))
-    index["features"] = _by_name(_only({kind: _reference(kind) for kind in _CHAIN}))
+    index["features"] = _by_name(_only({kind: _reference(kind) for kind in CHAIN}))
     index["fields"] = _by_name(_reference("regional_feature"))
-    search["features"] = _by_name(_only({kind: _reference(f"{kind}-for-query") for kind in _CHAIN}))
-    search["scorers"]["items"], search["rerankers"]["items"] = _reference("scorer"), _reference("reranker")
+    search["features"] = _by_name(_only({kind: _reference(f"{kind}-for-query") for kind in CHAIN}))
+    for key, kind in LISTS.items():
+        as_list = search[key] | {"items": _reference(kind)}
+        search[key] = {"if": {"type": "object"}, "then": _reference(f"{kind}s-by-name"), "else": as_list}
     search["localizer"] = _reference("localizer")
     extends = {"type": "string", "description": "A preset, or a file.", "examples": registry.names("preset")}
+    by_key = {"type": "object", "description": "Single settings by their dotted keys, such as verification.top."}
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "A gridsearch pipeline",
-        **_only({"extends": extends, "index": _only(index), "search": _only(search)}),
+        **_only({"extends": extends, "index": _only(index), "search": _only(search), "set": by_key}),
         "definitions": definitions,
     }

@@ -26,3 +26,7 @@ class Component(Options):
 
     def provides(self) -> set[str]:
         return set()
+
+    def unused_options(self) -> dict[str, str]:
+        """The options that have no effect, each with the option that makes it so. A pipeline cannot set them."""
+        return {}

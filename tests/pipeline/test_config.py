@@ -81,7 +81,7 @@ def test_scorers_must_share_a_grid():
         check_config(config, PLUGINS)
 
 
-@pytest.mark.parametrize("rest", [{}, {"extends": PIPELINE, "index": {"size": 32}}], ids=["search half", "whole"])
+@pytest.mark.parametrize("rest", [{}, {"extends": PIPELINE, "index": {"size": 96}}], ids=["search half", "whole"])
 def test_a_search_swaps_the_search_half_for_itself_only(toy_index, rest):
     index = toy_index({"a": with_words(1), "b": with_words(1, 1)})
     hits = index.search(with_words(1), top=1, config={**rest, "search": {"rerankers": ["worst_first"]}})

@@ -30,6 +30,9 @@ class Vocabulary(Quantizer):
     query_words: int = Field(1, ge=1, le=256)
     """The nearest words that each query feature is looked up in."""
 
+    def unused_options(self) -> dict[str, str]:
+        return {"features_per_word": "words", "max_words": "words"} if self.words else {}
+
     def _word_count(self, total: int) -> int:
         return min(self.words or self.max_words, max(1, total // (1 if self.words else self.features_per_word)))
 
