@@ -19,7 +19,7 @@ from ..base.arguments import (
     resolved,
     thread_count,
 )
-from ..base.errors import ConfigError, InputError, StoreError
+from ..base.errors import InputError, StoreError
 from ..base.results import AddReport, Metadata, ProgressCallback
 from ..indexing import backups, merges, splits, upkeep
 from ..indexing.commit import Committer
@@ -36,7 +36,7 @@ from ..input.decoder import PictureSource
 from ..input.files import Found, find_files
 from ..input.locations import location_of
 from ..input.metadata import MetadataSource, metadata_by_id
-from ..pipeline.config import differences, load_pipeline
+from ..pipeline.config import check_same_pipeline, load_pipeline
 from ..pipeline.config_files import preset_behind
 from ..pipeline.precomputed import Precomputed
 from ..pipeline.registry import Registry
@@ -139,7 +139,7 @@ class Index(Reader[Snapshot]):
 
     @classmethod
     def open_or_create(cls, path: PathSource, config: ConfigSource | None = None, **options: Any) -> Self:
-        """If the index exists and `config` is given, their index halves must be equal."""
+        """If the index exists and `config` is given, it must have what `config` asks for."""
         if not cls.exists(path):
             try:
                 return cls.create(path, config, **options)
@@ -148,14 +148,7 @@ class Index(Reader[Snapshot]):
                     raise
         index = cls.open(path, **options)
         if config is not None:
-            wanted = load_pipeline(config, index._registry).settings()["index"]
-            stored = index._pipeline.settings()["index"]
-            if (stored["size"], wanted["size"], wanted.get("detail")) == (USUAL_SIDE, None, 1):
-                wanted |= {"size": USUAL_SIDE, "detail": None}  # what the same pipeline meant to an earlier release
-            if difference := next(differences(stored, wanted, "index"), None):
-                raise ConfigError(
-                    f"The index {index.path} was built with another pipeline ({difference}): choose a new folder."
-                )
+            check_same_pipeline(index._pipeline.settings(), config, index._registry, str(index.path))
         return index
 
     def add(
