@@ -16,6 +16,7 @@ from ..base.results import Box, Transform
 from ..base.system import scratch_folder
 from ..input.decoder import PictureSource
 from ..input.working_pixels import Picture, object_box
+from ..pipeline.precomputed import Precomputed, shown
 from ..search.queries import Examples, ExampleSource, single_example, split_examples
 from .comparison_picture import PANEL_SIDE, draw_matches
 from .index import Index
@@ -90,14 +91,16 @@ def compare(
     read = partial(read_picture, longest=(1, PANEL_SIDE), plugins=plugins)
     objects = [
         read(
-            cast(PictureSource, source),
+            shown(cast(PictureSource, source), "the first picture"),
             box=object_box(source, place),
             margin=_SURROUNDINGS,
             name=name_of(source, "the first picture" if len(examples) == 1 else f"example {number}"),
         )
         for number, (source, place) in enumerate(examples, 1)
     ]
-    preview = read(scene, box=within, name=name_b)
+    if within is not None and isinstance(cast(object, scene), Precomputed):
+        raise InputError("Precomputed features of the second picture take no box: give only those inside it.")
+    preview = read(shown(scene, name_b), box=within, name=name_b)
     with (
         scratch_folder() as folder,
         Index.create(folder, config, plugins=plugins) as index,
