@@ -11,7 +11,7 @@ from ..base.arguments import ConfigSource, PathSource, at_least_one
 from ..base.cache import once
 from ..base.errors import ConfigError, InputError, PluginError, StoreError
 from ..base.results import Box, IndexInfo, Listing, Metadata, PictureInfo, SearchResult, Stored
-from ..input.metadata import Where
+from ..input.conditions import Where
 from ..input.pictures import Picture
 from ..pipeline.config import load_pipeline, pipeline_of, swap_search
 from ..pipeline.registry import Registry

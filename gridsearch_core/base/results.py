@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from .display import Drawn
@@ -19,7 +20,8 @@ Span = tuple[float, float]
 Transform = tuple[tuple[float, float, float], ...]
 """The rows of a 3x3 matrix that acts on the column (x, y, 1)."""
 
-Metadata = Mapping[str, str | int | float | bool]
+Metadata = Mapping[str, str | int | float | bool | list[Any]]
+"""A list holds tags, each a value of the other kinds."""
 
 
 @dataclass(frozen=True)
@@ -190,6 +192,10 @@ class PictureInfo:
     """In a document, counted from 1."""
     member: str | None = None
     """In an archive."""
+    taken: datetime | None = None
+    """By the camera's clock, with its zone if that was recorded."""
+    added: datetime | None = field(default=None, compare=False)
+    """When the index got the picture, in UTC."""
 
 
 def place_json(picture: Hit | PictureInfo) -> dict[str, Any]:

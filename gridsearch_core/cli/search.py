@@ -39,7 +39,7 @@ def search(
     ] = None,
     where: Annotated[
         list[str] | None,
-        typer.Option(metavar="KEY=VALUE", help="Only pictures with this metadata. May be repeated."),
+        typer.Option(metavar="KEY=VALUE", help="A filter, also with != < <= > >= or ^= for =. May be repeated."),
     ] = None,
     ids: Annotated[
         list[str] | None,
@@ -135,21 +135,18 @@ def _query_folder(pictures: list[Path], single_options: dict[str, Any]) -> Path 
     return folder
 
 
-def _conditions(texts: list[str], index: "Index | Shards") -> dict[str, list[str]]:
-    """A repeated key allows any of its values."""
-    from gridsearch_core.input.metadata import key_text, meant_by, value_text
+def _conditions(texts: list[str], index: "Index | Shards") -> dict[str, Any]:
+    """Whoever types a value that no picture has is shown those that there are."""
+    from gridsearch_core.input.conditions import refuse_operators_in, typed_where
+    from gridsearch_core.input.metadata import meant_by, value_text
 
     known = index.info().metadata_keys
-    wanted: dict[str, list[str]] = {}
-    for text in texts:
-        key, equals, value = (part.strip() for part in text.partition("="))
-        if not equals:
-            raise InputError(f"--where takes KEY=VALUE, such as shop=north, and not '{text}'.")
-        if (key := key_text(key)) not in known:
-            raise InputError(f"No picture has the metadata key '{key}'; the keys are {', '.join(known) or 'none'}.")
-        wanted.setdefault(key, []).append(value)
+    wanted = typed_where(texts, known)
     for key, values in wanted.items():
+        if key not in known or not isinstance(values, list):
+            continue
         if not meant_by(set(map(value_text, values)), present := index.metadata_values(key)):
+            refuse_operators_in(key, values)
             asked, listed = " or ".join(map(repr, values)), some_of(list(map(repr, present)), _VALUES_SHOWN)
             raise InputError(f"No picture has the value {asked} for '{key}'; the values are {listed}.")
     return wanted

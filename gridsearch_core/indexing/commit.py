@@ -10,9 +10,8 @@ from ..pipeline.contracts import same_columns
 from ..pipeline.features import encoded_record
 from ..pipeline.stages import Pipeline
 from ..plugin import Pairs
-from ..store.entries import Entry
 from ..store.manifest import Vocabulary
-from ..store.records import Column, Record, has_descriptors
+from ..store.records import PIXELS, Column, Record, has_descriptors
 from ..store.trained import Models, models_of, pairs_of, trained_arrays
 from ..store.writer import Writer
 from .vocabulary import feature_counts, growth_if_due, is_enough, is_put_off, learn
@@ -55,12 +54,22 @@ class Committer:
 
     def _dated(self, records: Sequence[Record]) -> list[Record]:
         """What is new counts as added now, and not when it was read, so that a search in between does not lose it."""
-        now = datetime.now(UTC)
+        snapshot, now = self.writer.snapshot, datetime.now(UTC)
+        stored = snapshot.find_all(record.entry.id for record in records if record.entry.digest is None)
+        earlier = {entry.id: picture for picture, entry in stored.items()}
 
-        def is_new(entry: Entry) -> bool:
-            return entry.digest is None or (entry.added is not None and entry.added >= self._began)
+        def added(record: Record) -> datetime | None:
+            """A picture from memory has no digest, so its pixels show whether the index has it already."""
+            entry = record.entry
+            if entry.digest:
+                return now if entry.added and entry.added >= self._began else entry.added
+            if (picture := earlier.get(entry.id)) is not None and PIXELS in record.blobs:
+                before = snapshot.record(picture).blobs.get(PIXELS)
+                if before and before() == record.blobs[PIXELS]():
+                    return stored[picture].added
+            return now
 
-        return [replace(one, entry=replace(one.entry, added=now)) if is_new(one.entry) else one for one in records]
+        return [replace(record, entry=replace(record.entry, added=added(record))) for record in records]
 
     def relearn(self, records: Sequence[Record], growth: float = 1.0) -> None:
         """Replace the collection by these records, which have descriptors. It is to grow `growth` times as large."""

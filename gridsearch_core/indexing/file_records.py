@@ -175,9 +175,8 @@ def _jobs(pipeline: Pipeline, workers: Workers, wanted: Wanted) -> Iterator[_Job
                     yield partial(Skipped, piece.path, piece.reason)
                 else:
                     digest = digest or _digest(file, name)  # not earlier, so that a broken file is refused quickly
-                    yield job_for(
-                        piece, Entry(name + piece.place, (0, 0), digest, stamp, {}, piece.span, piece.place, 0)
-                    )
+                    entry = Entry(name + piece.place, (0, 0), digest, stamp, {}, piece.span, piece.place, 0)
+                    yield job_for(piece, replace(entry, taken=piece.taken))
         if not count:
             raise PictureError(name, NO_PICTURE)
     except PictureError as error:

@@ -3,10 +3,12 @@
 import math
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import dataclass
+from datetime import date
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,21 +21,37 @@ from .tables import read_table
 Value = str | int | float | bool
 MetadataSource = str | os.PathLike[str] | Mapping[str, Metadata] | Mapping[Path, Metadata]
 """A CSV file, or metadata by the picture's id or path."""
-Where = Mapping[str, Value | Iterable[Value]]
 
 MAX_METADATA_CHARACTERS = 100_000
 _NAME_COLUMNS = ("image", "path", "file", "filename", "id")
+_TAGS_MARK = "[]"
+_TAG_SEPARATOR = re.compile("[;,|]")
 
 
 def plain_metadata(metadata: object) -> Metadata:
-    """As it will be read back: NumPy's scalars become Python's."""
+    """As it will be read back: NumPy's scalars become Python's, dates become text, and tags become a list."""
     if not isinstance(metadata, Mapping):
         raise InputError(f"Metadata must be a mapping, not {metadata!r}.")
-    plain = {key: value.item() if isinstance(value, np.generic) else value for key, value in metadata.items()}
-    for key, value in plain.items():
+
+    def plain_value(key: object, given: object) -> Any:
+        value = str(given) if isinstance(given, np.datetime64) else given
+        value = value.item() if isinstance(value, np.generic) else value
+        value = value.isoformat() if isinstance(value, date) else value
         is_plain = isinstance(value, str | int) or (isinstance(value, float) and math.isfinite(value))
         if not (isinstance(key, str) and is_plain):
-            raise InputError(f"Metadata maps strings to strings, finite numbers or booleans, not {key!r} to {value!r}.")
+            raise InputError(
+                "Metadata maps strings to strings, finite numbers, booleans, dates or lists of those, "
+                f"not {key!r} to {given!r}."
+            )
+        return value
+
+    def value_or_tags(key: object, given: Any) -> Any:
+        given = given.tolist() if isinstance(given, np.ndarray) else given
+        if not (isinstance(key, str) and isinstance(given, list | tuple | Set)):
+            return plain_value(key, given)
+        return [plain_value(key, tag) for tag in (sorted(given, key=str) if isinstance(given, Set) else given)]
+
+    plain = {key: value_or_tags(key, value) for key, value in metadata.items()}
     if sum(len(key) + len(str(value)) for key, value in plain.items()) > MAX_METADATA_CHARACTERS:
         raise InputError(f"A picture's metadata may have at most {MAX_METADATA_CHARACTERS:,} characters.")
     return plain
@@ -59,22 +77,10 @@ def meant_by(wanted: Collection[str], present: Collection[str]) -> set[str]:
     return exact | {value for value in present if caseless(value) in others} if others else exact
 
 
-def conditions(where: Where) -> list[tuple[str, set[str]]]:
-    """For each key, the values of which a picture must have one."""
-    if not isinstance(where, Mapping):
-        raise InputError(f"'where' must map metadata keys to a value or a list of values, not {where!r}.")
-    found = []
-    for key, wanted in where.items():
-        values = wanted if isinstance(wanted, Iterable) and not isinstance(wanted, str | bytes | dict) else [wanted]
-        texts = {value_text(plain_metadata({key: value})[key]) for value in values}
-        found.append((key_text(str(key)), texts))
-    return found
-
-
-class Cells(dict[str, Value]):
+class Cells(dict[str, Value | list[Value]]):
     """The filled cells of a table's row. It speaks only for the table's `columns`, which are given as `key_text`."""
 
-    def __init__(self, cells: Mapping[str, Value], columns: frozenset[str]) -> None:
+    def __init__(self, cells: Metadata, columns: frozenset[str]) -> None:
         super().__init__(cells)
         self.columns = columns
 
@@ -93,6 +99,13 @@ class _Given:
     metadata: Metadata
 
 
+def _tags_in(cell: str) -> list[str]:
+    """Also as pandas writes a list: ['red', 'sale']."""
+    is_list = cell.startswith("[") and cell.endswith("]")
+    tags = [tag.strip() for tag in _TAG_SEPARATOR.split(cell[1:-1] if is_list else cell)]
+    return list(filter(None, (tag.strip("'\"") if is_list else tag for tag in tags)))
+
+
 def _rows_of(path: Path) -> list[_Given]:
     rows = read_table(path, required=(), telling=_NAME_COLUMNS)
     if not rows:
@@ -100,10 +113,14 @@ def _rows_of(path: Path) -> list[_Given]:
     if (column := next((name for name in _NAME_COLUMNS if name in rows[0].cells), None)) is None:
         wanted, present = ", ".join(_NAME_COLUMNS), ", ".join(rows[0].cells)
         raise InputError(f"{path} needs a column that names the picture, one of {wanted}; it has {present}.")
-    columns = frozenset(key_text(key) for key in rows[0].cells if key != column)
+    keys = {title: title.removesuffix(_TAGS_MARK).strip() or title for title in rows[0].cells if title != column}
+    if twice := [title for title, key in keys.items() if key != title and key in keys]:
+        raise InputError(f"{path} has both the columns '{twice[0]}' and '{keys[twice[0]]}': rename one of them.")
+    columns = frozenset(map(key_text, keys.values()))
 
     def filled(cells: Mapping[str, str]) -> Cells:
-        return Cells(plain_metadata({key: value for key, value in cells.items() if key != column and value}), columns)
+        values = {key: cells[title] if key == title else _tags_in(cells[title]) for title, key in keys.items()}
+        return Cells(plain_metadata({key: value for key, value in values.items() if value}), columns)
 
     return [_Given(f"{path}, line {row.line}", row.cells[column], filled(row.cells)) for row in rows]
 

@@ -12,6 +12,7 @@ from ..base.results import Box
 from .colours import eight_bit_converter, flatten
 from .decoder import PictureSource, open_picture
 from .deep_pictures import in_eight_bits
+from .exif import taken_at
 from .working_pixels import Picture as Picture
 
 Longest = int | tuple[int, int] | Callable[[float, float], float] | None
@@ -53,7 +54,7 @@ def read_picture(
     """
     with open_picture(source, name) as opened:
         image = in_eight_bits(opened)
-        orientation = _orientation(image)
+        orientation, taken = _orientation(image), taken_at(image) or taken_at(opened)
         width, height = image.size[::-1] if orientation in _SWAPS_AXES else image.size
         x0, y0, x1, y1 = (0, 0, width, height) if box is None else checked_box(box, width, height)
         side = max(x1 - x0, y1 - y0)
@@ -68,7 +69,7 @@ def read_picture(
 
     pixels, mask = flatten(working.transpose(_TURNS[orientation]) if orientation in _TURNS else working)
     working_box = ((x0 - left) * scale, (y0 - top) * scale, (x1 - left) * scale, (y1 - top) * scale)
-    return Picture(pixels, mask, (width, height), scale, (left, top), working_box)
+    return Picture(pixels, mask, (width, height), scale, (left, top), working_box, taken)
 
 
 def pixel_count(source: PictureSource) -> int:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from datetime import datetime
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,8 @@ class Picture(Drawn):
     """The corner of `pixels[0, 0]`, in full-size pixels."""
     box: Box
     """The requested box, or the whole picture, in working pixels. Not rounded, as the shape of `pixels` is."""
+    taken: datetime | None = None
+    """When it was taken, if the file that it was read from says so."""
 
 
 def object_box(source: object, box: Box | None = None) -> Box | None:

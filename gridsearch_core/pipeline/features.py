@@ -149,7 +149,7 @@ def extracted_record(pipeline: Pipeline, entry: Entry, picture: Picture, given: 
     if not given or given.has_pixels:
         tiles = encode_tiles(pixels, max(entry.size))
         blobs[PIXELS] = lambda: tiles
-    return Record(entry, size, columns, blobs)
+    return Record(replace(entry, taken=picture.taken or entry.taken), size, columns, blobs)
 
 
 def encoded_record(pipeline: Pipeline, record: Record, models: Models) -> Record:

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Generator, Iterator, Set
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import IO, Any, NamedTuple, cast
 
@@ -35,6 +36,7 @@ class Piece(NamedTuple):
     content: PictureSource
     """Bytes last. Anything else is good only until the next piece is asked for."""
     span: Span | None
+    taken: datetime | None = None
 
 
 class Sources:
@@ -94,7 +96,7 @@ class Sources:
             if part.place and not reading.wants(part.place):
                 continue
             if isinstance(part.content, np.ndarray | Image.Image):
-                yield Piece(place, part.content, part.span)
+                yield Piece(place, part.content, part.span, part.taken)
             elif part.place.startswith(f"{MEMBER}=") and not self._is_worth_reading(part.place.partition("=")[2]):
                 continue
             elif isinstance(part.content, PictureError):

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Set
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import IO, ClassVar
 
@@ -30,6 +31,8 @@ class Part:
     """Pixels; or an open file, which the engine reads in turn; or why this part alone cannot be read."""
     span: Span | None = None
     """For a frame: from when and until when it is shown, in seconds."""
+    taken: datetime | None = None
+    """When the picture or its video was recorded, if the file says so."""
 
 
 class Allowance:

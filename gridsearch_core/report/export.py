@@ -80,6 +80,8 @@ def to_coco(results: Results, *, guesses: bool = False) -> dict[str, Any]:
 
 def _cell(value: object) -> object:
     """An apostrophe keeps a spreadsheet from running text as a formula."""
+    if isinstance(value, list):
+        value = ", ".join(str(tag).lower() if isinstance(tag, bool) else str(tag) for tag in value)
     if isinstance(value, bool):
         return str(value).lower()
     if not isinstance(value, str) or _NUMBER.fullmatch(value):

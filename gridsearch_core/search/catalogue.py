@@ -8,7 +8,7 @@ from ..base.arrays import Array
 from ..base.cache import once
 from ..base.results import Listing, PictureInfo
 from ..base.spelling import caseless
-from ..input.metadata import Where
+from ..input.conditions import Where
 from ..store.entries import Entry
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
@@ -19,7 +19,8 @@ _NUMBER = re.compile(r"([0-9]+(?:\.[0-9]+)?)")
 
 def picture_info(entry: Entry) -> PictureInfo:
     until = entry.span[1] if entry.span else None
-    return PictureInfo(entry.id, entry.size, dict(entry.metadata), until=until, **entry.whereabouts())
+    fields = {**entry.whereabouts(), "taken": entry.taken, "added": entry.added}
+    return PictureInfo(entry.id, entry.size, dict(entry.metadata), until=until, **fields)
 
 
 def in_file_order(picture_id: str, place_length: int) -> tuple[float | str, ...]:

@@ -1,59 +1,251 @@
-"""Which pictures have which metadata."""
+"""Which pictures pass a filter."""
 
 from collections import Counter
-from weakref import WeakKeyDictionary
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
 from ..base.arrays import Array
-from ..input.metadata import Where, conditions, key_text, meant_by, value_text
+from ..base.errors import InputError, some_of
+from ..base.spelling import caseless
+from ..base.times import UNKNOWN, clock_and_zone
+from ..input.conditions import (
+    ADDED,
+    AS_SPELT,
+    BUILT_IN_KEYS,
+    EQUAL,
+    FOLDER,
+    PREFIX,
+    RANGES,
+    UNEQUAL,
+    Condition,
+    Where,
+    conditions,
+    is_quantity,
+    refuse_operators_in,
+)
+from ..input.metadata import key_text
+from ..input.quantities import Period, alphabetic, number_in, period_in
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
+from .folder_filter import in_folders
+from .value_tables import Table, is_padded, owners, table_of
 
-_Table = dict[str, Array]
-# By segment and key, the pictures that have each value. It is kept for as long as the segment is open.
-_tables: WeakKeyDictionary[SegmentReader, dict[str, _Table]] = WeakKeyDictionary()
-
-
-def allowed_by(where: Where | None, snapshot: View[SegmentReader]) -> Array:
-    allowed = snapshot.alive
-    for key, values in () if where is None else conditions(where):
-        having = np.zeros_like(allowed)
-        tables = [(first, _table(part, key)) for first, part in zip(snapshot.firsts, snapshot.segments, strict=False)]
-        # Only a value that no picture has as it is spelt takes a pass over all the values.
-        if not all(any(snapshot.alive[first + own[v]].any() for first, own in tables if v in own) for v in values):
-            values = meant_by(values, value_counts(key, snapshot))
-        for first, table in tables:
-            for value in values & table.keys():
-                having[first + table[value]] = True
-        allowed = allowed & having
-    return allowed
+_DAY = 86_400_000_000
+_KEYS_SHOWN = 30
+# From 1971 to 2999, the years for which every system knows the local zone.
+_FIRST_SECOND, _LAST_SECOND = 365 * 86_400, 1029 * 365 * 86_400
 
 
-def value_counts(key: str, snapshot: View[SegmentReader]) -> dict[str, int]:
-    """How many pictures have each value. The most frequent first."""
+class _Answer(NamedTuple):
+    """Two masks, of values or of pictures. A value that cannot be compared is in `possibly` alone."""
+
+    surely: Array
+    possibly: Array
+
+
+def allowed_by(where: Where | None, view: View[SegmentReader]) -> Array:
+    """A value that cannot be compared is an error, unless the filter decides on its picture without it."""
+    answers = [
+        (key, answer) for key, own in conditions({} if where is None else where) for answer in _answers(key, own, view)
+    ]
+    surely = possibly = view.alive
+    for _, answer in answers:
+        surely, possibly = surely & answer.surely, possibly & answer.possibly
+    if answers and len(open_cases := np.flatnonzero(possibly & ~surely)):
+        raise _cannot_compare(next(key for key, one in answers if not one.surely[open_cases[0]]), open_cases, view)
+    return surely
+
+
+def value_counts(key: str, view: View[SegmentReader]) -> dict[str, int]:
+    """How many pictures have each value, or each tag. The most frequent first."""
     counts: Counter[str] = Counter()
-    for first, segment in zip(snapshot.firsts, snapshot.segments, strict=False):
-        counts += Counter({v: int(snapshot.alive[first + n].sum()) for v, n in _table(segment, key_text(key)).items()})
+    for first, table in _Values(key_text(key), view).tables:
+        counts += Counter(dict(zip(table.texts, table.counts(view.alive[first:]).tolist(), strict=True)))
     return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
 
-def metadata_keys(snapshot: View[SegmentReader]) -> list[str]:
-    keys = set()
-    for first, entries in zip(snapshot.firsts, (segment.entries for segment in snapshot.segments), strict=False):
-        keys |= {key for n, key in enumerate(entries.keys) if snapshot.alive[first + entries.cells(n)[0]].any()}
-    return sorted(set(map(key_text, keys)))
+def metadata_keys(view: View[SegmentReader]) -> list[str]:
+    keys = {key_text(key) for segment in view.segments for key in segment.entries.keys}
+    return sorted(key for key in keys if _is_in_use(key, view))
 
 
-def _table(segment: SegmentReader, key: str) -> _Table:
-    if key not in (tables := _tables.setdefault(segment, {})):
-        table: _Table = {}
-        for number in (number for number, spelt in enumerate(segment.entries.keys) if key_text(spelt) == key):
-            pictures, which = segment.entries.cells(number)
-            runs = np.split(pictures[np.argsort(which)], np.cumsum(np.bincount(which))[:-1])
-            for text, own in zip(map(value_text, segment.entries.values(number)), runs, strict=True):
-                table[text] = np.union1d(table[text], own) if text in table else own
-        if not table:  # any key can be asked for, so those that are absent must not add up
-            return table
-        tables[key] = table
-    return tables[key]
+def _is_in_use(key: str, view: View[SegmentReader]) -> bool:
+    parts = zip(view.firsts, view.segments, strict=False)
+    return any(view.alive[first + owners(segment, key)].any() for first, segment in parts)
+
+
+def _cannot_compare(key: str, pictures: Array, view: View[SegmentReader]) -> InputError:
+    entry = view.entry(int(pictures[0]))
+    value = next(value for spelt, value in entry.metadata.items() if key_text(spelt) == key)
+    others = f" and {len(pictures) - 1:,} more" if len(pictures) > 1 else ""
+    return InputError(
+        f"The filter cannot decide on {entry.id}{others}: its '{key}' is {value!r}, which cannot be compared with what "
+        f"is asked for. Write numbers as 1234.5 and dates as 2026-05-01, or leave a value out with '{UNEQUAL}'."
+    )
+
+
+def _answers(key: str, own: Sequence[Condition], view: View[SegmentReader]) -> Iterator[_Answer]:
+    # An empty index has no keys yet, and a shard that did not answer may have any.
+    is_whole = bool(len(view)) and not view.missing
+    if _is_in_use(key, view):
+        yield from _Values(key, view).answers(own)
+    elif key in BUILT_IN_KEYS:
+        for condition in own:
+            fits = _in_folders(condition, view, is_whole) if key == FOLDER else _at_times(key, condition, view)
+            yield _Answer(*[~fits if condition.operator == UNEQUAL else fits] * 2)
+    elif key in ("id", "ids"):
+        raise InputError(f"No picture has the metadata key '{key}'. To search some pictures only, give them as ids=.")
+    elif is_whole:
+        keys = some_of(metadata_keys(view), _KEYS_SHOWN) or "none"
+        built_in = ", ".join(BUILT_IN_KEYS)
+        raise InputError(f"No picture has the metadata key '{key}'; the keys are {keys}, and the built-in {built_in}.")
+    else:
+        yield from _Values(key, view).answers(own)
+
+
+def _in_folders(condition: Condition, view: View[SegmentReader], is_whole: bool) -> Array:
+    if condition.operator not in (AS_SPELT, EQUAL, UNEQUAL):
+        raise InputError(
+            f"'{FOLDER}' takes {EQUAL} or {UNEQUAL}, which include the folders below, not '{condition.operator}'."
+        )
+    return in_folders(condition.texts, view, must_exist=is_whole)
+
+
+def _at_times(key: str, condition: Condition, view: View[SegmentReader]) -> Array:
+    refuse_operators_in(key, condition.texts)
+    columns = [segment.entries.times(cast(Literal["taken", "added"], key)) for segment in view.segments]
+    fits = np.zeros_like(view.alive)
+    for text in condition.texts:
+        if (period := period_in(text)) is None:
+            raise InputError(
+                f"'{key}' takes a date or a time, such as 2026, 2026-05-01 or 2026-05-01T08:00, not {text!r}."
+            )
+        if key == ADDED and period.zone == UNKNOWN:
+            period = Period(_in_utc(period.start), _in_utc(period.stop), 0)
+        for first, (clocks, zones) in zip(view.firsts.tolist(), columns, strict=False):
+            own = _in_period(_by_clock_of(period, clocks, zones), condition.operator, period)
+            fits[first : first + len(own)] |= own & (clocks != UNKNOWN)
+    return fits
+
+
+def _in_utc(clock: int) -> int:
+    """Of a time by this machine's clock."""
+    second = min(max(clock // 1_000_000, _FIRST_SECOND), _LAST_SECOND)
+    return clock - clock_and_zone(cast(datetime, np.datetime64(second, "s").item()).astimezone())[1]
+
+
+def _by_clock_of(period: Period, clocks: Array, zones: Array) -> Array:
+    """Zones count only where both sides have one. Otherwise times are compared as they are written."""
+    return clocks if period.zone == UNKNOWN else np.where(zones == UNKNOWN, clocks, clocks - zones + period.zone)
+
+
+def _in_period(clocks: Array, operator: str, period: Period) -> Array:
+    if operator not in RANGES:
+        return np.asarray((clocks >= period.start) & (clocks < period.stop))
+    edge = period.start if operator in (">=", "<") else period.stop
+    return np.asarray(clocks >= edge if operator.startswith(">") else clocks < edge)
+
+
+class _Values:
+    """One metadata key in all segments. A condition is put to the distinct values, and the pictures follow."""
+
+    def __init__(self, key: str, view: View[SegmentReader]) -> None:
+        self._key, self._alive = key, view.alive
+        parts = zip(view.firsts.tolist(), view.segments, strict=False)
+        self.tables = [(first, table) for first, segment in parts if (table := table_of(segment, key)).texts]
+
+    def answers(self, own: Sequence[Condition]) -> Iterator[_Answer]:
+        """One and the same tag must fit all of the conditions but `UNEQUAL`."""
+        together = []
+        for condition in own:
+            if condition.operator == UNEQUAL:
+                equal = self._pictures(self._fitting(condition))
+                yield _Answer(~equal.possibly, ~equal.surely)
+            else:
+                together.append(self._fitting(condition))
+        if together:
+            yield self._pictures([_Answer(*np.logical_and.reduce(each)) for each in zip(*together, strict=True)])
+
+    def _pictures(self, values: Sequence[_Answer]) -> _Answer:
+        answer = _Answer(np.zeros_like(self._alive), np.zeros_like(self._alive))
+        for (first, table), own in zip(self.tables, values, strict=True):
+            for pictures, fitting in zip(answer, own, strict=True):
+                pictures[first + table.pictures[fitting[table.which]]] = True
+        return answer
+
+    def _fitting(self, condition: Condition) -> list[_Answer]:
+        """For each table."""
+        operator, texts, tables = condition.operator, condition.texts, [table for _, table in self.tables]
+        if operator in RANGES:
+            is_text = not is_quantity(texts[0]) and not self._is_mostly_quantities()
+            return [_compared(table, operator, texts[0], is_text) for table in tables]
+        if operator == PREFIX:
+            masks = [table.mask(table.in_any_case.starting(caseless(text)) for text in texts) for table in tables]
+            return [_Answer(mask, mask) for mask in masks]
+        spelt = self._spelt(texts)
+        if operator == AS_SPELT:
+            return [_Answer(mask, mask) for mask in spelt]
+        return [_equal(table, texts, mask) for table, mask in zip(tables, spelt, strict=True)]
+
+    def _spelt(self, texts: Sequence[str]) -> list[Array]:
+        """Each text as it is spelt, or if no picture has that, in any letter case."""
+        in_use = [(table, table.counts(self._alive[first:]) > 0) for first, table in self.tables]
+        exact = {
+            text for table, used in in_use for text in texts if text in table.numbers and used[table.numbers[text]]
+        }
+        others = {text: caseless(text) for text in texts if text not in exact}
+        masks, unmatched = [], dict(others)
+        for table, used in in_use:
+            alike = {text: table.in_any_case.between(folded, folded) for text, folded in others.items()}
+            unmatched = {text: folded for text, folded in unmatched.items() if not used[alike[text]].any()}
+            own = np.array([table.numbers[text] for text in exact if text in table.numbers], np.int64)
+            masks.append(table.mask([own, *alike.values()]))
+        if len(unmatched) == len(texts):
+            refuse_operators_in(self._key, unmatched)
+        return masks
+
+    def _is_mostly_quantities(self) -> bool:
+        """One brand that is called 1664 is sorted as text, whereas "yesterday" is no bound for dates."""
+        counts = [(table.counts(self._alive[first:]), table.is_number | table.is_time) for first, table in self.tables]
+        return bool(2 * sum(own[mask].sum() for own, mask in counts) > sum(own.sum() for own, _ in counts))
+
+
+def _compared(table: Table, operator: str, bound: str, is_text: bool) -> _Answer:
+    if is_text:
+        return _Answer(*[table.mask([table.by_alphabet.compared(operator, alphabetic(bound))])] * 2)
+    surely, unread = table.mask([]), table.is_filled
+    if (number := number_in(bound)) is not None:
+        surely, unread = table.mask([table.by_number.compared(operator, number)]), unread & ~table.is_number
+    # 2020 is a number beside numbers, and a year beside dates.
+    if (period := period_in(bound)) and unread.any():
+        timed, is_time = _timed(table, operator, period), unread & table.is_time
+        return _Answer(surely | (is_time & timed.surely), surely | (unread & (timed.possibly | ~is_time)))
+    return _Answer(surely, surely | unread)
+
+
+def _equal(table: Table, texts: Sequence[str], spelt: Array) -> _Answer:
+    """Besides those that are `spelt` so: the same number, and a time within the same period."""
+    numbers = [number for text in texts if (number := number_in(text)) is not None and not is_padded(text)]
+    surely, unread = spelt, table.mask([])
+    if numbers:
+        surely = surely | (table.mask(table.by_number.between(one, one) for one in numbers) & ~table.is_padded)
+        unread = table.is_local_number
+    if periods := list(filter(None, map(period_in, texts))):
+        unread = unread | table.is_local_date
+        for period in periods if (is_time := table.is_time & ~table.is_number).any() else ():
+            timed = _timed(table, EQUAL, period)
+            surely, unread = surely | (is_time & timed.surely), unread | (is_time & timed.possibly)
+    return _Answer(surely, surely | unread)
+
+
+def _timed(table: Table, operator: str, period: Period) -> _Answer:
+    """A day counts as its first moment. A month or a year in which the bound falls is on neither side of it."""
+    starts, stops, zones = table.periods
+    first = _by_clock_of(period, starts, zones)
+    last = first + np.where(stops - starts > _DAY, stops - starts - 1, 0)
+    at_first, at_last = _in_period(first, operator, period), _in_period(last, operator, period)
+    surrounds = (first < period.start) & (last >= period.stop)
+    return _Answer(at_first & at_last, at_first | at_last | surrounds)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..base.errors import QueryError
 from ..base.results import Hit, ScoreMap, SearchResult, Span
-from ..input.metadata import Where
+from ..input.conditions import Where
 from ..pipeline.features import make_example
 from ..pipeline.stages import Pipeline
 from ..plugin import Candidate, Collection, Field, Query

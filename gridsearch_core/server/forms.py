@@ -20,7 +20,7 @@ from .service import Service
 Example = tuple[bytes | Stored, Box | None]
 
 BOX = "x0,y0,x1,y1 in pixels of the upright, full-size picture."
-WHERE = "A JSON object from metadata keys to the value, or a list of the values, that a picture must have."
+WHERE = 'A JSON object from keys to a value, a list of values, or operators, such as {"price": {"<": 20}}.'
 _STORED = '{"id": "...", "box": [x0, y0, x1, y1] or null}'
 _LONGEST_WHERE = 64_000
 
@@ -38,7 +38,7 @@ class PictureForm(_Form):
 
 
 class AddForm(PictureForm):
-    metadata: str = Field("", description="A JSON object of strings, numbers and booleans.")
+    metadata: str = Field("", description="A JSON object of strings, numbers, booleans and lists of those.")
 
 
 class CompareForm(_Form):

@@ -43,6 +43,7 @@ def picture_json(picture: PictureInfo) -> dict[str, Any]:
         _about(picture)
         | place_json(picture)
         | ({"video": picture.video, "time": picture.time} if picture.video else {})
+        | {key: time.isoformat() for key, time in (("taken", picture.taken), ("added", picture.added)) if time}
     )
 
 

@@ -44,8 +44,10 @@ class Values(TypedDict):
 class Picture(TypedDict):
     id: str
     size: Size
-    metadata: dict[str, Value]
+    metadata: dict[str, Value | list[Value]]
     preview: str
+    taken: NotRequired[str]
+    added: NotRequired[str]
     video: NotRequired[str]
     time: NotRequired[float]
     file: NotRequired[str]
@@ -82,7 +84,7 @@ class Hit(TypedDict):
     start: NotRequired[float]
     end: NotRequired[float]
     size: NotRequired[Size]
-    metadata: NotRequired[dict[str, Value]]
+    metadata: NotRequired[dict[str, Value | list[Value]]]
     preview: NotRequired[str]
     example: NotRequired[int]
     transform: NotRequired[Rows | None]

@@ -71,7 +71,7 @@ def test_a_bad_query(toy_index, query, options, error, message):
         toy_index({"a": dotted(0)}).search(query, **options)
 
 
-@pytest.mark.parametrize("metadata", [["x"], {1: "x"}, {"x": [1]}, {"x": float("nan")}, {"x": object()}])
+@pytest.mark.parametrize("metadata", [["x"], {1: "x"}, {"x": [[1]]}, {"x": float("nan")}, {"x": object()}])
 def test_bad_metadata_adds_nothing(toy_index, metadata):
     index = toy_index()
     with pytest.raises(InputError, match="Metadata"):

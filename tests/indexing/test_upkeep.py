@@ -117,7 +117,7 @@ def test_an_index_works_in_another_folder(toy_index, tmp_path, copy):
         ({"year": np.array([2021])}, "b"),
         ({"sold": "TRUE"}, "b"),
         ({"year": []}, ""),
-        ({"colour": "red"}, ""),
+        ({"shop": "red"}, ""),
     ],
 )
 def test_where(toy_index, where, ids):

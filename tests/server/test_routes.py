@@ -78,6 +78,7 @@ def test_browsing(client, index):
     assert (info["metadata_keys"], info["limits"]["top"]) == (["shop"], 1000)
     listing = client.get("/api/pictures", params={"start": 1, "where": '{"shop": "north"}'}).json()
     last = {"id": "c", "size": [96, 64], "metadata": {"shop": "north"}, "preview": "api/preview?id=c"}
+    last["added"] = index.picture("c").added.isoformat()
     assert listing == {"total": 2, "pictures": [last]}
     assert client.get("/api/picture?id=c").json() == last
     assert Image.open(client.get(last["preview"] + "&size=48")).size == (48, 32)
@@ -175,7 +176,9 @@ def test_bad_input_gets_a_sentence_that_names_the_cause(writer, index):
         ({"where": "shop=north"}, "JSON object"),
         ({"where": "[" * 50_000}, "JSON object"),
         ({"where": " " * 64_001}, "64,000"),
-        ({"where": '{"shop": {"a": NaN}}'}, "Metadata maps"),
+        ({"where": '{"shop": {"<": NaN}}'}, "Metadata maps"),
+        ({"where": '{"shop": {"a": 1}}'}, "no operator"),
+        ({"where": '{"shpo": 1}'}, "the keys are shop"),
         ({"stored": '{"id": 1}'}, "stored example"),
         ({"stored": '{"id": "a", "box": [0, 0, "9", true]}'}, "four numbers"),
         ({"stored": ['{"id": "a"}'] * 100}, "at most 100"),
@@ -200,7 +203,7 @@ def test_bad_input_gets_a_sentence_that_names_the_cause(writer, index):
         refusal(writer.get(path), 404)
     assert "500" in refusal(writer.put(with_id("picture", "x" * 501), files={"image": QUERY}))
     assert "Metadata" in refusal(
-        writer.put("/api/picture?id=a", files={"image": QUERY}, data={"metadata": '{"a": []}'})
+        writer.put("/api/picture?id=a", files={"image": QUERY}, data={"metadata": '{"a": [[]]}'})
     )
     assert "not a picture" in refusal(writer.put("/api/picture?id=a", files={"image": b"words"}))
     assert index.metadata("a") == {"shop": "north"}

@@ -14,7 +14,7 @@ function facts(hit) {
     ...Object.entries(hit.notes ?? {}), ...Object.entries(hit.metadata), ["Id", hit.id],
     ...(hit.changed ? [["File", CHANGED]] : []),
   ];
-  return rows.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, html("bdi", {}, String(value)))));
+  return rows.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, html("bdi", {}, [value].flat().join(", ")))));
 }
 
 /** `positives` are the examples that the hits' `example` counts. */

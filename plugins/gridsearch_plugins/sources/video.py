@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from gridsearch_core.plugin import Part, PictureError, Reading, Source
 
-from ..lib.media.containers import SIGNATURES
+from ..lib.media.containers import SIGNATURES, Container
 from ..lib.media.frame_samples import kept_frames
 from ..lib.media.video import frames_at
 
@@ -39,10 +40,12 @@ class Video(Source):
         return super().accepts(file, head) or bool(SIGNATURES.match(head) and not head.startswith(b"GIF8"))
 
     def parts(self, file: Path, reading: Reading) -> Iterator[Part]:
+        with file.open("rb") as opened:
+            taken = Container(opened, str(file)).created()
         if reading.places is not None:
             times = (float(place.removeprefix("t=")) for place in reading.places)
-            return (Part(f"t={time:.3f}", pixels) for time, pixels in frames_at(str(file), times))
-        return _sampled(str(file), reading)
+            return (Part(f"t={time:.3f}", pixels, taken=taken) for time, pixels in frames_at(str(file), times))
+        return (replace(part, taken=taken) for part in _sampled(str(file), reading))
 
 
 def _sampled(path: str, reading: Reading, since: float = 0) -> Iterator[Part]:

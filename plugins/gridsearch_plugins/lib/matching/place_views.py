@@ -59,7 +59,7 @@ def _labels(collection: Collection, alive: Array, place_key: str, angle_key: str
         if "" in (place := metadata.get(place_key, ""), angle := metadata.get(angle_key, "")):
             continue
         try:
-            direction = round(float(angle) * directions / 360) % directions
+            direction = round(float(str(angle)) * directions / 360) % directions
         except (ValueError, OverflowError):
             raise PluginError(
                 f"The '{angle_key}' of {collection.id(picture)} must be a number of degrees, not {angle!r}."

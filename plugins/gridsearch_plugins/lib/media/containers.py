@@ -5,6 +5,7 @@ import re
 import struct
 import threading
 from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
 from typing import IO
 
 from gridsearch_core.plugin import PictureError
@@ -25,6 +26,9 @@ _PAGE = 4096
 _TRACKS, _TRACK, _VIDEO, _COLOUR, _PROJECTION = 0x1654AE6B, 0xAE, 0xE0, 0x55B0, 0x7670
 _PRIMARIES, _TRANSFER, _YAW = 0x55BB, 0x55BA, 0x7673
 _MOST_HEADER = 1 << 16
+_MP4_EPOCH = datetime(1904, 1, 1, tzinfo=UTC)
+# From 1971 to 2200. A clock that was never set gives 1904 or 1970.
+_LIKELY_SECONDS = range(67 * 365 * 86_400 + 17 * 86_400, 296 * 365 * 86_400)
 
 
 def matroska_element(data: bytes) -> tuple[int, int, int] | None:
@@ -72,6 +76,12 @@ class Container:
         with self._lock:
             self._file.seek(start)
             return self._file.read(count)
+
+    def created(self) -> datetime | None:
+        """When an MP4 or MOV file says that it was recorded."""
+        header = self._content((0, self.length), b"moov", b"mvhd") if self.kind == "mp4" else b""
+        seconds = int.from_bytes(header[4:12] if header[:1] == b"\1" else header[4:8])
+        return _MP4_EPOCH + timedelta(seconds=seconds) if seconds in _LIKELY_SECONDS else None
 
     def _boxes(self, start: int, end: int, *path: bytes) -> Iterator[tuple[int, int]]:
         """Where the content of each MP4 box with this path starts and ends."""
