@@ -228,6 +228,11 @@ class Collection:
         """The number of allowed pictures."""
         return int(np.count_nonzero(self.allowed))
 
+    @property
+    def drawn_from(self) -> int | None:
+        """In a search with `ids`, which holds only some of the index's pictures: how many the index has."""
+        return self._snapshot.drawn_from
+
     def __iter__(self) -> Iterator[int]:
         return iter(np.flatnonzero(self.allowed).tolist())
 

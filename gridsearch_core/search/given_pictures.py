@@ -51,6 +51,7 @@ def search_given(searcher: Searcher[Viewed], request: Request, names: Sequence[N
         examples = [picture for origin in origins if origin.stored for picture in find(whole, Stored(origin.stored))]
         rest = np.setdiff1d(np.append(given, examples).astype(np.int64), sample)
         view, pictures = view_of([*ready, *excerpts_of(sources, whole, rest)], whole), np.append(sample, rest)
+        view.drawn_from = len(whole)
         among = _Among(searcher, view, np.isin(pictures, given), np.isin(pictures, list(named)))
     return among.search(replace(request, where=None))
 

@@ -22,6 +22,8 @@ class View(Generic[Kind]):
     trained: Mapping[str, Array]
     missing: Sequence[str] = ()
     """The shards that it should have had."""
+    drawn_from: int | None = None
+    """If its pictures were picked out of a larger view, how many that has."""
 
     def __init__(self, name: str, manifest: Manifest, segments: Sequence[Kind]) -> None:
         self.name = name

@@ -40,6 +40,10 @@ def sealed(body):
     return body + struct.pack("<I", zlib.crc32(body))
 
 
+def test_a_packet_gets_a_verdict_on_given_pictures(index, packet):
+    assert [(hit.id, hit.match) for hit in index.search(packet, ids=["0", "1"])] == [("1", True), ("0", False)]
+
+
 def test_a_packet_alone_finds_the_object_and_its_box(index, packet, tmp_path):
     assert 1010 < len(packet) <= 1024
     (tmp_path / "query").write_bytes(packet)

@@ -15,8 +15,14 @@ def areas_of(field: Field) -> Array:
 
 
 def total_area(collection: Collection) -> float:
-    """Of all distinct pictures, whatever the filter, so that a filter changes no confidence."""
+    """Of all distinct pictures of the index, so that a filter changes no confidence.
+
+    Nor should `ids`: pictures that were picked for their likeness to the query bring all the index's accidents along.
+    """
     field = next(iter(collection.fields.values()))
-    return field.remember(
-        "total area", lambda: max(1.0, float(areas_of(field).sum(where=copies_in(field).is_original, dtype=float)))
-    )
+
+    def total() -> float:
+        at_hand = float(areas_of(field).sum(where=copies_in(field).is_original, dtype=float))
+        return max(1.0, at_hand * (collection.drawn_from / len(field.alive) if collection.drawn_from else 1))
+
+    return field.remember("total area", total)
