@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import compress
 from pathlib import Path
 from typing import Any, Generic, Self
+from weakref import WeakValueDictionary
 
 from ..base.arguments import ConfigSource, PathSource, at_least_one
 from ..base.cache import once
@@ -30,6 +31,14 @@ from .summary import summary
 
 _TOP = 20
 
+_readers: "WeakValueDictionary[int, Reader[Any]]" = WeakValueDictionary()
+
+
+def open_readers(name: str) -> list["Reader[Any]"]:
+    """Those of one index that this process has open, through which its hits can be drawn."""
+    alive = (reference() for reference in _readers.valuerefs())
+    return [reader for reader in alive if reader is not None and reader._searcher and reader._name == name]
+
 
 class Reader(ABC, Generic[Viewed]):
     """What `Index` and `Shards` share. Threads can share it. Every call sees the last commit, whoever made it."""
@@ -47,6 +56,7 @@ class Reader(ABC, Generic[Viewed]):
                 )
         self._searcher = [Searcher(self._pipeline, snapshot)]  # emptied by `close`
         self._presets: dict[str, Pipeline] = {}
+        _readers[id(self)] = self
 
     @property
     @abstractmethod

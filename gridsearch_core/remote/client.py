@@ -189,6 +189,9 @@ class RemoteSegment(FarSegment):
             Crop(pixels[n].copy(), tuple(covered[n])) if n in pixels else None for n in map(str, range(len(numbers)))
         ]
 
+    def content(self, number: int) -> str:
+        return f"{self.file}/{number}"
+
     def changed(self, numbers: Array) -> list[bool]:
         values = self._ask("changed", "", number=numbers)["values"]
         self._link.expect(values.shape == numbers.shape)

@@ -1,7 +1,7 @@
 """The page of a search."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from PIL import Image
@@ -27,6 +27,8 @@ from .wording import (
 
 Examples = Sequence[tuple[Path, Box | None]]
 """Pictures, each with its box or None."""
+Preview = Callable[[Hit, int], Picture]
+"""Reads the picture of a hit, at most so many pixels wide and high."""
 
 _THUMBNAIL_SIDE = 640
 _CLOSE_UP_SIDE = 128
@@ -41,8 +43,8 @@ def render_page(
     queries += [_query_card(path, box, "Negative") for path, box in negatives]
     pictures = by_picture(hits)
     found = {hit.id for hit in hits if hit.match}
-    matches = [hit_card(index, ranked) for name, ranked in pictures.items() if name in found]
-    guesses = [hit_card(index, ranked) for name, ranked in pictures.items() if name not in found]
+    matches = [hit_card(previews_of(index), ranked) for name, ranked in pictures.items() if name in found]
+    guesses = [hit_card(previews_of(index), ranked) for name, ranked in pictures.items() if name not in found]
     count = f"{len({hit.id for hit in finds(hits)})}{'' if complete else '+'}"
     return document(
         title=examples[0][0].name,
@@ -80,13 +82,21 @@ def _query_view(path: Path, box: Box | None) -> str:
         picture = read_picture(path, longest=(1, _THUMBNAIL_SIDE))
     except PictureError as error:
         return _placeholder(error)
-    return picture_view(picture, box, path.name)
-
-
-def picture_view(picture: Picture, box: Box | None, name: str) -> str:
-    """`box` is in the full-size picture, all of which must be shown if there is one."""
     drawing = _shade(picture.size, box) + _rectangle(box) if box else ""
-    return _view(Image.fromarray(picture.pixels), picture.size, drawing, name)
+    return _view(Image.fromarray(picture.pixels), picture.size, drawing, path.name)
+
+
+def pixels_view(picture: Picture, name: str, side: int) -> str:
+    """Its own pixels, with the box that it was read with if there is a margin round that."""
+    image = Image.fromarray(picture.pixels)
+    size, (x0, y0, x1, y1) = image.size, picture.box
+    has_margin = max(x0, y0, size[0] - x1, size[1] - y1) > max(1, picture.scale)
+    image.thumbnail((side, side))
+    return _view(image, size, _shade(size, picture.box) + _rectangle(picture.box) if has_margin else "", name)
+
+
+def previews_of(index: Index | Shards) -> Preview:
+    return lambda hit, side: index.preview(hit.id, longest=side)
 
 
 def _query_card(path: Path, box: Box | None, role: str) -> str:
@@ -96,8 +106,8 @@ def _query_card(path: Path, box: Box | None, role: str) -> str:
 </figure>"""
 
 
-def hit_card(index: Index | Shards, ranked: dict[int, Hit], side: int = _THUMBNAIL_SIDE) -> str:
-    """All the hits of one picture, by rank."""
+def hit_card(preview: Preview, ranked: dict[int, Hit], side: int = _THUMBNAIL_SIDE, alone: bool = False) -> str:
+    """All the hits of one picture, by rank. A hit that is shown `alone` has its verdict in place of a rank."""
     first_rank, first = next(iter(ranked.items()))
     name, several = place_name(first), len(ranked) > 1
     # Shading around one box would darken the others.
@@ -105,7 +115,7 @@ def hit_card(index: Index | Shards, ranked: dict[int, Hit], side: int = _THUMBNA
     for rank, hit in ranked.items():
         drawing += f'<g class="{_kind(hit)}">{_rectangle(hit.box)}{_label(rank, hit) if several else ""}</g>'
     try:
-        thumbnail = Image.fromarray(index.preview(first.id, longest=side).pixels)
+        thumbnail = Image.fromarray(preview(first, side).pixels)
         view = _view(thumbnail, first.size, drawing, name)
     except PictureError as error:
         thumbnail, view = None, _placeholder(error)
@@ -125,7 +135,7 @@ def hit_card(index: Index | Shards, ranked: dict[int, Hit], side: int = _THUMBNA
 </div></div>"""
         for rank, hit in ranked.items()
     )
-    badge = "" if several else f'<span class="rank">{first_rank}</span>'
+    badge = "" if several else f'<span class="rank">{_kind(first) if alone else first_rank}</span>'
     return f"""<figure>
 <div class="view">{view}{badge}</div>
 <figcaption>{places}</figcaption>

@@ -10,7 +10,7 @@ from ..plugin import Crop
 from ..store.in_memory import MemorySegment, searched_records
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
-from .stored_pictures import FarSegment, files_changed, read_crops, read_stored
+from .stored_pictures import FarSegment, content_of, files_changed, read_crops, read_stored
 
 
 class Excerpt(MemorySegment, FarSegment):
@@ -25,6 +25,9 @@ class Excerpt(MemorySegment, FarSegment):
 
     def crops(self, numbers: Array, boxes: Array, longest: int, grey: bool) -> list[Crop | None]:
         return read_crops(self._sources, self._whole, self._numbers[numbers], boxes, longest, grey)
+
+    def content(self, number: int) -> str:
+        return content_of(self._whole, int(self._numbers[number]))
 
     def changed(self, numbers: Array) -> list[bool]:
         return files_changed(self._whole, self._numbers[numbers])

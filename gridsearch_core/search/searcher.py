@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from ..base.errors import QueryError
-from ..base.results import Hit, ScoreMap, SearchResult, Span
+from ..base.results import Hit, ScoreMap, SearchResult, Span, note_provenance
 from ..input.conditions import Where
 from ..pipeline.features import make_example
 from ..pipeline.stages import Pipeline
@@ -24,7 +24,7 @@ from .filters import allowed_by
 from .names import Name
 from .queries import Extracted, to_hit
 from .ranking import Ranking, Timings
-from .stored_pictures import files_changed, read_crops
+from .stored_pictures import content_of, files_changed, read_crops
 from .verdicts import Judged, Marks, judged, marks_of
 
 # Rerankers set memory aside for this many in every picture of the shortlist.
@@ -99,6 +99,8 @@ class Searcher(Generic[Viewed]):
             hits = [replace(hit, changed=picture in changed) for picture, hit in zip(pictures, hits, strict=True)]
         if request.score_maps and ranking:
             hits = self._with_score_maps(hits, pictures, ranking)
+        for hit, picture in zip(hits, pictures, strict=True):
+            note_provenance(hit, self.snapshot.name, content_of(*self.snapshot.locate(picture)))
         return SearchResult(hits, timings, self.snapshot.missing, not _is_cut(shown, request.top))
 
     def _shown(self, request: Request, ranking: Ranking | None, marks: Marks) -> tuple[list[Judged], Spans]:

@@ -19,7 +19,7 @@ from ..plugin.sources import Allowance
 from ..store.entries import Entry
 from ..store.pixel_tiles import decode_tiles, encode_tiles, stored_side
 from ..store.records import PIXELS, PREVIEW
-from ..store.segment import ArraySegment
+from ..store.segment import ArraySegment, Segment
 from ..store.segment_reader import SegmentReader
 from .changed_files import has_changed
 
@@ -35,6 +35,20 @@ class FarSegment(SegmentReader):
 
     @abstractmethod
     def changed(self, numbers: Array) -> list[bool]: ...
+
+    @abstractmethod
+    def content(self, number: int) -> str: ...
+
+
+def content_of(segment: SegmentReader, number: int) -> str:
+    """Tells a picture from any other that has had its id. Nothing is read or hashed for it."""
+    if digest := segment.entries[number].digest:
+        return digest
+    if isinstance(segment, FarSegment):
+        return segment.content(number)
+    assert isinstance(segment, Segment)
+    checksums = segment.blob_checksums(number)
+    return str(checksums.get(PIXELS) or checksums.get(PREVIEW))
 
 
 def files_changed(segment: SegmentReader, numbers: Array) -> list[bool]:
