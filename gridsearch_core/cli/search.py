@@ -10,7 +10,7 @@ from gridsearch_core.base.errors import some_of
 from gridsearch_core.base.spelling import on_disk
 
 from .indexes import IndexesOption, PartialOption, TimeoutOption, open_for_reading
-from .options import JsonOption, MirrorOption, PluginOption, path_argument, path_option
+from .options import JsonOption, MirrorOption, PluginOption, SetOption, path_argument, path_option, with_settings
 from .outputs import Outputs
 from .tables import print_batch, print_hits, print_skipped
 from .terminal import print_json, print_line, progress_bar, spinner
@@ -63,6 +63,7 @@ def search(
     config: Annotated[
         str | None, typer.Option(metavar="PRESET_OR_YAML", help="Use this pipeline's search half.")
     ] = None,
+    settings: SetOption = None,
     as_json: JsonOption = False,
     html: Annotated[Path | None, path_option("FILE", "Also write a page with the boxed hits.")] = None,
     csv: Annotated[Path | None, path_option("FILE", "Also write the hits as a spreadsheet's table.")] = None,
@@ -81,6 +82,7 @@ def search(
     folder = _query_folder(pictures, {"--box": boxes, "--negative": negatives, "--negative-box": negative_boxes})
     examples = _with_boxes(pictures, boxes or [], "--box", "query pictures")
     unwanted = _with_boxes(negatives, negative_boxes or [], "--negative-box", "--negative pictures")
+    pipeline = with_settings(config, settings)
     outputs = Outputs(html, csv, coco)
     if partial and (folder or outputs.paths):
         raise InputError("--partial goes with one query and no file to write, for a report could pass as complete.")
@@ -91,7 +93,7 @@ def search(
         for own in (None, *index.folders):
             outputs.check(own, [*pictures, *negatives, *(id_files or [])])
         wanted = _conditions(where, index) if where else None
-        options: dict[str, Any] = {"where": wanted, "instances": instances, "mirror": mirror, "config": config}
+        options: dict[str, Any] = {"where": wanted, "instances": instances, "mirror": mirror, "config": pipeline}
         if ids or id_files:
             options["ids"] = [*(ids or []), *(name for file in id_files or [] for name in read_ids(file, index))]
         elif not folder:
