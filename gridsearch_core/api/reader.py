@@ -169,7 +169,10 @@ class Reader(ABC, Generic[Viewed]):
         searcher, pipeline, timings = self._latest(), self._pipeline_for(config), Timings()
         with timings.of("extract"):
             self._check_identities(asking := pipeline.for_queries())
-            sides = [read_examples(asking, searcher.models, side, mirror, self._read_stored) for side in examples]
+            sides = [
+                read_examples(asking, searcher.models, side, mirror, self._read_stored, self._locate)
+                for side in examples
+            ]
         request = Request(pipeline, sides[0], sides[1], top, instances, where, score_maps, timings, names)
         return self._run(request, searcher)
 
