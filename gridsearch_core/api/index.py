@@ -107,7 +107,11 @@ class Index(Reader[Snapshot]):
         pipeline = load_pipeline("default" if config is None else config, registry)
         preset = preset_behind("default" if config is None else config, registry)
         manifest = Manifest(
-            config=pipeline.settings(), preset=preset, versions=pipeline.versions(), identities=pipeline.identities()
+            config=pipeline.settings(),
+            preset=preset,
+            versions=pipeline.versions(),
+            identities=pipeline.identities(),
+            code=pipeline.code(),
         )
         writer.create(folder, manifest, lock_timeout)
         return cls(folder, registry, threads, lock_timeout)
@@ -330,6 +334,9 @@ class Index(Reader[Snapshot]):
             nullcontext(shared) if shared else Workers(self._threads) as workers,
         ):
             self._latest(writing.snapshot)  # another writer may have changed the resolution
+            manifest = writing.snapshot.manifest
+            if self._pipeline.code().keys() - manifest.code.keys():  # an earlier release recorded none
+                writing.publish(manifest.model_copy(update={"code": self._pipeline.code() | manifest.code}))
             yield Committer(self._pipeline, writing, workers, progress or (lambda _: None))
         if self._searcher:
             self._latest(writing.snapshot)
