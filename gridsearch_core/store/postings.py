@@ -36,7 +36,7 @@ class InvertedLists:
         if len(keys) and keys[-1] < len(keys) // _ROWS_PER_LISTED_TERM:
             terms = np.arange(keys[-1] + 1, dtype=np.uint64)
         else:
-            terms = np.unique(keys)
+            terms = np.append(keys[:1], keys[1:][keys[1:] != keys[:-1]])  # `np.unique` would not use their order
         offsets = np.append(np.searchsorted(keys, terms), len(keys))
         del keys
         first = np.arange(len(picture_starts) - 1) << ROW_BITS

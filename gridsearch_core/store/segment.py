@@ -96,7 +96,7 @@ class ArraySegment(SegmentReader):
 
     def payloads(self, field: str, number: Array, row: Array) -> Array:
         term = self.take(Column.TERM.of(field), number, row)
-        return np.asarray(self.columns[Column.PAYLOAD.of(field)][self.lists[field].positions(number, row, term)])
+        return self.columns[Column.PAYLOAD.of(field)].take(self.lists[field].positions(number, row, term), axis=0)
 
     def runs(self, column: str, numbers: Array) -> Array:
         kind, field = Column.parse(column)
