@@ -23,6 +23,8 @@ Transform = tuple[tuple[float, float, float], ...]
 Metadata = Mapping[str, str | int | float | bool | list[Any]]
 """A list holds tags, each a value of the other kinds."""
 
+_MOST_PRINTED = 50
+
 
 @dataclass(frozen=True)
 class Stored:
@@ -165,6 +167,12 @@ class SearchResult(list[Hit], Drawn):
         hits = super().__getitem__(key)
         has_all = sum(hit.match for hit in hits) == sum(hit.match for hit in self)
         return SearchResult(hits, self.timings, self.missing, self.complete and has_all)
+
+    def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
+        """IPython would print a thousand hits of a list, and a notebook would save them."""
+        printer.pretty(super().__getitem__(slice(_MOST_PRINTED)))
+        if len(self) > _MOST_PRINTED:
+            printer.text(f" and {len(self) - _MOST_PRINTED:,} more")
 
     def to_records(self, query: str | None = None) -> list[Record]:
         """A flat dict for each hit, with the columns of the CSV export. `query` fills the column of that name."""

@@ -54,7 +54,7 @@ def _styles() -> str:
         ",".join(f"{_SCOPE} {each.strip()}".replace(" :scope", "") for each in selectors.split(","))
         + f"{{{' '.join(declarations.split())}}}"
         for selectors, declarations in rules
-        if not re.match(r"\s*(:root|body|#|\.batch)", selectors)
+        if not re.match(r"\s*(:root|body|\.batch)", selectors)
     )
 
 
