@@ -113,7 +113,7 @@ def read_examples(
     given: Sequence[Given],
     mirror: bool,
     read_stored: Callable[..., Picture],
-    locate: Callable[[Stored], tuple[SegmentReader, int]] | None = None,
+    locate: Callable[[Stored], tuple[SegmentReader, int]],
 ) -> list[Extracted]:
     """Each distinct example once, under its first number, so that repeating one gives it no more weight."""
     examples: dict[int, Extracted] = {}
@@ -121,7 +121,7 @@ def read_examples(
     for number, (source, box) in enumerate(given):
         flips = (False, True) if mirror else (False,)
         if isinstance(source, Stored):
-            own = stored_features(pipeline, *locate(source)) if from_elsewhere and locate else source.id
+            own = stored_features(pipeline, *locate(source)) if from_elsewhere else source.id
             views = [extract_example(pipeline, own, box, number, flip, read_stored) for flip in flips]
         elif (packet := packet_bytes(source)) is None:
             views = [extract_example(pipeline, source, box, number, flip) for flip in flips]
