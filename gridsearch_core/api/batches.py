@@ -26,6 +26,7 @@ from ..input.working_pixels import Picture, object_box
 from ..search.names import find
 from ..search.queries import Examples, Given, listed_examples, split_examples
 from .index import Index
+from .reader import Reader
 from .shards import Shards
 
 # About what the presets verify in any case, so a smaller start would save nothing.
@@ -112,7 +113,7 @@ def search_batch(
     top = None if top is None else at_least_one("top", top)
     if not isinstance(index, Index | Shards):
         raise InputError(f"A batch searches an open Index or Shards, not {type(index).__name__}.")
-    if unknown := sorted(options.keys() - (signature(index.search).parameters.keys() - {"query"})):
+    if unknown := sorted(options.keys() - (signature(Reader.search).parameters.keys() - {"self", "query"})):
         raise InputError(f"A search has no option '{unknown[0]}'.")
     # Every query needs them whole.
     options = {key: list(value) if isinstance(value, Iterator) else value for key, value in options.items()}
