@@ -76,8 +76,8 @@ def with_query_options_moved(layer: Settings) -> Settings:
                     raise ConfigError(f"index.features.{name}.{kind}.{option}: search.features gives another value.")
             rest = {option: value for option, value in options.items() if option not in moved}
             path = ["index", "features", name, kind]
-            layer = override(override(layer, _nested(path, None)), _nested(path, rest))
-            layer = override(_nested(["search", *path[1:]], moved), layer)
+            layer = override(override(layer, nested(path, None)), nested(path, rest))
+            layer = override(nested(["search", *path[1:]], moved), layer)
     return layer
 
 
@@ -107,7 +107,7 @@ def carried_over(search: Settings, old_index: Any, new_index: Any, registry: Reg
     return {**search, "features": features}
 
 
-def setting_as_layer(key: str, value: Any, base: Settings, registry: Registry) -> Settings:
+def path_of(key: str, base: Settings, registry: Registry) -> list[str]:
     """`key` is a dotted key of `base`, or an end of one."""
     known = dict.fromkeys(f"index.{name}" for name in ("size", "detail", "keep_descriptors"))
     known |= dict.fromkeys(f"search.{name}" for name in ("min_size", "max_size", "trim", *LISTS))
@@ -126,7 +126,7 @@ def setting_as_layer(key: str, value: Any, base: Settings, registry: Registry) -
         for option in ("use", *_defaults(kind, content, registry)):
             for_query = kind in CHAIN and is_for_query(option)
             known[f"{path.replace('index', 'search', 1) if for_query else path}.{option}"] = None
-    return _nested(full_key(key, known), value)
+    return full_key(key, known)
 
 
 def _defaults(kind: str, component: Any, registry: Registry) -> dict[str, Any]:
@@ -137,7 +137,7 @@ def _defaults(kind: str, component: Any, registry: Registry) -> dict[str, Any]:
     return {option: defaults.get(option) for option in offer.value.model_fields}
 
 
-def _nested(path: list[str], value: Any) -> Any:
+def nested(path: list[str], value: Any) -> Any:
     return reduce(lambda inner, key: {key: inner}, reversed(path), value)
 
 

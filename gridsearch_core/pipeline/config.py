@@ -11,7 +11,7 @@ from ..store.manifest import Manifest
 from .builder import build_pipeline
 from .changes import CHAIN, Settings, carried_over, override
 from .config_files import Config, load_source
-from .keys import leaves, short_name
+from .keys import at, leaves, short_name
 from .registry import Registry
 from .resolution import USUAL_SIDE
 from .stages import Pipeline, Stage, is_for_query
@@ -37,7 +37,7 @@ def swap_search(stored: Settings, source: ConfigSource, registry: Registry) -> P
         written["detail"] = None
     if unmet := _unmet(_as_stored(written, stored["index"]), stored["index"], "index"):
         raise ConfigError(
-            f"In {config.name}: a search cannot change what is stored, and the index's {unmet[0]}. "
+            f"In {config.name}: a search cannot change what is stored, and here {unmet[0]}. "
             "Leave that out, or build a new index."
         )
     return _searching(stored, config, registry, keep=True) if config.stands_alone else pipeline
@@ -49,9 +49,11 @@ def check_same_pipeline(stored: Settings, source: ConfigSource, registry: Regist
     wanted = _as_stored(_built(config, registry).settings()["index"], stored["index"])
     if difference := next(differences(stored["index"], wanted, "index"), None):
         raise ConfigError(f"The index {index} was built with another pipeline ({difference}): choose a new folder.")
-    # The preset at the bottom may have changed since the index was made from it.
-    bottom = config.layers[0]
-    inherited = _unmet(bottom.content.get("search"), stored["search"], "search") if bottom.preset else []
+    # A preset may have changed since the index was made from it. One that only searches is asked for its search half.
+    presets = [
+        each for each in config.layers if each.preset and (each is not config.layers[-1] or "index" in each.content)
+    ]
+    inherited = {text for each in presets for text in _unmet(each.content.get("search"), stored["search"], "search")}
     for difference in _unmet(config.settings["search"], stored["search"], "search"):
         if difference not in inherited:
             raise ConfigError(
@@ -77,7 +79,10 @@ def _built(config: Config, registry: Registry) -> Pipeline:
     """Refuses an option that the user wrote and that nothing reads. A preset's may be made idle by a change."""
     pipeline = build_pipeline(config.settings, registry, config.name)
     stored = {stage.component.features for stage in pipeline.fields.values()}
-    for layer in (layer for layer in config.layers if not layer.preset):
+    for number, layer in enumerate(config.layers):
+        if layer.preset:
+            continue
+        has_last_fields = not any(at(later.content, "index", "fields") for later in config.layers[number + 1 :])
         written = leaves(layer.content.get("index"), "index") | leaves(layer.content.get("search"), "search")
         for key, stage in _by_key(pipeline).items():
             options = type(stage.component).model_fields
@@ -90,7 +95,8 @@ def _built(config: Config, registry: Registry) -> Pipeline:
                 if getattr(stage.component, option) != options[option].default:
                     problem = f"it has no effect with this '{unused[option]}', so leave out one of the two"
                     raise ConfigError(f"In {config.name}, at {key}.{option}: {problem}.")
-            if stage.kind in CHAIN and (own or key in written) and (name := key.split(".")[2]) not in stored:
+            is_written = stage.kind in CHAIN and (own or key in written)
+            if is_written and has_last_fields and (name := key.split(".")[2]) not in stored:
                 problem = f"no field stores these features; give one 'features: {name}'"
                 raise ConfigError(f"In {config.name}, at index.features.{name}: {problem}.")
     return pipeline

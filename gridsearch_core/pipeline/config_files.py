@@ -9,7 +9,7 @@ from pathlib import Path
 from ..base.arguments import ConfigSource
 from ..base.errors import ConfigError
 from ..input.yaml_files import read_yaml
-from .changes import Settings, changed, setting_as_layer, with_query_options_moved
+from .changes import Settings, changed, nested, path_of, with_query_options_moved
 from .registry import Registry
 
 _MAX_CHAIN = 16
@@ -54,9 +54,13 @@ def load_source(source: ConfigSource, registry: Registry, stored: Settings | Non
             if not isinstance(by_key := content.pop("set", {}), Mapping):
                 raise ConfigError(f"set: expected keys with values, not {by_key!r}.")
             settings = add(layer, content)
+            keys: dict[tuple[str, ...], str] = {}
             for key, value in by_key.items():
                 place = f"In {layer.name}: "
-                settings = add(layer, setting_as_layer(str(key), value, settings, registry))
+                path = path_of(str(key), settings, registry)
+                if (first := keys.setdefault(tuple(path), key)) != key:
+                    raise ConfigError(f"'{first}' and '{key}' are the same setting.")
+                settings = add(layer, nested(path, value))
         except ConfigError as error:
             raise ConfigError(f"{place}{error}") from None
     return Config(settings, name, layers, stands_alone)

@@ -91,7 +91,8 @@ def _by_name(schema: Schema) -> Schema:
 
 
 def _stage(kind: str, offers: list[Offer], registry: Registry, definitions: Schema) -> Schema:
-    names, cases, options, by_name = [], [], set(), {}
+    names, cases, options = [], [], set()
+    by_name: Schema = {}
     for number, offer in enumerate(offers):
         own = [f"{offer.origin}:{offer.name}"]
         if registry.preferred(kind, offer.name) == [offer]:

@@ -52,6 +52,7 @@ TWICE = {"search": {"rerankers": ["verification", "verification"]}}
         ({"set": {"verification.tpo": 1}}, "'verification.tpo'.*did you mean search.rerankers.verification.top"),
         ({"set": {"top": 1}}, "could be search.rerankers.verification.top or search.rerankers.pixel_check.top"),
         ({"set": {"verification.top": 0}}, "verification.top=0.*greater than"),
+        ({"set": {"trim": True, "search.trim": False}}, "same setting"),
         ({"set": {"ransac.top": 9}}, "no setting 'ransac.top'"),
         ({"set": {"search.trim.x": 9}}, "search.trim"),
         ({"search": {"rerankers": {"verfication": {"top": 9}}}}, "did you mean 'verification'"),
@@ -127,6 +128,11 @@ def test_an_existing_index_refuses_another_search_half(tmp_path):
     for config in ("fast", {"set": {"verification.top": 8}}):
         with pytest.raises(ConfigError, match="keeps the search half"):
             Index.open_or_create(tmp_path, config)
+
+
+def test_an_index_made_before_its_preset_changed_takes_its_own_pipeline(tmp_path):
+    Index.create(tmp_path, {"extends": "products", "search": {"trim": True, "rerankers": ["verification"]}}).close()
+    Index.open_or_create(tmp_path, {"extends": "products", "search": {"trim": True}}).close()
 
 
 def test_a_setting_changes_the_pipeline_of_the_index(toy_index):
