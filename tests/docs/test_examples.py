@@ -9,7 +9,12 @@ from gridsearch_core import Index, check_config
 from gridsearch_core.demo import write_collection
 from gridsearch_core.input.yaml_files import read_yaml
 
-TESTED_ELSEWHERE = {"docs/guides/embedding.md", "docs/reference/hooks.md", "docs/guides/plugins.md"}
+TESTED_ELSEWHERE = {
+    "docs/guides/candidates.md",
+    "docs/guides/embedding.md",
+    "docs/reference/hooks.md",
+    "docs/guides/plugins.md",
+}
 
 
 def examples(page, wanted):
