@@ -10,6 +10,7 @@ import pydantic
 from ..base.errors import ConfigError, PluginError
 from ..plugin import Component, Quantizer, Scorer
 from ..plugin.components import Options
+from ..plugin.points import FRAME
 from .changes import override
 from .keys import near
 from .registry import Registry, describe
@@ -179,6 +180,8 @@ class _Builder:
             self.choose(name, features, "features", "search.features")
         self.choices["features"] = features
 
+        # A field of pixels has no points, so it holds no check of frames back, unless another's points do.
+        frames = set(FRAME).intersection(*by_features.values())
         fields, by_field = {}, {}
         for name, field in self.named(index.fields, "index.fields").items():
             key = f"index.fields.{name}"
@@ -187,7 +190,7 @@ class _Builder:
                 self.choose(stage.component.features, features, "features", f"{key}.features")
             elif not stage.component.uses_pixels:
                 self.fail(key, f"the {stage} would be given nothing: it needs 'features', or uses_pixels in its class")
-            by_field[name] = self.fit(stage, by_features.get(stage.component.features, set()), key)
+            by_field[name] = self.fit(stage, by_features.get(stage.component.features, frames), key)
         self.choices["field"] = fields
 
         scorers: list[Stage[Scorer]] = []

@@ -92,7 +92,9 @@ def test_the_schema_covers_a_loose_file(gridsearch):
 
 def test_a_component_is_shown_with_its_options(gridsearch):
     shown = rows(gridsearch("plugins", "ransac").out)
-    assert {"ransac: reranker from gridsearch-visual", "Needs: matches", "Provides: transforms"} <= set(shown)
+    assert {"ransac: reranker from gridsearch-visual", "Needs: angle, matches, scale", "Provides: transforms"} <= set(
+        shown
+    )
     assert "min_inliers integer (at least 1) 3 Pictures with fewer keep their order." in shown
 
     Path("ideas.py").write_text(NESTED)
