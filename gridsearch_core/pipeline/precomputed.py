@@ -118,7 +118,9 @@ def checked(pipeline: Pipeline, source: object, name: str) -> Checked | None:
     names = precomputed_in(pipeline)
     if not isinstance(source, Precomputed):
         if names:
-            raise PictureError(name, "the index takes features that were computed elsewhere, so give `Precomputed`")
+            raise PictureError(
+                name, "the index takes features that were computed elsewhere, so give `Precomputed` in Python"
+            )
         return None
     if not names:
         raise PictureError(name, "the index extracts its own features; one made with the preset 'precomputed' does not")
