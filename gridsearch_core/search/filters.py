@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from typing import Literal, NamedTuple, cast
 
 import numpy as np
@@ -134,7 +133,7 @@ def _at_times(key: str, condition: Condition, view: View[SegmentReader]) -> Arra
 def _in_utc(clock: int) -> int:
     """Of a time by this machine's clock."""
     second = min(max(clock // 1_000_000, _FIRST_SECOND), _LAST_SECOND)
-    return clock - clock_and_zone(cast(datetime, np.datetime64(second, "s").item()).astimezone())[1]
+    return clock - clock_and_zone(np.datetime64(second, "s").item().astimezone())[1]
 
 
 def _by_clock_of(period: Period, clocks: Array, zones: Array) -> Array:
