@@ -78,7 +78,10 @@ def _print_figures(outcome: "Evaluation") -> None:
     labels = [
         [column["name"].partition(f" {keys[0]}=")[0], *map(label, column["settings"].values())] for column in columns
     ]
-    print_table([[*own, *row] for own, row in zip(labels, figures, strict=True)], header=["", *keys, *titles])
+    table = [["", *keys, *titles], *([*own, *row] for own, row in zip(labels, figures, strict=True))]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for row in table:  # as lines, which a narrow terminal wraps, where it would cut a table's figures short
+        print_line("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
 def _cell(value: float | None, *, digits: int, scale: int = 1) -> str:
