@@ -95,7 +95,8 @@ def search(
         wanted = _conditions(where, index) if where else None
         options: dict[str, Any] = {"where": wanted, "instances": instances, "mirror": mirror, "config": pipeline}
         if ids or id_files:
-            options["ids"] = [*(ids or []), *(name for file in id_files or [] for name in read_ids(file, index))]
+            listed = (name for file in id_files or [] for name in read_ids(file, index.__contains__))
+            options["ids"] = [*(ids or []), *listed]
         elif not folder:
             top = top or _TOP
         if folder:

@@ -80,7 +80,8 @@ class _Among(Searcher[View[SegmentReader]]):
         ranked = [one for one in judged(candidates, marks) if self._is_given[one.candidate.picture]]
         lowest = min([0.0, *(one.candidate.score for one in ranked)])
         unseen = np.setdiff1d(np.flatnonzero(self._is_given), [one.candidate.picture for one in ranked]).tolist()
-        ranked += [Judged(Candidate(n, lowest, (0, 0, *self._sizes[n].tolist()))) for n in unseen]
+        for picture, (width, height) in zip(unseen, self._sizes[unseen].tolist(), strict=True):
+            ranked.append(Judged(Candidate(picture, lowest, (0, 0, width, height))))
         return self._thinned(ranked, request.instances)
 
     def _appearances(self, candidates: Sequence[Candidate]) -> Spans:
