@@ -53,6 +53,9 @@ class Boundary(Extractor):
     def provides(self) -> set[str]:
         return {"euclidean vectors", "outlines"}
 
+    def lacks(self) -> set[str]:
+        return {"angle"}
+
     def segment(self, pixels: Array, mask: Array | None = None, contrast: float = 0.0) -> Array:
         """The object, on a grid whose longest side is `size`."""
         height, width = pixels.shape[:2]

@@ -36,6 +36,9 @@ class LearnedPatches(Extractor):
     def provides(self) -> set[str]:
         return {"patch grid"}
 
+    def lacks(self) -> set[str]:
+        return {"scale", "angle"}  # a patch's size follows the grid, and not what it shows
+
     def identity(self) -> str:
         return transformer(self.model).identity
 

@@ -93,13 +93,9 @@ class QueryExpansion(Reranker):
         for back, start, stop in zip(backs.astype(np.float32), starts, starts[1:], strict=False):
             x, y = back[:2, :2] @ points.xy[start:stop].T + back[:2, 2:]
             zoom = math.sqrt(abs(back[0, 0] * back[1, 1] - back[0, 1] * back[1, 0]))
-            fits = (
-                (x0 <= x)
-                & (x <= x1)
-                & (y0 <= y)
-                & (y <= y1)
-                & (points.scale[start:stop] * zoom < _LARGEST_FEATURE * size)
-            )
+            fits = (x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1)
+            if "scale" not in field.lacks:
+                fits &= points.scale[start:stop] * zoom < _LARGEST_FEATURE * size
             wanted.append(start + np.flatnonzero(fits))
         # One row for each feature, strongest first as the extractor gave them.
         chosen = np.concatenate(wanted)

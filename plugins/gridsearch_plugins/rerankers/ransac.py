@@ -14,6 +14,9 @@ from ..lib.geometry.spatial_check import MOST_MATCHES, Fit, SpatialCheck
 class Ransac(SpatialCheck):
     """Moves pictures whose matches agree on an affine transform to the front. The grid's box stays."""
 
+    def needs(self) -> set[str]:
+        return super().needs() | {"scale", "angle"}
+
     def fits(self, matches: Matches, example: Example, pictures: Array) -> Sequence[Fit]:
         tolerances = Tolerances(self.tolerance, np.radians(30), 1.7, self.hypotheses, 0.0)
         fits = fit_pictures(matches, example, pictures, tolerances, 1, MOST_MATCHES)

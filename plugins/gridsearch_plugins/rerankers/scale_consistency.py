@@ -15,6 +15,9 @@ class ScaleConsistency(PairCheck):
     ratio: float = pydantic.Field(1.3, gt=1, le=100)
     """By how much an inlier's own change of size may differ."""
 
+    def needs(self) -> set[str]:
+        return super().needs() | {"scale"}
+
     def fit(self, query: Points, stored: Points, size: float) -> tuple[Array, Array]:
         here, there, zooms = as_complex(query), as_complex(stored), stored.scale / query.scale
         zoom = zooms[: self.hypotheses, None]

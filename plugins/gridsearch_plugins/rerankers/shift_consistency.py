@@ -12,6 +12,9 @@ class ShiftConsistency(PairCheck):
     A query is rescaled before it is described, so the shift is taken at the zoom of the match that proposes it.
     """
 
+    def needs(self) -> set[str]:
+        return super().needs() | {"scale"}
+
     def fit(self, query: Points, stored: Points, size: float) -> tuple[Array, Array]:
         here, there = as_complex(query), as_complex(stored)
         zoom = (stored.scale / query.scale)[: self.hypotheses, None]

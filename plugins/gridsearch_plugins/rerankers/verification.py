@@ -48,7 +48,7 @@ class Verification(Reranker):
         for matches in context.scores.matches:
             example, most = query.positives[matches.example], _MATCHES_PER_INSTANCE * query.instances
             fits = fit_pictures(matches, example, np.array(pictures, np.int64), tolerances, query.instances, most)
-            evidence, proof = evidence_of(fits, example.outline)
+            evidence, proof = evidence_of(fits, example.outline, matches.field.lacks)
             confidence = confidence_of(proof, total_area(context.collection))
             boxes, sizes = boxes_under(fits.transform, example.outline), matches.field.sizes[pictures][:, None]
             # Expansion also matches the object's surroundings, and those alone can put it outside the picture.

@@ -8,6 +8,7 @@ import pydantic
 
 from gridsearch_core.plugin import Array, Collection, Example, Field, Matches, Query, Scorer, Scores, kernel
 
+from ..lib.geometry.pair_poses import Lacks, pair_support
 from ..lib.matching.areas import areas_of
 from ..lib.matching.copies import copies_in, with_copies
 from ..lib.matching.neighbours import distinct_points, nearest_rows
@@ -86,7 +87,8 @@ class MatchInformation(Scorer):
         if not self.pose_support:
             return matches, matches.weight
         stored = field.points(matches.picture, matches.row)
-        support = pose_support(points, example.outline, stored, matches.feature, matches.picture, matches.weight)
+        matched = points, example.outline, stored, matches.feature, matches.picture, matches.weight
+        support = pair_support(*matched, lacks) if (lacks := Lacks.of(field.lacks)) else pose_support(*matched)
         value = matches.weight * np.sqrt(np.maximum(support - _LEAST_SUPPORT, 0))
         return replace(matches, priority=matches.weight * np.sqrt(support + 0.1)), value
 

@@ -1,7 +1,8 @@
 import numpy as np
 from gridsearch_plugins.lib.geometry.confidence import MATCH, confidence_of, evidence_of
 from gridsearch_plugins.lib.geometry.consensus import Tolerances
-from gridsearch_plugins.lib.geometry.fits import _strongest, boxes_under, fit_points
+from gridsearch_plugins.lib.geometry.fits import boxes_under, fit_points
+from gridsearch_plugins.lib.geometry.match_table import strongest
 from hypothesis import given
 from hypothesis import strategies as st
 from plugins.lib.test_matching import random_points
@@ -48,7 +49,7 @@ def test_a_point_counts_once_however_often_it_is_matched():
 @given(st.lists(st.lists(st.floats(0, 50, width=32), max_size=30), min_size=1, max_size=5), st.integers(1, 40))
 def test_the_strongest_of_each_run_come_first(runs, most):
     values, starts = np.float32([value for run in runs for value in run]), starts_of(list(map(len, runs)))
-    chosen, chosen_starts = _strongest(values, starts, most)
+    chosen, chosen_starts = strongest(values, starts, most)
     for number, run in enumerate(runs):
         own = chosen[chosen_starts[number] : chosen_starts[number + 1]]
         assert len(set(own) & set(range(starts[number], starts[number + 1]))) == min(most, len(run))

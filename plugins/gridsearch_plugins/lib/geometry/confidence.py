@@ -1,5 +1,7 @@
 """From a fit's inliers to evidence, and from evidence to a confidence that means the same in every search."""
 
+from collections.abc import Set
+
 import numpy as np
 
 from gridsearch_core.plugin import Array, Box
@@ -16,9 +18,12 @@ _TURNED, _SWAPPED = 0.75, 0.85
 _SPREAD_POWER = 0.2
 _RIM = 0.2  # of the outline, on each side: that leaves 36% of its area inside
 _ENOUGH_INSIDE = 0.2  # of the inliers
+# Where points lack a scale, an angle or both, any fit has this many more inliers for nothing. By the number lacking.
+_FREE_INLIERS = (0, 1, 3)
+_CROWD = 600  # matches in one picture double them: a wrong one lands within the tolerance once in about 200
 
 
-def evidence_of(fits: Fits, outline: Box) -> tuple[Array, Array]:
+def evidence_of(fits: Fits, outline: Box, lacks: Set[str] = frozenset()) -> tuple[Array, Array]:
     """The inliers' weight, less if they huddle in one part of the object, as those of one shared letter do.
 
     Also how much of that is proof. Inliers around the rim alone show the same frame or backdrop, not the same object.
@@ -31,6 +36,9 @@ def evidence_of(fits: Fits, outline: Box) -> tuple[Array, Array]:
     spread = 12 * np.sqrt((xx - mx * mx + 1e-3) * (yy - my * my + 1e-3) - (xy - mx * my) ** 2)
     prior = _TURNED ** np.minimum(turns_of(fits.transform) / (np.pi / 2), 1) * _SWAPPED**fits.swapped
     evidence = fits.score * np.minimum(spread, 1).reshape(fits.score.shape) ** _SPREAD_POWER * prior
+    if lacks:
+        free = _FREE_INLIERS[len(lacks)] * (1 + fits.tried[:, None] / _CROWD)
+        evidence *= np.maximum(fits.inliers - free, 0.5) / count.reshape(evidence.shape)
     inner = np.bincount(fit, np.maximum(abs(x - 0.5), abs(y - 0.5)) < 0.5 - _RIM, len(count)) / count
     return evidence, evidence * np.minimum(inner / _ENOUGH_INSIDE, 1).reshape(evidence.shape) ** 2
 

@@ -7,10 +7,9 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, kernel
 
-# The table of matches has a row for each of these. For the query's point and then the picture's: the position, and the
-# two axes of its frame. Then the weight, and the kind: 1 if the match swaps light and dark, and -1 once it is used up.
-COLUMNS = 14
-QX, QY, QUX, QUY, QVX, QVY, PX, PY, PUX, PUY, PVX, PVY, WEIGHT, KIND = range(COLUMNS)
+from .match_table import KIND, PUX, PUY, PVX, PX, PY, QUX, QUY, QVX, QVY, QX, QY, WEIGHT
+from .pair_poses import PARTNERS, SCRATCH, Lacks, fill_frames, pose_with
+
 _PLACES = 1 << 13
 _PLACES_ACROSS = 25  # the object is cut into this many places each way, and each gives one inlier at most
 _FIRST_SLACK = 2.0  # a transform from one match is rough, so it starts with a wider tolerance
@@ -39,6 +38,22 @@ def _propose(m: Array, i: int, out: Array) -> None:
         u, v = m[PUX + row, i], m[PVX + row, i]
         a, b = (u * m[QVY, i] - v * m[QUY, i]) / det, (v * m[QUX, i] - u * m[QVX, i]) / det
         out[row, 0], out[row, 1], out[row, 2] = a, b, m[PX + row, i] - a * m[QX, i] - b * m[QY, i]
+
+
+@kernel
+def _propose_in_pair(m: Array, count: int, i: int, size: float, lacks: Lacks, out: Array) -> bool:
+    """The turn, zoom and shift of match i and its best partner, if it has one."""
+    partners, found = np.empty(PARTNERS, np.int64), 0
+    for j in range(count):
+        if m[KIND, j] == m[KIND, i] and found < PARTNERS:
+            partners[found], found = j, found + 1
+    a, c, _ = pose_with(m, i, partners[:found], size, lacks, np.empty(SCRATCH, np.float32))
+    if a == 0 and c == 0:
+        return False
+    out[0, 0], out[0, 1], out[0, 2] = a, -c, m[PX, i] - a * m[QX, i] + c * m[QY, i]
+    out[1, 0], out[1, 1], out[1, 2] = c, a, m[PY, i] - c * m[QX, i] - a * m[QY, i]
+    fill_frames(m, count, out, lacks)
+    return True
 
 
 @kernel
@@ -124,7 +139,7 @@ def _set_aside(m: Array, count: int, gains: Array) -> None:
 
 @kernel
 def _best_fit(
-    m: Array, count: int, size: float, tol: Tolerances, best: Array, best_gains: Array
+    m: Array, count: int, size: float, tol: Tolerances, lacks: Lacks | None, best: Array, best_gains: Array
 ) -> tuple[float, float]:
     """Writes the transform and what each match adds to it. Returns its score and its kind."""
     gains, tried, t = np.empty(count, np.float32), np.zeros(count), np.eye(3)
@@ -137,7 +152,10 @@ def _best_fit(
     for i in range(count):
         if m[KIND, i] >= 0 and proposed < tol.hypotheses:
             proposed += 1
-            _propose(m, i, t)
+            if lacks is None:
+                _propose(m, i, t)
+            elif not _propose_in_pair(m, count, i, size, lacks, t):
+                continue
             _agreement(m, count, t, m[KIND, i], size, _FIRST_SLACK, tol, gains)
             tried[i] = _one_to_one(gains, count, places, taken)
     best_score = best_kind = 0.0
@@ -146,10 +164,15 @@ def _best_fit(
         if tried[seed] <= best_score / 2:
             break
         tried[seed], kind, score = 0, m[KIND, seed], 0.0
-        _propose(m, seed, t)
+        if lacks is None:
+            _propose(m, seed, t)
+        else:
+            _propose_in_pair(m, count, seed, size, lacks, t)
         for step in range(_REFITS + 1):
             if step:
                 _refit(m, count, gains, size, t)
+                if lacks is not None:
+                    fill_frames(m, count, t, lacks)
             _agreement(m, count, t, kind, size, _FIRST_SLACK if step < 2 else 1.0, tol, gains)
             score = _one_to_one(gains, count, places, taken)
         better = score > best_score
@@ -165,7 +188,7 @@ def _best_fit(
 
 @kernel
 def fit_all(
-    table: Array, starts: Array, size: float, tol: Tolerances, instances: int
+    table: Array, starts: Array, size: float, tol: Tolerances, instances: int, lacks: Lacks | None = None
 ) -> tuple[Array, Array, Array, Array]:
     """The transform, score and kind of each picture's instances, and for each match the fit it belongs to, or -1."""
     pictures = len(starts) - 1
@@ -175,7 +198,7 @@ def fit_all(
         start, count = starts[picture], starts[picture + 1] - starts[picture]
         m, gains = np.ascontiguousarray(table[:, start : start + count]), np.empty(count, np.float32)
         for instance in range(instances):
-            score, kind = _best_fit(m, count, size, tol, transforms[picture, instance], gains)
+            score, kind = _best_fit(m, count, size, tol, lacks, transforms[picture, instance], gains)
             if score <= 0:
                 break
             scores[picture, instance], swapped[picture, instance] = score, kind > 0

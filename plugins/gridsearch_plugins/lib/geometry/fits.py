@@ -2,16 +2,22 @@
 
 One match of two oriented regions fixes a transform, so hypotheses need no random sampling: each strong match proposes
 one, and the best are refitted to their inliers (Philbin et al., 2007; Chum et al., 2003).
+Where points lack a scale or an angle, a strong match proposes with a partner.
 """
 
-import math
+from collections.abc import Set
 from dataclasses import dataclass
 
 import numpy as np
 
-from gridsearch_core.plugin import Array, Box, Example, Matches, Points, kernel, starts_of
+from gridsearch_core.plugin import Array, Box, Example, Matches, Points, starts_of
 
-from .consensus import COLUMNS, KIND, PX, PY, QX, QY, WEIGHT, Tolerances, fit_all
+from .consensus import Tolerances, fit_all
+from .match_table import PX, PY, QX, QY, strongest, table_of
+from .pair_poses import Lacks, size_of
+
+# A frame that is not measured weeds out no accident, so the position has to. And fewer matches propose well.
+_TIGHTER, _MORE_HYPOTHESES = 0.5, 4
 
 
 @dataclass(frozen=True)
@@ -27,6 +33,8 @@ class Fits:
     all_pairs: Array
     """(n, 4): the inliers of one fit after another."""
     pair_starts: Array
+    tried: Array
+    """By picture alone: the number of matches that its fits were chosen from."""
 
     def pairs(self, picture: int, instance: int) -> Array:
         fit = picture * self.score.shape[1] + instance
@@ -39,13 +47,12 @@ def fit_pictures(
     """From at most `most` matches in each picture."""
     numbers, starts = matches.in_pictures(pictures)
     priority = (matches.weight if matches.priority is None else matches.priority).take(numbers)
-    order, starts = _strongest(priority.astype(np.float32, copy=False), starts, most)
+    order, starts = strongest(priority.astype(np.float32, copy=False), starts, most)
     chosen = numbers.take(order)
     stored = matches.field.points(matches.picture.take(chosen), matches.row.take(chosen))
     query, feature = example.features[matches.field.features].points, matches.feature.take(chosen)
-    return fit_points(
-        query, example.outline, stored, feature, matches.weight.take(chosen), starts, tolerances, instances
-    )
+    weight, lacks = matches.weight.take(chosen), matches.field.lacks
+    return fit_points(query, example.outline, stored, feature, weight, starts, tolerances, instances, lacks)
 
 
 def fit_points(
@@ -57,19 +64,20 @@ def fit_points(
     starts: Array,
     tolerances: Tolerances,
     instances: int,
+    lacks: Set[str] = frozenset(),
 ) -> Fits:
     """Match i is of `query[feature[i]]` and `stored[i]`. Each picture's run of them has the most promising first."""
-    table = np.empty((COLUMNS, len(feature)), np.float32)
-    np.concatenate([query.xy.T, query.axes().reshape(4, -1)], dtype="f4").take(feature, 1, table[QX:PX], "clip")
-    np.concatenate([stored.xy.T, stored.axes().reshape(4, -1)], out=table[PX:WEIGHT])
-    table[WEIGHT], table[KIND] = weight, query.polarities().take(feature) ^ stored.polarities()
-    size = math.sqrt((outline[2] - outline[0]) * (outline[3] - outline[1]))
-    transform, score, swapped, fit_of = fit_all(table, starts, size, tolerances, instances)
+    if lacks:
+        tolerances = tolerances._replace(
+            position=_TIGHTER * tolerances.position, hypotheses=_MORE_HYPOTHESES * tolerances.hypotheses
+        )
+    table, size = table_of(query, stored, feature, weight), size_of(outline)
+    transform, score, swapped, fit_of = fit_all(table, starts, size, tolerances, instances, Lacks.of(lacks))
     inlier = np.flatnonzero(fit_of >= 0)
     inlier = inlier[np.argsort(fit_of[inlier], kind="stable")]
     counts = np.bincount(fit_of[inlier], minlength=score.size)
     pairs = table.take(inlier, axis=1)[[QX, QY, PX, PY]].T
-    return Fits(transform, score, counts.reshape(score.shape), swapped, pairs, starts_of(counts))
+    return Fits(transform, score, counts.reshape(score.shape), swapped, pairs, starts_of(counts), np.diff(starts))
 
 
 def boxes_under(transforms: Array, outline: Box) -> Array:
@@ -91,29 +99,6 @@ def turns_of(transforms: Array) -> Array:
     """In radians, either way."""
     t = transforms
     return np.asarray(abs(np.arctan2(t[..., 1, 0] - t[..., 0, 1], t[..., 0, 0] + t[..., 1, 1])))
-
-
-@kernel
-def _strongest(priority: Array, starts: Array, most: int) -> tuple[Array, Array]:
-    """Of each run, the numbers of the highest, in order. A counting sort on 256 steps is near enough."""
-    chosen, chosen_starts = np.empty(len(priority), np.int64), np.zeros_like(starts)
-    places, steps = np.empty(257, np.int64), np.empty(len(priority), np.uint8)
-    for run in range(len(starts) - 1):
-        own, at, top = priority[starts[run] : starts[run + 1]], chosen_starts[run], 1e-9
-        for value in own:
-            top = max(top, value)
-        places[:] = 0
-        for i in range(len(own)):
-            steps[i] = 255 - int(max(own[i], 0) * 255 / top)
-            places[steps[i] + 1] += 1
-        for step in range(256):
-            places[step + 1] += places[step]
-        for i in range(len(own)):
-            if places[steps[i]] < most:
-                chosen[at + places[steps[i]]] = starts[run] + i
-            places[steps[i]] += 1
-        chosen_starts[run + 1] = at + min(len(own), most)
-    return chosen[: chosen_starts[-1]], chosen_starts
 
 
 def same_place(a: Box, b: Box) -> bool:

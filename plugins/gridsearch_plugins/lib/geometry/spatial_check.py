@@ -61,6 +61,8 @@ class SpatialCheck(Reranker):
         pictures = np.array([candidate.picture for candidate in candidates], np.int64)
         reranked, counts = list(candidates), [0] * len(candidates)
         for matches in context.scores.matches:
+            if matches.field.lacks & self.needs():  # the matches of another scorer have it
+                continue
             for slot, fit in enumerate(self.fits(matches, query.positives[matches.example], pictures)):
                 if fit and (inliers := len(fit.pairs)) >= self.min_inliers and inliers > counts[slot]:
                     counts[slot] = inliers
