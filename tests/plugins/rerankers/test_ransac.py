@@ -20,6 +20,9 @@ def test_agreeing_matches_beat_more_matches_that_do_not(toy_index):
     assert [(hit.id, hit.match) for hit in after] == [("moved", True), ("scattered", False)]
     assert len(after[0].pairs) >= 0.8 * np.count_nonzero(moved[..., 0])  # close neighbours may count once
     np.testing.assert_allclose(after[0].transform, [[1, 0, 50], [0, 1, 20], [0, 0, 1]], atol=0.05)
+    short = {"negatives": with_words(99), "config": {"search": {"rerankers": [{"use": "ransac", "top": 1}]}}}
+    assert not any(hit.match for hit in index.search(query, **short))
+    assert [hit.id for hit in index.search(query, ids=index.ids(), **short) if hit.match] == ["moved"]
 
 
 def test_a_query_that_shares_no_word_finds_nothing(toy_index):

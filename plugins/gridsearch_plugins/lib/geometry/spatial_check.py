@@ -53,7 +53,8 @@ class SpatialCheck(Reranker):
         for start in range(0, len(candidates), self.top):
             checked = self._checked(query, candidates[start : start + self.top], context, best)
             reranked[start : start + self.top] = checked
-            if 2 * sum(candidate.match for candidate in checked) <= self.top:  # or else so may many of the next
+            # Where most match, so may many of the next. Pictures that were asked for by id are all checked.
+            if 2 * sum(candidate.match for candidate in checked) <= self.top and not context.collection.drawn_from:
                 break
         return sorted(reranked, key=lambda candidate: -candidate.score)
 
