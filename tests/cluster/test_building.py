@@ -317,3 +317,11 @@ def test_a_cluster_that_cannot_work_is_one_sentence_and_leaves_no_index(tmp_path
     assert "scheduler's address" in refusal("")
     monkeypatch.setitem(sys.modules, "gridsearch_core.cluster", None)
     assert "gridsearch-visual[cluster]" in refusal("local")
+
+
+def test_workers_date_new_pictures_and_keep_the_dates_of_those_read_again(client, tmp_path):
+    photos(tmp_path, 20)
+    (index := create(tmp_path)).add(tmp_path / "photos", cluster=client)
+    before = [picture.added for picture in index.pictures().pictures]
+    assert len(index.reindex(detail=2, cluster=client).replaced) == 20
+    assert all(before) and [picture.added for picture in index.pictures().pictures] == before

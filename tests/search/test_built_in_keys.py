@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta, timezone
 from pathlib import Path
 
@@ -12,6 +13,9 @@ from PIL import ExifTags, Image
 
 from gridsearch_core import Index, InputError
 from gridsearch_core.input.pictures import read_picture
+from gridsearch_core.store import writer
+from gridsearch_core.store.records import PIXELS
+from gridsearch_core.store.snapshot import Snapshot
 
 FILES = ["photos/a.png", "photos/2021/b.png", "photos/2021/may/c.png", "photos/2021-old/d.png", "scans/may/e.png"]
 
@@ -131,3 +135,14 @@ def test_added_lasts_until_the_content_changes(index, tmp_path):
     index.add_image("photos/2021/m", toys.with_words(200, 250, 100))
     by_this_clock = since.astimezone().replace(tzinfo=None).isoformat()
     assert stems(index, added={">": since}) == stems(index, added={">": by_this_clock}) == "afgm"
+
+
+def test_reindex_fills_taken_and_not_added_where_pictures_are_stored_as_in_format_1(toy_index, tmp_path):
+    (index := toy_index()).add(path := photograph(tmp_path / "a.jpg", "2021:05:01 23:30:00"))
+    with writer.writing(snapshot := Snapshot.latest(index.path), 0) as writing:
+        record = snapshot.record(0)
+        blobs = {name: blob for name, blob in record.blobs.items() if name != PIXELS}
+        writing.rewrite([replace(record, entry=replace(record.entry, taken=None, added=None), blobs=blobs)])
+    assert stems(index, taken=2021) == ""
+    index.reindex()
+    assert (stems(index, taken=2021), index.picture(path).added) == ("a", None)
