@@ -23,8 +23,8 @@ _GROWTH_MIDWAY = 7.0
 # A collection that settles bit by bit will go on growing, so its vocabulary is sized for this many times as much.
 _HEADROOM = 3.0
 # A stream cannot be shuffled, so its start is no fair sample. It settles at its end, or with this many times enough
-# features: until then their descriptors take room on the disk.
-_LONGEST_WAIT = 10
+# features: until then their descriptors take room on the disk, and each picture is encoded twice.
+_LONGEST_WAIT = 6
 
 
 def feature_counts(pipeline: Pipeline, records: Sequence[Record]) -> dict[str, int]:
