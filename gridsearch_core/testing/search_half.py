@@ -1,11 +1,15 @@
 """The contract tests of the three kinds that search."""
 
+import copy
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any, Unpack
 
+import numpy as np
+
 from ..plugin import Candidate, Localizer, Reranker, Scorer
-from .trial import Setting, Trial
+from .trial import Call, Setting, Trial
 
 
 def check_scorer(component: type[Scorer], options: Mapping[str, Any] | None = None, **setting: Unpack[Setting]) -> None:
@@ -40,6 +44,7 @@ def check_localizer(
                 pictures = {candidate.picture for candidate in found}
                 contract.expect(len(pictures) == len(found), "one box to a picture", "several")
                 _check_order(trial, found)
+                _check_transforms(trial, found, number == 0)
                 for candidate in found:
                     x0, y0, x1, y1 = box = tuple(map(float, candidate.box))
                     width, height = context.scores.field.sizes[candidate.picture].tolist()
@@ -50,18 +55,38 @@ def check_localizer(
 def check_reranker(
     component: type[Reranker], options: Mapping[str, Any] | None = None, **setting: Unpack[Setting]
 ) -> None:
-    """It takes any list, returns the best first, and gives transforms if it provides them."""
+    """It takes any list and any example, even without pixels, returns the best first, and keeps its promises."""
     trial = Trial("reranker", component, options, **setting)
     contract = trial.contract
     with trial.searches() as calls:
-        for number, (query, candidates, context) in enumerate(calls):
+        for number, (query, candidates, context) in enumerate([*calls, *_without_pixels(calls[0])]):
             contract.count(trial.call("shortlist", context.collection), "shortlist")
             for given in ([], candidates[:1], candidates):
                 found = contract.candidates(trial.call("rerank", query, given, context), query, context.collection)
                 _check_order(trial, found)
-            if number == 0 and "transforms" in trial.stage.words("provides"):
-                fitted = any(candidate.transform is not None for candidate in found)
-                contract.expect(fitted, "a transform for a stored picture that is the query itself", "none")
+            _check_transforms(trial, found, number == 0)
+
+
+def _without_pixels(call: Call) -> list[Call]:
+    """As for a packet, and as in an index whose pictures are away."""
+    packets = tuple(replace(example, pixels=None, mask=None) for example in call.query.positives)
+    away = copy.copy(call.context.collection)
+    away._read_crops = lambda _, pictures, *__: [None] * len(pictures)
+    context: Any = call.context
+    return [
+        call._replace(query=replace(call.query, positives=packets)),
+        call._replace(context=replace(context, collection=away)),
+    ]
+
+
+def _check_transforms(trial: Trial, candidates: Sequence[Candidate], has_the_query: bool) -> None:
+    if "transforms" in trial.stage.words("provides"):
+        fitted = [candidate.transform for candidate in candidates if candidate.transform is not None]
+        trial.contract.expect(
+            fitted or not has_the_query, "a transform for a stored picture that is the query itself", "none"
+        )
+        is_affine = all(np.allclose(transform[2], (0, 0, 1)) for transform in fitted)
+        trial.contract.expect(is_affine, "affine transforms, with (0, 0, 1) as the last row", "another")
 
 
 def _check_order(trial: Trial, candidates: Sequence[Candidate]) -> None:

@@ -30,8 +30,8 @@ def check_source(component: type[Source], files: PathSource | Iterable[PathSourc
 
 
 def _broken_rule(source: Source, file: Path) -> str | None:
-    def read(places: Set[str] | None = None) -> list[tuple[str, object, object]]:
-        parts = source.parts(file, Reading(Allowance(file.stat().st_size), places=places))
+    def read(places: Set[str] | None = None, is_query: bool = False) -> list[tuple[str, object, object]]:
+        parts = source.parts(file, Reading(Allowance(file.stat().st_size), places=places, is_query=is_query))
         return [
             (part.place, _content(part), part.span) if isinstance(part, Part) else ("", None, None) for part in parts
         ]
@@ -49,6 +49,8 @@ def _broken_rule(source: Source, file: Path) -> str | None:
     # Previews and retraining ask for single parts, and have the spans already.
     if parts[-1][:2] not in [part[:2] for part in read({places[-1]})]:
         return "give the same part when only that is wanted"
+    if source.gives_queries and all(content is None for _, content, _ in read(is_query=True)[:1]):
+        return "give a first part for a query, since it sets 'gives_queries'"
     return None
 
 

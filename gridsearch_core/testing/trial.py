@@ -11,7 +11,7 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from ..api.index import Index
 from ..base.arguments import ConfigSource
@@ -27,6 +27,15 @@ from .stand_ins import STAND_INS
 from .surroundings import STAND_IN, surround
 
 _SIZE = 400
+_WORDS = {
+    "extractor": {"euclidean vectors", "binary vectors", "patch grid", "outlines", "scale", "angle"},
+    "quantizer": {"distances", "decoding", "patch codes"},
+    "regional_feature": {"points", "payloads", "histograms by cell"},
+    "scorer": {"matches"},
+    "localizer": {"transforms"},
+    "reranker": {"transforms"},
+}
+"""The agreed words that each kind can make good."""
 BLANK = Image.new("RGB", (_SIZE, 300), "grey")
 SLIVER = Image.linear_gradient("L").convert("RGB").resize((1, _SIZE))
 
@@ -83,6 +92,9 @@ class Trial:
         self.contract = Contract(self.stage)
         if self.stage not in load_pipeline(self.pipeline.settings(), registry).stages():
             raise PluginError(f"The {self.stage} must have options that are the same after being stored as JSON.")
+        if foreign := self.stage.words("provides") & set().union(*_WORDS.values()) - _WORDS[kind]:
+            raise PluginError(f"The {self.stage} provides {min(foreign)}, which only another kind of component can.")
+        self.contract.expect(type(component.version) is int, "a whole number as its 'version'", repr(component.version))
 
     def call(self, method: str, *arguments: object, on: object = None) -> Any:
         """The method's result, if it is the same twice over and the arguments are left alone."""
@@ -127,6 +139,8 @@ class Trial:
             index.search([BLANK, logo, part], negatives=[removed, BLANK], instances=2)
             for batch in ("second", "none"):
                 index.search(first, where={"batch": batch})
+            if self.stage.kind in ("scorer", "reranker"):
+                index.search(ImageOps.mirror(first), negatives=[part], mirror=True)
             yield self._calls
 
 

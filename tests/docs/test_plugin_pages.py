@@ -43,7 +43,8 @@ def follow(tmp_path, monkeypatch, capsys):
         return outputs
 
     yield run
-    sys.modules.pop("ideas", None)
+    for name in ("ideas", "colours"):
+        sys.modules.pop(name, None)
 
 
 def test_the_tutorial(follow):

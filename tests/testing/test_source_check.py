@@ -35,6 +35,10 @@ def yielding(parts):
         (yielding(lambda _: [Part("first", with_words(1))]), "kind=name"),
         (yielding(lambda _: [Part(f"page={next(CALLS)}", with_words(1))]), "the same parts each time"),
         (yielding(lambda asked: [Part(p, with_words(n)) for n, (_, p) in enumerate(asked.pages(2))]), "only that"),
+        (
+            {"gives_queries": True} | yielding(lambda asked: [] if asked.is_query else [Part("", with_words(1))]),
+            "since it sets 'gives_queries'",
+        ),
     ],
 )
 def test_the_check_can_fail(tmp_path, spoilt, rule):

@@ -93,6 +93,15 @@ def test_a_check_of_frames_is_refused_where_there_are_none(reranker, needs, with
         assert check_config(config, PLUGINS)
 
 
+def test_a_packet_is_matched(tmp_path):
+    config = config_of(["scale", "angle"], "hash-bits", rerankers=["verification"])
+    with Index.create(tmp_path / "index", config, plugins=PLUGINS) as index:
+        index.add_image("turned", OBJECT.rotate(90))
+        index.add_image("without", draw_scene(9, []).image)
+        packet = index.query_encoder().encode(OBJECT, max_bytes=4096)
+        assert [hit.id for hit in index.search(packet) if hit.match] == ["turned"]
+
+
 def test_a_large_picture_keeps_the_features_of_its_tiles_and_of_its_shrunk_copy():
     pipeline = load_pipeline(config_of(["scale"]), Registry(PLUGINS))
     pixels = np.asarray(draw_scene(1, []).image.resize((1300, 650)))
