@@ -100,6 +100,16 @@ class Hit(Drawn):
         }
 
 
+@dataclass(frozen=True, kw_only=True)
+class Detection(Hit):
+    """One instance of a known object. The object's example takes the place of a search's query."""
+
+    name: str
+
+    def to_json(self) -> dict[str, Any]:
+        return {"name": self.name, **super().to_json()}
+
+
 Record = dict[str, Any]
 """A hit as a row of a table, for data frames and for the CSV export."""
 

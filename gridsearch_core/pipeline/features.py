@@ -132,11 +132,20 @@ def _columns(pipeline: Pipeline, field: str, rows: Rows, grid: Grid, points: Poi
 
 def extracted_record(pipeline: Pipeline, entry: Entry, picture: Picture, given: Checked | None = None) -> Record:
     """All that needs no vocabulary. `encoded_record` does the rest."""
-    pixels = picture.pixels
+    placed = given.placed(pipeline, picture) if given else None
+    found = extract(pipeline, picture.pixels, picture.mask, False, placed=placed)
+    record = described_record(pipeline, replace(entry, taken=picture.taken or entry.taken), picture.pixels, found)
+    if given and not given.has_pixels:
+        return record
+    tiles = encode_tiles(picture.pixels, max(entry.size))
+    return replace(record, blobs={**record.blobs, PIXELS: lambda: tiles})
+
+
+def described_record(pipeline: Pipeline, entry: Entry, pixels: Array, found: Mapping[str, Features]) -> Record:
+    """The same from features that are at hand, and without the stored pixels."""
     size = (pixels.shape[1], pixels.shape[0])
     columns, blobs = {}, {}
-    placed = given.placed(pipeline, picture) if given else None
-    for name, features in extract(pipeline, pixels, picture.mask, False, placed=placed).items():
+    for name, features in found.items():
         columns[Column.POINTS.of(name)] = pack_points(features.points, max(size))
         if features.points.shape is not None:
             columns[Column.SHAPE.of(name)] = features.points.shape.astype(np.float16)
@@ -146,10 +155,7 @@ def extracted_record(pipeline: Pipeline, entry: Entry, picture: Picture, given: 
             columns |= _columns(pipeline, field, *_bundle(pipeline, field, size, pixels))
         elif stage.component.uses_pixels and KEPT_PIXELS not in blobs:
             blobs[KEPT_PIXELS] = _blob(lambda file: Image.fromarray(pixels).save(file, "PNG", compress_level=1))
-    if not given or given.has_pixels:
-        tiles = encode_tiles(pixels, max(entry.size))
-        blobs[PIXELS] = lambda: tiles
-    return Record(replace(entry, taken=picture.taken or entry.taken), size, columns, blobs)
+    return Record(entry, size, columns, blobs)
 
 
 def encoded_record(pipeline: Pipeline, record: Record, models: Models) -> Record:

@@ -57,14 +57,19 @@ class Ranking:
                 count = max(count, Contract(stage).count(reranker.shortlist(self.collection), "shortlist"))
         return count
 
-    def best(self, count: int, timings: Timings) -> list[Candidate]:
-        """Runs the localizer, for at least `count` pictures, and the rerankers."""
+    def best(self, count: int, timings: Timings, hopeless: float = 0) -> list[Candidate]:
+        """Runs the localizer, for at least `count` pictures, and the rerankers.
+
+        It stops once a reranker has given confidences, and all are below `hopeless`.
+        """
         with timings.of(self._pipeline.localizer.name):
             candidates = self.locate(max(count, self.shortlist()))
         for number, stage in enumerate(self._pipeline.rerankers[: self._rerankers]):
             with timings.of(stage.name), stage.running() as reranker:
                 reranked = reranker.rerank(self._query, candidates, replace(self, _rerankers=number))
                 candidates = Contract(stage).candidates(reranked, self._query, self.collection)
+            if hopeless and 0 < max((candidate.confidence for candidate in candidates), default=0) < hopeless:
+                break
         return candidates
 
     def locate(self, count: int) -> list[Candidate]:

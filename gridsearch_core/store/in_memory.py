@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..base.arrays import Array
+from .manifest import Manifest
 from .postings import MAX_PICTURES
 from .records import Record
 from .segment import ArraySegment, segment_arrays
@@ -32,6 +33,12 @@ def view_of(segments: Sequence[SegmentReader], like: View[SegmentReader]) -> Vie
     view = View(like.name, like.manifest.model_copy(update={"segments": ()}), segments)
     view.trained, view.missing = like.trained, like.missing
     return view
+
+
+def view_of_records(records: Sequence[Record]) -> View[SegmentReader]:
+    """Of no index. It has no vocabulary of its own."""
+    segments = [MemorySegment(records[at : at + MAX_PICTURES]) for at in range(0, len(records), MAX_PICTURES)]
+    return View("", Manifest(config={}, versions={}), segments)
 
 
 def searched_records(segment: SegmentReader, numbers: Array) -> list[Record]:

@@ -23,8 +23,12 @@ class Learned(dict[str, Array]):
 
 
 def models_of(snapshot: View[SegmentReader]) -> Models:
+    return models_in(snapshot.trained)
+
+
+def models_in(trained: Mapping[str, Array]) -> Models:
     models: dict[str, Learned] = defaultdict(Learned)
-    for key, array in snapshot.trained.items():
+    for key, array in trained.items():
         if not key.startswith(_PAIRS):
             features, _, name = key.partition("/")
             if name == _TRAINED:

@@ -1,0 +1,1 @@
+"""Naming known objects in pictures that are in no index."""
