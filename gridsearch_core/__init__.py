@@ -21,6 +21,7 @@ from .base.results import (
     AddReport,
     Box,
     ComponentInfo,
+    Detection,
     Hit,
     IndexInfo,
     Listing,
@@ -36,6 +37,7 @@ from .base.results import (
 if TYPE_CHECKING:
     from .api.batches import BatchReport, Finding, search_batch
     from .api.comparison import Comparison, compare
+    from .api.detector import Detections, Detector
     from .api.encoder import QueryEncoder
     from .api.index import Index
     from .api.pictures import read_picture
@@ -58,7 +60,7 @@ _LAZY = [
     "pipeline.registry",
     "pipeline.schema",
 ]
-_LAZY += ["api.encoder", "api.index", "api.comparison", "api.shards", "api.batches"]
+_LAZY += ["api.encoder", "api.index", "api.comparison", "api.shards", "api.batches", "api.detector"]
 
 __all__ = [
     "AddReport",
@@ -69,6 +71,9 @@ __all__ = [
     "ComponentInfo",
     "ConfigError",
     "DamagedIndexError",
+    "Detection",
+    "Detections",
+    "Detector",
     "Finding",
     "GridSearchError",
     "Hit",

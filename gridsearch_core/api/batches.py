@@ -1,46 +1,29 @@
 """Many searches of one index: which object appears where, and for how long."""
 
-import os
-from collections import Counter
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from inspect import signature
 from itertools import chain
-from pathlib import Path
-from typing import Any, NamedTuple, cast
+from typing import Any
 
-from PIL import Image
-
-from ..base.arguments import at_least_one, name_of, thread_count
+from ..base.arguments import at_least_one, thread_count
 from ..base.cores import usable_cores
 from ..base.display import Drawn
 from ..base.errors import InputError, PictureError, QueryError, ShardError
 from ..base.results import Hit, Progress, ProgressCallback, Record, Skipped, Stored, records_of
 from ..base.screen_time import by_video, pictures_matched, seconds_shown
-from ..input.decoder import PictureSource
-from ..input.files import find_files, is_hidden
-from ..input.pictures import read_picture
-from ..input.working_pixels import Picture, object_box
+from ..input.working_pixels import Picture
 from ..search.names import find
-from ..search.queries import Examples, Given, listed_examples, split_examples
+from ..search.queries import Examples
 from .index import Index
+from .named_examples import Label, Labelled, icon_of, label_text, loaded, named_examples, reason_of
 from .reader import Reader
 from .shards import Shards
 
 # About what the presets verify in any case, so a smaller start would save nothing.
 _FIRST_TOP = 160
 _WIDENING = 4
-ICON_SIDE = 128
-
-Label = Path | Stored | str
-"""Stands for an example in a report, which keeps no picture that was given in memory."""
-
-
-class _Example(NamedTuple):
-    label: Label
-    given: Given
 
 
 @dataclass(frozen=True)
@@ -61,7 +44,7 @@ class Finding(Drawn):
 
     def to_json(self) -> dict[str, Any]:
         return {
-            "examples": list(map(_text, self.examples)),
+            "examples": list(map(label_text, self.examples)),
             "complete": self.complete,
             "pictures": pictures_matched(self.hits),
             "seconds": self.seconds,
@@ -118,13 +101,8 @@ def search_batch(
     # Every query needs them whole.
     options = {key: list(value) if isinstance(value, Iterator) else value for key, value in options.items()}
     if options.get("negatives") is not None:
-        options["negatives"] = _loaded(options["negatives"])
-    given: Mapping[str, Any]
-    if isinstance(queries, str | os.PathLike):
-        given, skipped = _read_folder(Path(queries), index._pipeline.sources.suffixes(of_queries=True))
-    else:
-        given, skipped = queries if isinstance(queries, Mapping) else _by_name(queries), []
-    named = {name: _examples(name, examples) for name, examples in given.items()}
+        options["negatives"] = loaded(options["negatives"])
+    named, skipped = named_examples(queries, index._pipeline.sources)
     tell = progress or (lambda _: None)
     findings = {}
     pool = ThreadPoolExecutor(thread_count(threads) or usable_cores())
@@ -142,59 +120,8 @@ def search_batch(
     return BatchReport(findings, sorted(skipped, key=lambda each: each.path))
 
 
-def _read_folder(folder: Path, others: frozenset[str]) -> tuple[dict[str, list[Path]], list[Skipped]]:
-    found = find_files(folder, others=others)
-    if not found.folders:
-        raise InputError(f"{folder} is not a folder of queries.")
-    pictures, skipped = set(found.files), list(found.skipped)
-    examples: dict[Path, list[Path]] = {}
-    # `found` has followed the links, but a query is named after its own entry in the folder.
-    visible = (path for path in found.folders[0].glob("*") if not is_hidden(path.name))
-    for entry in sorted(visible, key=lambda path: (path.name.casefold(), path.name)):
-        if not entry.is_dir():
-            examples[entry] = [entry] if Path(os.path.realpath(entry)) in pictures else []
-        elif not found.folders[0].is_relative_to(entry.resolve()):
-            inside = find_files(entry, others=others)
-            examples[entry] = [Path(str(path)) for path in inside.files if path in pictures]
-            if not inside.skipped and not any(entry.iterdir()):
-                skipped.append(Skipped(str(entry), "the folder is empty"))
-    stems = {entry: entry.name if entry.is_dir() else entry.stem for entry, files in examples.items() if files}
-    uses = Counter(name for entry, stem in stems.items() for name in {stem, entry.name})
-    return {stem if uses[stem] == 1 else entry.name: examples[entry] for entry, stem in stems.items()}, skipped
-
-
-def _by_name(queries: object) -> dict[str, Any]:
-    """Each example is a query, named after its file or id, or else its number."""
-    examples = listed_examples(queries)
-    names = []
-    for number, example in enumerate(examples, 1):
-        source = next(iter(split_examples(example)), (None,))[0]
-        names.append(source.id if isinstance(source, Stored) else Path(name_of(source, f"query {number}")).stem)
-    uses = Counter(names)
-    names = [name if uses[name] == 1 else f"{name} #{number}" for number, name in enumerate(names, 1)]
-    return dict(zip(names, examples, strict=True))
-
-
-def _examples(name: str, given: Examples) -> list[_Example]:
-    examples = []
-    for number, (source, box) in enumerate((pair for one in listed_examples(given) for pair in _loaded(one)), 1):
-        label = Path(source) if isinstance(source, str | os.PathLike) else f"{name}, example {number}"
-        examples.append(_Example(source if isinstance(source, Stored) else label, (source, box)))
-    return examples
-
-
-def _loaded(given: Examples) -> list[Given]:
-    """Pillow reads an image and its tags on first use, which two threads must not do at once."""
-    examples = split_examples(given)
-    for source, _ in examples:
-        if isinstance(source, Image.Image):
-            with suppress(PictureError):  # the search reports it
-                read_picture(source, longest=(1, ICON_SIDE))
-    return examples
-
-
 def _find(
-    index: Index | Shards, name: str, examples: list[_Example], top: int | None, options: Mapping[str, Any]
+    index: Index | Shards, name: str, examples: list[Labelled], top: int | None, options: Mapping[str, Any]
 ) -> tuple[Finding | None, list[Skipped]]:
     if not examples:
         return None, [Skipped(name, "it has no example")]
@@ -202,30 +129,17 @@ def _find(
         return _finding(index, examples, top, options), []
     except (PictureError, QueryError) as error:
         if len(examples) == 1:
-            return None, [Skipped(_text(examples[0].label), _reason(error))]
+            return None, [Skipped(label_text(examples[0].label), reason_of(error))]
         # One bad example should not cost the query its others.
         faults = [_find(index, name, [example], 1, options)[1] for example in examples]
         if not any(faults):
-            return None, [Skipped(name, _reason(error))]
+            return None, [Skipped(name, reason_of(error))]
     rest = [example for example, fault in zip(examples, faults, strict=True) if not fault]
     finding, more = _find(index, name, rest, top, options) if rest else (None, [])
     return finding, [*chain.from_iterable(faults), *more]
 
 
-def _icon(index: Index | Shards, example: _Example) -> Picture | None:
-    """Read now, since a file or an array may change before the report is drawn. None for a packet."""
-    source, box = example.given
-    read = index._read_stored if isinstance(source, Stored) else index._pipeline.sources.read
-    with suppress(PictureError):
-        return read(cast(PictureSource, source), longest=(1, ICON_SIDE), box=object_box(source, box))
-    return None
-
-
-def _text(label: Label) -> str:
-    return label.id if isinstance(label, Stored) else str(label)
-
-
-def _finding(index: Index | Shards, examples: list[_Example], top: int | None, options: Mapping[str, Any]) -> Finding:
+def _finding(index: Index | Shards, examples: list[Labelled], top: int | None, options: Mapping[str, Any]) -> Finding:
     for label, _ in examples:
         if isinstance(label, Stored) and not find(index._latest().snapshot, label):
             raise PictureError(label.id, "the index has no picture with this id")
@@ -236,11 +150,7 @@ def _finding(index: Index | Shards, examples: list[_Example], top: int | None, o
         if hits.missing:
             raise ShardError(hits.missing[0], "did not answer, and a report cannot be marked as partial")
         if top or hits.complete:
+            read = index._read_stored if isinstance(examples[0].given[0], Stored) else index._pipeline.sources.read
             labels, matches = [example.label for example in examples], [hit for hit in hits if hit.match]
-            return Finding(labels, matches, hits.complete, _icon(index, examples[0]))
+            return Finding(labels, matches, hits.complete, icon_of(examples[0], read))
         count *= _WIDENING
-
-
-def _reason(error: InputError) -> str:
-    """The cause, without the file's name before it."""
-    return error.reason if isinstance(error, PictureError) else str(error).rpartition(": ")[2].removesuffix(".")

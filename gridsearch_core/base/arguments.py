@@ -53,6 +53,12 @@ def checked_interval(name: str, seconds: float) -> float:
     return round(float(seconds), 3)
 
 
+def checked_confidence(least: float | None) -> float | None:
+    if least is not None and (isinstance(least, bool) or not isinstance(least, Real) or not 0 <= float(least) <= 1):
+        raise InputError(f"'min_confidence' must be a number from 0 to 1, not {least!r}.")
+    return least
+
+
 def thread_count(threads: int | None) -> int | None:
     return None if threads is None else at_least_one("threads", threads)
 

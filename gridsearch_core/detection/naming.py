@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -94,7 +95,7 @@ class Naming:
 
 def _parts(width: int, height: int) -> list[Box]:
     xs, ys = (np.linspace(0, side, math.ceil(side / USUAL_SIDE) + 1).tolist() for side in (width, height))
-    return [(x0, y0, x1, y1) for y0, y1 in zip(ys, ys[1:], strict=False) for x0, x1 in zip(xs, xs[1:], strict=False)]
+    return [(x0, y0, x1, y1) for y0, y1 in pairwise(ys) for x0, x1 in pairwise(xs)]
 
 
 def _within(features: Features, box: Box) -> Features:

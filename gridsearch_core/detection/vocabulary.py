@@ -35,10 +35,7 @@ def generic_vocabulary(pipeline: Pipeline, workers: Workers) -> dict[str, Array]
 
 
 def dead_leaves(seed: int) -> Array:
-    """Shapes of all sizes that hide one another have the local statistics of photographs (Lee, Mumford and Huang, 2001).
-
-    Some are letters, as in logos.
-    """
+    """Shapes of all sizes that hide one another give edges and corners as photographs do. Some are letters."""
     random, pixels = np.random.default_rng(seed), np.full((_HEIGHT, _WIDTH, 3), 128, np.uint8)
     # With a density of 1 / r³, every octave of sizes covers the same area.
     radii = np.sort(random.uniform(_LARGEST**-2, _SMALLEST**-2, _SHAPES) ** -0.5)[::-1] * (1 + seed % 3)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from gridsearch_core import BatchReport, Finding, Hit, Index, Shards
-from gridsearch_core.api.batches import ICON_SIDE
+from gridsearch_core.api.named_examples import ICON_SIDE
 from gridsearch_core.base.screen_time import by_video, finds, in_reading_order, seconds_shown, span
 
 from .markup import document, escaped

@@ -63,8 +63,12 @@ class Extracted:
 
 def listed_examples(given: object, most: int | None = None) -> list[Any]:
     """One example, or up to `most` of any collection of them. Whatever is neither is left for the decoder to refuse."""
+    return [given] if is_single(given) else list(islice(cast(Iterable[Any], given), most))
+
+
+def is_single(given: object) -> bool:
     is_one = isinstance(given, str | bytes | bytearray | memoryview | np.ndarray | Mapping | IOBase | os.PathLike)
-    return list(islice(given, most)) if isinstance(given, Iterable) and not (is_one or _is_pair(given)) else [given]
+    return is_one or _is_pair(given) or not isinstance(given, Iterable)
 
 
 def _is_pair(value: object) -> bool:
