@@ -119,7 +119,9 @@ def test_a_reranker_fits_the_field_that_it_names(toy_index):
         return toy_index(plugins=plugins, index={"fields": {"colour": "tagged"}}, search=search)
 
     reading("colour")
-    with pytest.raises(ConfigError, match=r"'reader' needs blues, which .*; they provide euclidean vectors, points"):
+    with pytest.raises(
+        ConfigError, match=r"'reader' needs blues, which .*; they provide angle, euclidean vectors, points"
+    ):
         reading("words")
     with pytest.raises(ConfigError, match="the index has no field 'color'; it has words, colour"):
         reading("color")
