@@ -64,6 +64,9 @@ class Ranking:
         """
         with timings.of(self._pipeline.localizer.name):
             candidates = self.locate(max(count, self.shortlist()))
+        return self.reranked(candidates, timings, hopeless)
+
+    def reranked(self, candidates: list[Candidate], timings: Timings, hopeless: float = 0) -> list[Candidate]:
         for number, stage in enumerate(self._pipeline.rerankers[: self._rerankers]):
             with timings.of(stage.name), stage.running() as reranker:
                 reranked = reranker.rerank(self._query, candidates, replace(self, _rerankers=number))
