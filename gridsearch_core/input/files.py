@@ -39,6 +39,8 @@ _PASSED_OVER = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE | re.DOTALL,
 )
+EXPORT_MARK = ".gridsearch-export.json"
+"""An export holds copies of pictures, so a folder with this file is read only if it is named itself."""
 
 
 @dataclass(frozen=True)
@@ -127,7 +129,7 @@ def _walk(
                 elif not entry.is_dir():
                     skipped[entry.path] = "it is not a regular file"
                 # A link to a folder above is a loop, and following it would pull in folders that nobody named.
-                elif not folder.is_relative_to(path):
+                elif not (folder.is_relative_to(path) or os.path.lexists(path / EXPORT_MARK)):
                     pending.append((reached / entry.name, path))
             except OSError as error:
                 skipped[entry.path] = f"the link is broken ({error.strerror})"

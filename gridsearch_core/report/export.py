@@ -64,7 +64,7 @@ def to_coco(results: Results, *, guesses: bool = False) -> dict[str, Any]:
                     "bbox": [x0, y0, width, height],
                     "area": round(width * height, 2),
                     "iscrowd": 0,
-                    "segmentation": [],
+                    "segmentation": [[x0, y0, x1, y0, x1, y1, x0, y1]],
                     "score": round(hit.confidence, 4),
                 }
             )
