@@ -37,7 +37,8 @@ from .base.results import (
 if TYPE_CHECKING:
     from .api.batches import BatchReport, Finding, search_batch
     from .api.comparison import Comparison, compare
-    from .api.detector import Detections, Detector
+    from .api.detections import Detections
+    from .api.detector import Detector
     from .api.encoder import QueryEncoder
     from .api.index import Index
     from .api.pictures import read_picture

@@ -4,9 +4,10 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import cast
 
 from ..base.errors import GridSearchError, PictureError
-from ..base.results import Hit, provenance_of
+from ..base.results import Detection, Hit, provenance_of
 from ..input.locations import digest_of
 from ..input.pictures import Picture
 from ..pipeline.registry import Registry
@@ -28,6 +29,8 @@ class HitPictures:
 
     def read(self, hit: Hit, longest: int) -> Picture:
         """From the index, or else the file. Raises PictureError unless one has the very picture that was searched."""
+        if isinstance(hit, Detection) and hit._picture:
+            return cast(Picture, hit._picture(longest, None))
         if (provenance := provenance_of(hit)) is None:
             raise PictureError(hit.id, "this hit did not come straight from a search")
         name, content = provenance

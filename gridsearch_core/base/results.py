@@ -105,6 +105,8 @@ class Detection(Hit):
     """One instance of a known object. The object's example takes the place of a search's query."""
 
     name: str
+    _picture: "Callable[[int, Box | None], Any] | None" = field(default=None, repr=False, compare=False)
+    """Reads its picture again, for there is no index to ask."""
 
     def to_json(self) -> dict[str, Any]:
         return {"name": self.name, **super().to_json()}

@@ -5,23 +5,29 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import xxhash
 
 from ..base.arrays import Array
 from ..base.errors import InputError
+from ..base.installation import DISTRIBUTION
 from ..base.whole_files import write_whole
 
 Arrays = Mapping[str, Array]
 
 _SUFFIX = ".gridsearch.npz"
+_NAMES = "#names"
 _SECONDS_KEPT = 90 * 86_400
+_RELEASE = version(DISTRIBUTION)
 
 
 def key_of(*parts: object) -> str:
-    return xxhash.xxh3_128_hexdigest(ascii(parts).encode())
+    """Another release may make other arrays of the same parts."""
+    return xxhash.xxh3_128_hexdigest(ascii((_RELEASE, parts)).encode())
 
 
 class Cache:
@@ -33,23 +39,34 @@ class Cache:
             with suppress(OSError):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 for path in folder.glob(f"*{_SUFFIX}"):
-                    if path.stat().st_mtime < time.time() - _SECONDS_KEPT:
-                        path.unlink()
+                    with suppress(OSError):
+                        if path.stat().st_mtime < time.time() - _SECONDS_KEPT:
+                            path.unlink()
 
     def fetch(self, key: str, make: Callable[[], Arrays], prefix: str = "") -> tuple[Arrays, bool]:
         """At least the arrays whose names start with `prefix`, and whether all are on disk now."""
         if self._folder is None:
             return make(), False
         path = self._folder / (key + _SUFFIX)
-        # A damaged archive raises all sorts of things. Each member has a checksum.
-        with suppress(Exception), path.open("rb") as file, np.load(file, allow_pickle=False) as stored:
-            arrays = {name: stored[name] for name in stored.files if name.startswith(prefix)}
+        if (arrays := _read(path, prefix)) is not None:
             with suppress(OSError):
                 os.utime(path)
             return arrays, True
-        np.savez(buffer := io.BytesIO(), allow_pickle=False, **(made := make()))
+        made = make()
+        np.savez(buffer := io.BytesIO(), allow_pickle=False, **made, **{_NAMES: np.array([*made])})
         try:
             write_whole({path: buffer.getvalue()})
         except InputError:
             return made, False
         return made, True
+
+
+def _read(path: Path, prefix: str) -> Arrays | None:
+    """A damaged archive raises all sorts of things. Each member has a checksum, but the list of them has none."""
+    with suppress(Exception), ZipFile(path) as archive:
+        # Read whole, since only then is a member's checksum compared.
+        def member(name: str) -> Array:
+            return np.asarray(np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False))
+
+        return {name: member(name) for name in member(_NAMES).tolist() if name.startswith(prefix)}
+    return None

@@ -50,14 +50,13 @@ class Preparer:
     def known(self, name: str, number: int, given: Given, mirrored: bool) -> Known:
         """Raises PictureError or QueryError. What was given in memory is not written to disk."""
         source, box = single_example(given, None, "An example")
-        make = partial(self._arrays, given, mirrored)
         if isinstance(source, str | os.PathLike):
             with decoding(os.fspath(source)):
-                digest = digest_of(path := Path(source))
+                digest = digest_of(path := Path(source).absolute())
             key = key_of(self._key, digest, box, mirrored)
 
             def make_again() -> Arrays:
-                arrays = make()
+                arrays = self._arrays((path, box), mirrored)
                 with decoding(str(path)):
                     if digest_of(path) != digest:
                         raise QueryError(f"Cannot look for {path}: it has changed since the detector read it.")
@@ -68,7 +67,7 @@ class Preparer:
                 record = _record(name, arrays)
                 return Known(name, record, lambda: _extracted(name, number, self._cache.fetch(key, make_again)[0]))
         else:
-            arrays = make()
+            arrays = self._arrays(given, mirrored)
         return Known(name, _record(name, arrays), partial(_extracted, name, number, arrays))
 
     def _arrays(self, given: Given, mirrored: bool) -> Arrays:
@@ -80,7 +79,7 @@ class Preparer:
             raise QueryError(f"There are no features in {example.name}: it is too plain or too small to search for.")
         arrays = {f"{_RECORD}{name}": column for name, column in record.columns.items()}
         arrays |= {_RECORD: np.array(record.working_size), "outline": np.array(example.outline)}
-        arrays |= {"pixels": example.pixels, "to_working": example.to_working}
+        arrays |= {"pixels": example.pixels.copy(), "to_working": example.to_working}
         for name, found in example.features.items():
             arrays[f"vectors/{name}"] = found.vectors
             arrays |= {f"{part.name}/{name}": getattr(found.points, part.name) for part in fields(Points)}

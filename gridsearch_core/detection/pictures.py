@@ -1,35 +1,40 @@
 """The pictures that a detector is given, as records: those of files and folders, and those in memory."""
 
 import math
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
 from ..base.errors import InputError, PictureError
-from ..base.results import Progress, ProgressCallback, Skipped
+from ..base.results import Box, Progress, ProgressCallback, Skipped
 from ..indexing.file_records import Ended, Outcome, Wanted, read_parts, read_single
 from ..indexing.workers import Workers
 from ..input.decoder import PictureSource
 from ..input.locations import Location, is_url
+from ..input.working_pixels import Picture
 from ..pipeline.features import extracted_record
+from ..pipeline.registry import Registry
+from ..pipeline.sources import Sources
 from ..pipeline.stages import Pipeline
+from ..search.changed_files import has_changed
+from ..search.stored_pictures import read_stored
 from ..store.entries import Entry
+from ..store.in_memory import MemorySegment
 from ..store.records import PIXELS, Record
 
-
-def is_path(source: object) -> bool:
-    return isinstance(source, str | os.PathLike)
+Job = Callable[[], Record | Skipped]
 
 
-def in_memory(pipeline: Pipeline, name: str, source: PictureSource) -> Record | Skipped:
+def in_memory(pipeline: Pipeline, name: str, source: PictureSource) -> Job:
+    """The pixels are copied at once, since the caller may reuse its buffer for the next picture."""
     if isinstance(source, tuple):
         raise InputError("A detector looks at whole pictures, and takes no (picture, box) pair.")
     try:
         picture = pipeline.sources.read(source, longest=pipeline.resolution.longest, name=name)
     except PictureError as error:
-        return Skipped(name, error.reason)
-    return extracted_record(pipeline, Entry(name, picture.size), picture)
+        return partial(Skipped, name, error.reason)
+    picture = replace(picture, pixels=picture.pixels.copy())
+    return partial(extracted_record, pipeline, Entry(name, picture.size), picture)
 
 
 def in_files(
@@ -55,7 +60,21 @@ def in_files(
     yield from (plain(outcome) for _, outcome in read_parts(pipeline, workers, wanted))
 
 
-def without_features(record: Record) -> Record:
-    """What it takes to show the picture later. One that has a local file is read from that again."""
-    keeps_pixels = record.entry.file is None or is_url(record.entry.file)
-    return replace(record, columns={}, blobs={PIXELS: record.blobs[PIXELS]} if keeps_pixels else {})
+class Seen:
+    """Shows a picture again later. One that has a local file is read from that, and any other from a copy."""
+
+    def __init__(self, record: Record, sources: Sources) -> None:
+        self._entry, self._working_size = record.entry, record.working_size
+        self._tiles = record.blobs[PIXELS]() if record.entry.file is None or is_url(record.entry.file) else None
+        self._sources: Sources | None = sources
+
+    def __getstate__(self) -> dict[str, object]:
+        """A plugin's classes may not be there to unpickle."""
+        return vars(self) | {"_sources": None}
+
+    def __call__(self, longest: int, box: Box | None = None) -> Picture:
+        if self._tiles is None and has_changed(self._entry):
+            raise PictureError(self._entry.id, "its file has changed since it was looked at")
+        blobs = {} if self._tiles is None else {PIXELS: partial(bytes, self._tiles)}
+        segment = MemorySegment([Record(self._entry, self._working_size, {}, blobs)])
+        return read_stored(self._sources or Sources(Registry(())), segment, 0, (1, longest), box)

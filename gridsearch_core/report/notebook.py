@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from itertools import islice
 
-from gridsearch_core import BatchReport, Comparison, Finding, Hit, Picture, SearchResult
+from gridsearch_core import BatchReport, Comparison, Detections, Finding, Hit, Picture, SearchResult
 from gridsearch_core.api.hit_pictures import HitPictures
 from gridsearch_core.base.errors import some_of
 
@@ -36,6 +36,8 @@ def notebook_html(result: object) -> str:
             body = f'<div class="single">{hit_card(pictures.read, {1: result}, _SINGLE_SIDE, alone=True)}</div>'
         case BatchReport():
             body = _batch(result, pictures)
+        case Detections():
+            body = _batch(result.by_object(), pictures)
         case Comparison():
             body = _comparison(result)
         case Picture():
