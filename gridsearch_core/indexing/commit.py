@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
+from datetime import datetime
 
 from ..base.arrays import Array
 from ..base.results import Progress, ProgressCallback
@@ -10,6 +10,7 @@ from ..pipeline.contracts import same_columns
 from ..pipeline.features import encoded_record
 from ..pipeline.stages import Pipeline
 from ..plugin import Pairs
+from ..store.entries import AT_COMMIT
 from ..store.manifest import Vocabulary
 from ..store.records import PIXELS, Column, Record, has_descriptors
 from ..store.trained import Models, models_of, pairs_of, trained_arrays
@@ -31,7 +32,6 @@ class Committer:
         """Whether more is to be expected than this run is known to add."""
         self.waits = False
         """Whether a stream is under way, whose later pictures should have a say in a vocabulary that settles."""
-        self._began = datetime.now(UTC)
 
     def reported(self, stage: str, records: Iterable[Record], total: int | None = None) -> Iterator[Record]:
         """`total` is by default the size of the collection."""
@@ -53,21 +53,20 @@ class Committer:
         self.writer.commit(list(self.encoded(records, models_of(snapshot), vocabulary)), removed, vocabulary)
 
     def _dated(self, records: Sequence[Record]) -> list[Record]:
-        """What is new counts as added now, and not when it was read, so that a search in between does not lose it."""
-        snapshot, now = self.writer.snapshot, datetime.now(UTC)
+        """A picture from memory has no digest, so its pixels show whether the index has it already."""
+        snapshot = self.writer.snapshot
         stored = snapshot.find_all(record.entry.id for record in records if record.entry.digest is None)
         earlier = {entry.id: picture for picture, entry in stored.items()}
 
         def added(record: Record) -> datetime | None:
-            """A picture from memory has no digest, so its pixels show whether the index has it already."""
             entry = record.entry
             if entry.digest:
-                return now if entry.added and entry.added >= self._began else entry.added
+                return entry.added
             if (picture := earlier.get(entry.id)) is not None and PIXELS in record.blobs:
                 before = snapshot.record(picture).blobs.get(PIXELS)
                 if before and before() == record.blobs[PIXELS]():
                     return stored[picture].added
-            return now
+            return AT_COMMIT
 
         return [replace(record, entry=replace(record.entry, added=added(record))) for record in records]
 

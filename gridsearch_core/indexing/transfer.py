@@ -72,7 +72,8 @@ class Transfer:
                 own = wanted[first : first + len(segment)]
                 if own.all() and is_large(segment):
                     blobs = None if segment.blob_file is None else _copied(segment.blob_file, folder)
-                    written.append(SegmentFiles(arrays=_copied(segment.file, folder), blobs=blobs))
+                    arrays = _copied(segment.file, folder)
+                    written.append(SegmentFiles(arrays=arrays, blobs=blobs, committed=segment.committed))
                     self._advance(len(segment))
                 elif own.any():
                     rest.append((segment, own))

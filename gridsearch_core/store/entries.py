@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from itertools import islice
 from typing import Any, Literal
 
@@ -22,6 +22,8 @@ Stamp = tuple[int, ...]
 """Three numbers that change when a file does. The first is its size."""
 
 UNCOUNTED = -1
+AT_COMMIT = datetime.max.replace(tzinfo=UTC)
+"""When a new picture is added. With the time of its reading, a search for what is new since then would lose it."""
 
 
 @dataclass(frozen=True)
@@ -123,6 +125,10 @@ class Entries:
         unknown = np.broadcast_to(np.int64(UNKNOWN), (len(columns["parts"]), 2))
         self.columns = {"taken": unknown, "added": unknown[:, 0], **columns}
         self._read: dict[int, Entry] = {}
+
+    def note_commit(self, time: datetime) -> None:
+        added = self.columns["added"]
+        self.columns["added"] = np.where(added == clock_and_zone(AT_COMMIT)[0], clock_and_zone(time)[0], added)
 
     def __len__(self) -> int:
         return len(self.columns["parts"])

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,8 @@ class SegmentFiles(BaseModel, frozen=True):
     arrays: StoredFile
     blobs: StoredFile | None
     deleted: tuple[int, ...] = ()
+    committed: datetime | None = None
+    """When its pictures that are added `AT_COMMIT` joined the index. Whoever writes a segment cannot know that yet."""
 
     def files(self) -> list[StoredFile]:
         return [self.arrays, self.blobs] if self.blobs else [self.arrays]

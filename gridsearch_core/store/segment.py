@@ -121,6 +121,9 @@ class Segment(ArraySegment):
         self.file = OpenFile(folder, files.arrays)
         self.blob_file = OpenFile(folder, files.blobs) if files.blobs else None
         super().__init__(arrays := read_arrays(self.file))
+        self.committed = files.committed
+        if files.committed:
+            self.entries.note_commit(files.committed)
         self._blobs = {name: arrays[f"blob/{name}"] for name in _named(arrays, "blob/")}
         if not all(lists.is_sound(self.starts[Column.TERM.of(field)]) for field, lists in self.lists.items()):
             raise damaged(self.file.path, "has offsets that point outside it")

@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
@@ -130,6 +131,8 @@ class Writer:
         self.snapshot = snapshot
         self._absent: AbsentFiles | None = None
         self._is_absent_written = True
+        self.has_leftovers = False
+        """Whether unused files had to stay, because Windows deletes none that a snapshot holds."""
 
     @property
     def absent(self) -> AbsentFiles:
@@ -141,8 +144,6 @@ class Writer:
         """It takes effect with the next commit."""
         if absent != self.absent:
             self._absent, self._is_absent_written = absent, False
-        self.has_leftovers = False
-        """Whether unused files had to stay, because Windows deletes none that a snapshot holds."""
 
     def commit(
         self, added: Sequence[Record] = (), removed: Collection[str] = (), vocabulary: Vocabulary | None = None
@@ -225,6 +226,8 @@ class Writer:
         check: Callable[[Snapshot], object] = lambda _: None,
     ) -> None:
         vocabulary = vocabulary or self.snapshot.manifest.vocabulary
+        held, now = {files.arrays for files in self.snapshot.manifest.segments}, {"committed": datetime.now(UTC)}
+        segments = [one if one.committed or one.arrays in held else one.model_copy(update=now) for one in segments]
         changes = {"format": FORMAT_VERSION, "segments": tuple(segments), "vocabulary": vocabulary}
         self.publish(self.snapshot.manifest.model_copy(update=changes), check)
 

@@ -9,6 +9,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import psutil
@@ -25,6 +26,7 @@ from gridsearch_core.cli import main
 from gridsearch_core.cluster import ClusterError, connection, driver, job
 from gridsearch_core.indexing import intake, vocabulary
 from gridsearch_core.store.snapshot import Snapshot
+from gridsearch_core.store.writer import Writer
 
 HANG = 60
 
@@ -325,3 +327,19 @@ def test_workers_date_new_pictures_and_keep_the_dates_of_those_read_again(client
     before = [picture.added for picture in index.pictures().pictures]
     assert len(index.reindex(detail=2, cluster=client).replaced) == 20
     assert all(before) and [picture.added for picture in index.pictures().pictures] == before
+
+
+def test_a_picture_counts_as_added_once_a_search_can_find_it(client, tmp_path, monkeypatch):
+    names, index, adopt, began = photos(tmp_path, 24), create(tmp_path), Writer.adopt, {}
+    index.add(names[:20])
+    assert not Snapshot.latest(index.path).manifest.vocabulary.provisional
+
+    def noting(self, *arguments, **options):
+        now = datetime.now(UTC)
+        adopt(self, *arguments, **options)
+        for entry in self.snapshot.entries():
+            began.setdefault(entry.id, now)
+
+    monkeypatch.setattr(Writer, "adopt", noting)
+    index.add(names, cluster=client)
+    assert all(began[name] <= index.picture(name).added <= datetime.now(UTC) for name in names[20:])

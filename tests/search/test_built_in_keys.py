@@ -12,6 +12,7 @@ from films import slides, write_video
 from PIL import ExifTags, Image
 
 from gridsearch_core import Index, InputError
+from gridsearch_core.indexing import transfer
 from gridsearch_core.input.pictures import read_picture
 from gridsearch_core.store import writer
 from gridsearch_core.store.records import PIXELS
@@ -146,3 +147,19 @@ def test_reindex_fills_taken_and_not_added_where_pictures_are_stored_as_in_forma
     assert stems(index, taken=2021) == ""
     index.reindex()
     assert (stems(index, taken=2021), index.picture(path).added) == ("a", None)
+
+
+def test_added_is_no_earlier_than_the_last_step_before_the_commit(toy_index, tmp_path):
+    toys.write_files(tmp_path / "new", {"a.png": toys.dotted(1), "b.png": toys.dotted(2)})
+    index, steps = toy_index(), []
+    index.add(tmp_path / "new", progress=lambda _: steps.append(datetime.now(UTC)))
+    assert index.pictures(where={"added": {">=": steps[-1], "<=": datetime.now(UTC)}}).total == 2
+
+
+def test_added_stays_when_a_segment_is_copied_whole(index, monkeypatch):
+    monkeypatch.setattr(transfer, "is_large", lambda _: True)
+    index.split(["x"])
+    other = Index.create("other", like="x", plugins=toys.PLUGINS)
+    other.merge("x")
+    added = [{one.id: one.added for one in each.pictures().pictures} for each in (index, other)]
+    assert added[0] == added[1]
