@@ -36,7 +36,7 @@ def test_a_row_for_each_hit():
 )
 @pytest.mark.parametrize("delimiter", ",;")
 def test_no_cell_is_a_formula(text, delimiter):
-    hit = replace(FRAME, id=text, score=1.0, video=text, metadata={text: text})
+    hit = replace(FRAME, id=text, score=1.0, video=text, metadata={text: text, "tags": [text, text]})
     cells = [cell.strip() for row in read({text: [hit]}, delimiter=delimiter) for cell in row]
     assert [cell for cell in cells if cell.startswith(tuple("=+-@\uff1d"))] == []
 
@@ -49,6 +49,9 @@ def test_no_cell_is_a_formula(text, delimiter):
         ("-3,5", "-3,5"),
         ("-1e-3", "-1e-3"),
         ("a-b", "a-b"),
+        (["red", True, 3], "red, true, 3"),
+        (["=A1", "b"], "'=A1, b"),
+        ([], ""),
         ("=A1", "'=A1"),
         ("caf\udce9", r"caf\udce9"),
     ],
