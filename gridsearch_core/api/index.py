@@ -176,10 +176,11 @@ class Index(Reader[Snapshot]):
         self._check_identities(self._pipeline)
         found = find_files(sources, exclude=self.path, others=self._pipeline.sources.suffixes())
         with self._committing(progress) as committer:
-            names = Names(committer.writer.snapshot, found.names)
-            intake = Intake(
-                committer, {} if metadata is None else metadata_by_id(metadata, names, found.folders), frame_every
-            )
+            snapshot, labels = committer.writer.snapshot, {}
+            if metadata is not None:
+                away = Names(snapshot, (name for name, _ in snapshot.absent))
+                labels = metadata_by_id(metadata, Names(snapshot, found.names), found.folders, away)
+            intake = Intake(committer, labels, frame_every)
             return sync(intake, found, prune, self._extraction(intake, cluster, found))
 
     def add_image(self, picture_id: str, image: PictureSource | Precomputed, metadata: Metadata | None = None) -> None:
@@ -191,7 +192,8 @@ class Index(Reader[Snapshot]):
         """`add_image` for each (id, picture) or (id, picture, metadata), on all cores and with batched commits.
 
         `items` is read on the caller's thread, a little ahead. A bad item is listed in the report, and the rest go on.
-        If `items` raises, all before that is committed, and the exception reaches the caller.
+        If `items` raises, all before that is committed, and the exception reaches the caller. `lock_timeout` applies
+        before the first item is taken; later commits wait for other writers however long.
         """
         if isinstance(items, str | bytes | Mapping) or not (
             isinstance(items, Iterable) or hasattr(items, "__getitem__")
@@ -199,7 +201,7 @@ class Index(Reader[Snapshot]):
             raise InputError(
                 f"'items' must give (id, picture, metadata) one by one, and not be {type(items).__name__}."
             )
-        # A busy index refuses now. Later commits wait their turn however long, or items already taken would be lost.
+        # A refusal later on would lose the items that were already taken.
         with self._committing():
             pass
         with self._stream(timeout=-1) as stream:

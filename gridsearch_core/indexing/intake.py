@@ -9,7 +9,6 @@ from ..base.cache import once
 from ..base.places import possible_holders
 from ..base.results import AddReport, Metadata, Skipped
 from ..input.locations import Location
-from ..input.metadata import updated
 from ..store.absent import Absent
 from ..store.entries import Entry
 from ..store.records import Column, Record
@@ -46,16 +45,14 @@ class Intake:
         """`earlier` is the name that the file had, if it has moved."""
         held = self.stored.get(earlier or name, [])
         before = Labelling(self.returning[name].labels) if name in self.returning else Labelling.held_in(held)
-        given = dict.fromkeys(before, self.labels[name]) if name in self.labels else {}
-        given |= self._part_labels.get(name, {})
-        changed = {place: updated(before.get(place, before[""]), new) for place, new in given.items()}
-        return Labelling(before | changed).dated_as(held)
+        return before.given(self.labels_by_file.get(name, {})).dated_as(held)
 
     @once
-    def _part_labels(self) -> dict[str, dict[str, Metadata]]:
+    def labels_by_file(self) -> dict[str, dict[str, Metadata]]:
+        """And then by place, which is "" for the file as a whole."""
         by_file: dict[str, dict[str, Metadata]] = {}
         for name, metadata in self.labels.items():
-            for holder in possible_holders(name):
+            for holder in (name, *possible_holders(name)):
                 by_file.setdefault(holder, {})[name.removeprefix(holder)] = metadata
         return by_file
 

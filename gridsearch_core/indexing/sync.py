@@ -11,7 +11,7 @@ from ..base.results import AddReport, Progress, Skipped
 from ..input.files import PICTURE_SUFFIXES, Found
 from ..input.locations import Location, digest_of, has_vanished, size_of, stamp_of, suffix_of
 from ..store.entries import Entry
-from .absences import drop_returned, returning, set_aside
+from .absences import drop_returned, relabel_away, returning, set_aside
 from .commit import Committer
 from .file_changes import held_by, holdings, is_whole, labelled, origins, prunable, relabel, renamed
 from .intake import Extraction, Intake
@@ -47,11 +47,13 @@ def sync(intake: Intake, found: Found, prune: bool, extraction: Extraction, outd
         stored = holdings(entry for entry in writer.snapshot.entries() if entry.digest)
         report.pruned, spared = prunable(stored.keys() - report.moved.keys(), read, found)
         report.skipped += spared
-        set_aside(writer, (stored[name] for name in report.pruned))
+        set_aside(writer, (stored[name] for name in report.pruned), named=intake.labels_by_file)
         intake.stale += [entry.id for name in report.pruned for entry in stored[name]]
     # Even with an empty batch, because the end of a run may relearn the vocabulary.
     intake.commit(to_come=0)
     drop_returned(writer, read)
+    moved = relabel_away(writer, intake.labels_by_file) - report.moved.keys()
+    report.skipped += [Skipped(name, "the metadata names it, but it has moved") for name in moved]
     report.skipped += _unused_labels(intake)
     relabelled = set(report.relabelled).difference(report.added, report.replaced, report.moved.values(), report.pruned)
     report.relabelled, report.unchanged = list(relabelled), list(set(report.unchanged) - relabelled)
@@ -79,6 +81,7 @@ def _is_untouched(file: Location, held: Sequence[Entry]) -> bool:
 def _contents(committer: Committer, files: Sequence[Location]) -> dict[str, _Content]:
     if not files:
         return {}
+    waiting = {name for name, _ in committer.writer.absent}
     away = np.array([row.stamp[0] for row in committer.writer.absent.values()], np.int64)
     sizes = np.sort(np.concatenate([away, *(s.entries.file_sizes for s in committer.writer.snapshot.segments)]))
     if not len(sizes):
@@ -88,7 +91,7 @@ def _contents(committer: Committer, files: Sequence[Location]) -> dict[str, _Con
         with suppress(OSError):  # reading it as a picture will report the cause
             stamp = stamp_of(file)
             is_known_size = sizes.take(sizes.searchsorted(stamp[0]), mode="clip") == stamp[0]
-            return {str(file): (digest_of(file) if is_known_size else "", stamp)}
+            return {str(file): (digest_of(file) if is_known_size or str(file) in waiting else "", stamp)}
         return {}
 
     contents: dict[str, _Content] = {}
@@ -120,11 +123,11 @@ def _reuse(intake: Intake, contents: Mapping[str, _Content]) -> set[str]:
     }
     origin = origins(left, arrived)
     new = {name: content for name, content in contents.items() if content[0] and files.get(name) != content[0]}
-    intake.returning = returning(writer, new, {name: stored[old] for name, old in origin.items()})
+    intake.returning = returning(writer, new, {name: stored[old] for name, old in origin.items()}, stored)
     # A file that seems to have moved may only be away, and so may one in whose place another has appeared.
     displaced = (name for name in (*origin, *intake.returning) if name in stored)
     leaving = {*origin.values(), *(name for name in displaced if stored[name][0].digest != new[name][0])}
-    set_aside(writer, (stored[name] for name in sorted(leaving)), set(origin.values()))
+    set_aside(writer, (stored[name] for name in sorted(leaving)), set(origin.values()), intake.labels_by_file)
     changes = {}
     for name, digest in known.items():
         if name in origin:

@@ -125,19 +125,24 @@ def _rows_of(path: Path) -> list[_Given]:
     return [_Given(f"{path}, line {row.line}", row.cells[column], filled(row.cells)) for row in rows]
 
 
-def metadata_by_id(source: MetadataSource, ids: Collection[str], folders: Sequence[Path] = ()) -> dict[str, Metadata]:
-    """Match each name to one of `ids`: as it is, or as a path from the CSV file, from `folders`, or from here."""
+def metadata_by_id(
+    source: MetadataSource, ids: Collection[str], folders: Sequence[Path] = (), away: Collection[str] = ()
+) -> dict[str, Metadata]:
+    """Match each name to one of `ids`: as it is, or as a path from the CSV file, from `folders`, or from here.
+
+    A name that fits none of them may be one of those that are `away`.
+    """
     if isinstance(source, Mapping):
         given = [_Given("the metadata", str(name), plain_metadata(values)) for name, values in source.items()]
     elif isinstance(source, str | os.PathLike):
         given, folders = _rows_of(Path(source)), [Path(source).parent, *folders]
     else:
         raise InputError(f"'metadata' must be a CSV file or a mapping from pictures to their metadata, not {source!r}.")
-    find = _finder(ids, [*folders, Path()])
+    find, find_away = (_finder(names, [*folders, Path()]) for names in (ids, away))
     found: dict[str, _Given] = {}
     for one in given:
         try:
-            matching = find(one.name)
+            matching = find(one.name) or find_away(one.name)
         except UnicodeEncodeError as error:
             raise InputError(
                 f"In {one.place}, {one.name!a} cannot be a file's name in {error.encoding}, this locale's encoding."

@@ -8,7 +8,7 @@ import pytest
 from bundles import tiff, write
 from toys import PLUGINS, dotted, write_files
 
-from gridsearch_core import Index, StoreError
+from gridsearch_core import Index, InputError, StoreError
 from gridsearch_core.indexing import intake
 
 AWAY = {"usb/a.png": {"n": 1}, "usb/b.tif#page=1": {"n": 2}, "usb/b.tif#page=2": {}, "usb/b.tif#page=3": {"n": 3}}
@@ -207,3 +207,54 @@ def test_the_command_counts_relabelled_files(gridsearch, index):
         "index", "media", "--index", index.path, "--metadata", "labels.csv", "--plugin", PLUGINS[0].__file__
     )
     assert "2 unchanged, 1 relabelled" in run.out
+
+
+def test_a_daily_table_goes_on_naming_files_that_are_away(index):
+    def load(rows):
+        Path("labels.csv").write_text("image,shop\n" + rows)
+        return index.add("media", metadata="labels.csv", prune=True)
+
+    write_files(Path("media"), {"usb/bare.png": dotted(8)})
+    rows = "home.png,east\nusb/a.png,{}\nusb/b.tif#page=2,{}\nusb/bare.png,\n"
+    load(rows.format("north", "south"))
+    Path("media/usb").rename("away")
+    assert len(load(rows.format("north", "south")).pruned) == 3
+    assert load(rows.format("west", "")).skipped == []
+    with pytest.raises(InputError, match=r"'usb/typo\.png' is not among the pictures"):
+        load("usb/typo.png,north")
+    changed = {"home.png": {"n": 0, "shop": "east"}, "usb/a.png": {"n": 1, "shop": "west"}, "usb/bare.png": {}}
+    assert bring_back(index) == ALL | changed
+
+
+def test_a_name_means_a_file_that_is_here_before_one_that_has_moved(index):
+    Path("media/usb/a.png").rename("media/a.png")
+    index.add("media")
+    assert index.add(["media", "media/usb"], metadata={"a.png": {"n": 5}}).skipped == []
+    (skipped,) = index.add("media", metadata={"usb/a.png": {"n": 6}}).skipped
+    assert Path(skipped.path).parent.name == "usb" and "has moved" in skipped.reason
+    assert labels(index)["a.png"] == {"n": 5}
+
+
+def test_a_file_that_was_edited_while_its_drive_was_away_has_its_labels(index):
+    prune(index)
+    write(Path("away/b.tif"), tiff([dotted(seed, count=40) for seed in (5, 6, 7)]))
+    assert bring_back(index) == ALL
+    assert not list(index.path.glob("*.labels"))
+
+
+def test_files_that_swapped_names_while_away_keep_their_own_labels(index):
+    write_files(Path("media"), {"usb/c.png": dotted(8)})
+    index.add("media", metadata={"usb/c.png": {"n": 8}})
+    Path("media/usb").rename("away")
+    index.add("media", prune=True)
+    for old, new in (("a", "x"), ("c", "a"), ("x", "c")):
+        Path(f"away/{old}.png").rename(f"away/{new}.png")
+    assert bring_back(index) == ALL | {"usb/a.png": {"n": 8}, "usb/c.png": {"n": 1}}
+
+
+def test_a_new_file_under_a_pruned_name_has_no_labels(index):
+    Path("media/usb/a.png").unlink()
+    index.add("media", prune=True)
+    write_files(Path("media"), {"usb/a.png": dotted(7)})
+    index.add("media")
+    assert labels(index)["usb/a.png"] == {}
