@@ -71,3 +71,15 @@ def parse_box(text: str, option: str = "--box") -> Box:
     except ValueError:
         pass
     raise InputError(f"{option} takes four numbers, x0,y0,x1,y1, such as 40,60,200,140, and not '{text}'.")
+
+
+def parse_instances(text: str | None, default_all: bool) -> int | None:
+    """A typed number of instances, or None for all."""
+    if text is None:
+        return None if default_all else 1
+    if text.strip().lower() == "all":
+        return None
+    try:
+        return at_least_one("instances", int(text))
+    except ValueError:
+        raise InputError(f"'instances' must be a whole number of at least 1, or 'all', not {text!r}.") from None

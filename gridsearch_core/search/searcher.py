@@ -27,8 +27,8 @@ from .ranking import Ranking, Timings
 from .stored_pictures import content_of, files_changed, read_crops
 from .verdicts import Judged, Marks, judged, marks_of
 
-# Rerankers set memory aside for this many in every picture of the shortlist.
-MAX_INSTANCES = 100
+# What "all" stands for. It bounds the time for a picture that is one repeating pattern.
+MAX_INSTANCES = 1000
 _WIDENING = 4
 
 Spans = dict[int, Span | None]
@@ -101,7 +101,8 @@ class Searcher(Generic[Viewed]):
             hits = self._with_score_maps(hits, pictures, ranking)
         for hit, picture in zip(hits, pictures, strict=True):
             note_provenance(hit, self.snapshot.name, content_of(*self.snapshot.locate(picture)))
-        return SearchResult(hits, timings, self.snapshot.missing, not _is_cut(shown, request.top))
+        is_full = MAX_INSTANCES in Counter(one.candidate.picture for one in shown if one.candidate.match).values()
+        return SearchResult(hits, timings, self.snapshot.missing, not (is_full or _is_cut(shown, request.top)))
 
     def _shown(self, request: Request, ranking: Ranking | None, marks: Marks) -> tuple[list[Judged], Spans]:
         """All that could be hits. Only a shortlist is verified, so one that is crowded with matches is widened."""

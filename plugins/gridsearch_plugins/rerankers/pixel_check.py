@@ -84,7 +84,7 @@ class PixelCheck(Reranker):
         for slot, hit in enumerate(hits):
             if hit.transform is not None and query.positives[hit.example].pixels is not None:
                 doubtful[hit.example] += bool(hit.confidence < _PROMISING and is_original[hit.picture])
-                if hit.confidence >= _PROMISING or doubtful[hit.example] < self.top + query.instances:
+                if hit.confidence >= _PROMISING or doubtful[hit.example] <= self.top:
                     slots.append(slot)
         return slots
 

@@ -9,13 +9,14 @@ import pydantic
 
 from gridsearch_core.plugin import Candidate, Collection, Context, Query, Reranker
 
-from ..lib.geometry.confidence import MATCH, confidence_of, evidence_of
+from ..lib.geometry.confidence import MATCH, chance_evidence, confidence_of, evidence_of
 from ..lib.geometry.consensus import Tolerances
 from ..lib.geometry.fits import boxes_under, fit_pictures, same_place
 from ..lib.matching.areas import total_area
 
 _SMALL_COLLECTION = 2000
 _MATCHES_PER_INSTANCE = 400
+_ABOVE_CHANCE = 1.4  # a fit's evidence is about this much less than its score
 # Examples that find the same place see much the same features, so the weaker ones add only this share.
 _OTHER_EXAMPLES = 0.5
 
@@ -43,13 +44,15 @@ class Verification(Reranker):
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
         pictures = list(dict.fromkeys(candidate.picture for candidate in candidates))
-        tolerances = Tolerances(self.tolerance, math.radians(25), 1.6, self.hypotheses, 0.5)
+        area = total_area(context.collection)
+        chance = _ABOVE_CHANCE * chance_evidence(area)
+        tolerances = Tolerances(self.tolerance, math.radians(25), 1.6, self.hypotheses, 0.5, chance)
         found: dict[int, list[Candidate]] = {picture: [] for picture in pictures}
         for matches in context.scores.matches:
             example, most = query.positives[matches.example], _MATCHES_PER_INSTANCE * query.instances
             fits = fit_pictures(matches, example, np.array(pictures, np.int64), tolerances, query.instances, most)
             evidence, proof = evidence_of(fits, example.outline, matches.field.lacks)
-            confidence = confidence_of(proof, total_area(context.collection))
+            confidence = confidence_of(proof, area)
             boxes, sizes = boxes_under(fits.transform, example.outline), matches.field.sizes[pictures][:, None]
             # Expansion also matches the object's surroundings, and those alone can put it outside the picture.
             there = np.nonzero(fits.inliers * ((boxes[..., :2] < sizes - 1) & (boxes[..., 2:] > 1)).all(axis=-1))

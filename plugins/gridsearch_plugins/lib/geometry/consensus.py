@@ -28,6 +28,8 @@ class Tolerances(NamedTuple):
     hypotheses: int
     falloff: float
     """The share of its weight that an inlier loses at the edge of the tolerance."""
+    chance: float = 0.0
+    """The search for a picture's further instances ends at a fit that scores no more than this."""
 
 
 @kernel
@@ -189,21 +191,23 @@ def _best_fit(
 @kernel
 def fit_all(
     table: Array, starts: Array, size: float, tol: Tolerances, instances: int, lacks: Lacks | None = None
-) -> tuple[Array, Array, Array, Array]:
-    """The transform, score and kind of each picture's instances, and for each match the fit it belongs to, or -1."""
+) -> tuple[Array, Array, Array, Array, Array]:
+    """How many fits each picture has, the transform, score and kind of each fit, and each match's fit, or -1."""
     pictures = len(starts) - 1
-    transforms, scores = np.zeros((pictures, instances, 3, 3)), np.zeros((pictures, instances))
-    swapped, fit_of = np.zeros((pictures, instances), np.bool_), np.full(table.shape[1], -1, np.int64)
+    room = min(pictures * instances, table.shape[1] + 1)  # a fit uses up at least one match
+    transforms, scores, swapped = np.empty((room, 3, 3)), np.empty(room), np.empty(room, np.bool_)
+    counts, fit_of, held = np.zeros(pictures, np.int64), np.full(table.shape[1], -1, np.int64), 0
     for picture in range(pictures):
         start, count = starts[picture], starts[picture + 1] - starts[picture]
         m, gains = np.ascontiguousarray(table[:, start : start + count]), np.empty(count, np.float32)
-        for instance in range(instances):
-            score, kind = _best_fit(m, count, size, tol, lacks, transforms[picture, instance], gains)
-            if score <= 0:
+        while counts[picture] < instances and held < room:
+            score, kind = _best_fit(m, count, size, tol, lacks, transforms[held], gains)
+            if score <= (tol.chance if counts[picture] else 0):
                 break
-            scores[picture, instance], swapped[picture, instance] = score, kind > 0
+            scores[held], swapped[held] = score, kind > 0
             for i in range(count):
                 if gains[i] > 0:
-                    fit_of[start + i] = picture * instances + instance
+                    fit_of[start + i] = held
+            counts[picture], held = counts[picture] + 1, held + 1
             _set_aside(m, count, gains)
-    return transforms, scores, swapped, fit_of
+    return counts, transforms[:held], scores[:held], swapped[:held], fit_of

@@ -72,12 +72,16 @@ def fit_points(
             position=_TIGHTER * tolerances.position, hypotheses=_MORE_HYPOTHESES * tolerances.hypotheses
         )
     table, size = table_of(query, stored, feature, weight), size_of(outline)
-    transform, score, swapped, fit_of = fit_all(table, starts, size, tolerances, instances, Lacks.of(lacks))
+    found, *columns, fit_of = fit_all(table, starts, size, tolerances, instances, Lacks.of(lacks))
+    is_found = np.arange(found.max(initial=1)) < found[:, None]
     inlier = np.flatnonzero(fit_of >= 0)
     inlier = inlier[np.argsort(fit_of[inlier], kind="stable")]
-    counts = np.bincount(fit_of[inlier], minlength=score.size)
+    columns.append(np.bincount(fit_of[inlier], minlength=found.sum()))
+    transform, score, swapped, counts = padded = [np.zeros(is_found.shape + c.shape[1:], c.dtype) for c in columns]
+    for array, column in zip(padded, columns, strict=True):
+        array[is_found] = column
     pairs = table.take(inlier, axis=1)[[QX, QY, PX, PY]].T
-    return Fits(transform, score, counts.reshape(score.shape), swapped, pairs, starts_of(counts), np.diff(starts))
+    return Fits(transform, score, counts, swapped, pairs, starts_of(counts.ravel()), np.diff(starts))
 
 
 def boxes_under(transforms: Array, outline: Box) -> Array:
