@@ -17,6 +17,7 @@ from .base.errors import (
     ShardError,
     StoreError,
 )
+from .base.groups import Group, Member
 from .base.results import (
     AddReport,
     Box,
@@ -77,12 +78,14 @@ __all__ = [
     "Detector",
     "Finding",
     "GridSearchError",
+    "Group",
     "Hit",
     "Index",
     "IndexInfo",
     "IndexLockedError",
     "InputError",
     "Listing",
+    "Member",
     "Picture",
     "PictureError",
     "PictureInfo",

@@ -8,10 +8,13 @@ from pathlib import Path
 from typing import Any, Generic, Self
 from weakref import WeakValueDictionary
 
-from ..base.arguments import ConfigSource, PathSource, at_least_one
+from ..base.arguments import ConfigSource, PathSource, at_least_one, thread_count
 from ..base.cache import once
 from ..base.errors import ConfigError, InputError, PluginError, StoreError
-from ..base.results import Box, IndexInfo, Listing, Metadata, PictureInfo, SearchResult, Stored
+from ..base.groups import Group
+from ..base.results import Box, IndexInfo, Listing, Metadata, PictureInfo, ProgressCallback, SearchResult, Stored
+from ..grouping.job import find_groups
+from ..grouping.probes import decodes, for_grouping
 from ..input.conditions import Where
 from ..input.pictures import Picture
 from ..pipeline.config import load_pipeline, pipeline_of, swap_search
@@ -175,6 +178,24 @@ class Reader(ABC, Generic[Viewed]):
             ]
         request = Request(pipeline, sides[0], sides[1], top, instances, where, score_maps, timings, names)
         return self._run(request, searcher)
+
+    def groups(
+        self,
+        *,
+        motifs: bool = False,
+        where: Where | None = None,
+        config: ConfigSource | None = None,
+        threads: int | None = None,
+        progress: ProgressCallback | None = None,
+    ) -> list[Group]:
+        """The pictures that show the same thing, as copies, crops or other views. The largest group comes first.
+
+        `motifs` finds what recurs in otherwise different pictures instead. `where` and `config` are as in `search`.
+        """
+        searcher, pipeline = self._latest(), for_grouping(self._pipeline_for(config))
+        if not decodes(pipeline):
+            self._check_identities(pipeline)
+        return find_groups(searcher, pipeline, where, motifs, thread_count(threads), progress or (lambda _: None))
 
     def _run(self, request: Request, searcher: Searcher[Viewed]) -> SearchResult:
         return searcher.search(request) if request.ids is None else search_given(searcher, request, request.ids)

@@ -1,0 +1,143 @@
+"""Searching with every picture, for the links between them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+
+from ..base.arrays import Array
+from ..base.results import Box, Progress, ProgressCallback
+from ..indexing.workers import Workers
+from ..plugin import Candidate
+from .links import End, Link, carried, extent, moved, overlap_under, overlaps, rescaled, whole
+from .probes import Probe, Prober
+
+_SHORTLIST, _WIDENING = 16, 4
+_FIRST_WAVE, _LONGEST_WAVE = 2, 64
+_MOST_POINTS = 0.6  # if the matched points span this share of the features in an overlap, all of it is shared
+_IN_PLACE = 0.01  # of the side: how far the corners of a copy may lie from the original's
+_THUMBNAIL, _SAME_TONE = 24, 12  # copies differ by at most so many values of 255, at this size
+_FEWEST_POINTS = 5  # that suggest a motif
+_MOST_WEIGHT, _LEAST_PROMISE = 1.5, 1.0
+_AGREEING = 0.4  # intersection over union
+_SEEDS = 3  # in one picture
+
+
+class Seed(NamedTuple):
+    """A part of a picture that others may share."""
+
+    promise: float
+    picture: int
+    box: Box
+
+
+@dataclass
+class Survey:
+    links: list[Link] = field(default_factory=list)
+    """Among pictures that are no copies."""
+    copies: dict[int, int] = field(default_factory=dict)
+    """The picture that each copy is of, which is itself none."""
+    seeds: list[Seed] = field(default_factory=list)
+
+
+def survey_of(prober: Prober, pictures: Sequence[int], workers: Workers, progress: ProgressCallback) -> Survey:
+    """A picture that turns out to be a copy is neither searched with nor found again, so copies crowd nothing out."""
+    survey, is_open = Survey(), prober.collection.allowed.copy()
+    has_copies: set[int] = set()
+    for run in waves(len(pictures)):
+        wave = [picture for picture in pictures[run] if is_open[picture]]
+        found = workers.map(partial(_search, prober, is_open.copy()), wave)
+        for done, (picture, (links, seeds)) in enumerate(zip(wave, found, strict=True)):
+            survey.seeds += seeds
+            for link in links:
+                other = link.target.picture
+                if link.is_copy and is_open[picture] and is_open[other] and other not in has_copies:
+                    survey.copies[other], is_open[other] = picture, False
+                    has_copies.add(picture)
+                else:
+                    survey.links.append(link)
+            progress(Progress("Searching with each picture", run.start + done + 1, len(pictures)))
+    progress(Progress("Searching with each picture", len(pictures), len(pictures)))
+
+    def of_original(end: End) -> End:
+        if (original := survey.copies.get(end.picture)) is None:
+            return end
+        return End(original, rescaled(end.box, prober.sizes[end.picture], prober.sizes[original]), end.overlap)
+
+    links = [link._replace(source=of_original(link.source), target=of_original(link.target)) for link in survey.links]
+    survey.links = [link for link in links if link.source.picture != link.target.picture]
+    survey.seeds = [seed for seed in survey.seeds if is_open[seed.picture]]
+    return survey
+
+
+def waves(count: int) -> Iterator[slice]:
+    """The searches of a wave run side by side, and know what the earlier waves found.
+
+    Their lengths do not follow the number of threads, so neither does the result.
+    """
+    start, length = 0, _FIRST_WAVE
+    while start < count:
+        yield slice(start, start + length)
+        start, length = start + length, min(2 * length, _LONGEST_WAVE)
+
+
+def _search(prober: Prober, is_open: Array, picture: int) -> tuple[list[Link], list[Seed]]:
+    if (probe := prober.probe(picture)) is None:
+        return [], []
+    wanted, count, links = is_open.copy(), _SHORTLIST, list[Link]()
+    wanted[picture] = False
+    while True:
+        candidates = probe.among(wanted, count)
+        found = [_link(prober, picture, probe, one) for one in candidates if one.match]
+        links += found
+        if 2 * sum(link.is_copy for link in found) <= count:
+            return links, _seeds(prober, picture, candidates)
+        wanted[[link.target.picture for link in found]] = False
+        count *= _WIDENING
+
+
+def _link(prober: Prober, picture: int, probe: Probe, match: Candidate) -> Link:
+    assert match.transform is not None and match.pairs is not None
+    size, other_size = prober.sizes[[picture, match.picture]]
+    there, back = match.transform, np.linalg.pinv(match.transform)
+    box, other_box = carried(whole(other_size), back, size), carried(whole(size), there, other_size)
+    matched = extent(match.pairs[:, :2], size)
+    if _count_in(probe.points, matched) < _MOST_POINTS * _count_in(probe.points, box):
+        box, other_box = matched, extent(match.pairs[:, 2:], other_size)
+    corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
+    is_in_place = abs(moved(corners * size, there) / other_size - corners).max() < _IN_PLACE
+    return Link(
+        End(picture, box, overlap_under(there, size, other_size)),
+        End(match.picture, other_box, overlap_under(back, other_size, size)),
+        len(match.pairs),
+        bool(is_in_place) and _look_alike(prober, [picture, match.picture]),
+    )
+
+
+def _count_in(points: Array, box: Box) -> int:
+    return int(((points >= box[:2]) & (points <= box[2:])).all(axis=1).sum())
+
+
+def _look_alike(prober: Prober, pictures: list[int]) -> bool:
+    crops = prober.collection.crops(pictures, list(map(whole, prober.sizes[pictures])), 4 * _THUMBNAIL, grey=True)
+    small = [Image.fromarray(crop.pixels).resize((_THUMBNAIL,) * 2, Image.Resampling.BOX) for crop in crops if crop]
+    return len(small) == 2 and bool(np.ptp(np.array(small), axis=0).max() <= _SAME_TONE)
+
+
+def _seeds(prober: Prober, picture: int, candidates: Sequence[Candidate]) -> list[Seed]:
+    """The places where the points that other pictures match lie together, whatever the verdict on the whole."""
+    pairs = [one.pairs[:, :2] for one in candidates if one.pairs is not None and len(one.pairs) >= _FEWEST_POINTS]
+    boxes = np.array([extent(points, prober.sizes[picture]) for points in pairs]).reshape(-1, 4)
+    # No single picture may decide, however many points it matches: it may be another view of the whole scene.
+    weights = np.log([len(points) / (_FEWEST_POINTS - 1) for points in pairs]).clip(max=_MOST_WEIGHT)
+    agree, seeds = overlaps(boxes) >= _AGREEING, list[Seed]()
+    while len(seeds) < _SEEDS and weights.any():
+        own = agree[np.argmax(agree @ weights)] & (weights > 0)
+        if (promise := float(weights[own].sum())) < _LEAST_PROMISE:
+            break
+        seeds.append(Seed(promise, picture, tuple(np.median(boxes[own], axis=0).tolist())))
+        weights[own] = 0
+    return seeds
