@@ -1,21 +1,25 @@
 """Many searches of one index: which object appears where, and for how long."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from inspect import signature
 from itertools import chain
 from typing import Any
 
-from ..base.arguments import at_least_one, thread_count
+from ..base.arguments import at_least_one, checked_confidence, thread_count
 from ..base.cores import usable_cores
 from ..base.display import Drawn
 from ..base.errors import InputError, PictureError, QueryError, ShardError
-from ..base.results import Hit, Progress, ProgressCallback, Record, Skipped, Stored, records_of
-from ..base.screen_time import by_video, pictures_matched, seconds_shown
+from ..base.results import Hit, Progress, ProgressCallback, Record, SearchResult, Skipped, Stored, records_of
+from ..base.screen_time import appearance_count, by_video, seconds_shown
+from ..base.totals import Totals, totals_of
+from ..input.metadata import key_text
 from ..input.working_pixels import Picture
-from ..search.names import find
+from ..search.filters import allowed_by, metadata_keys
+from ..search.names import checked_names, find, find_each
 from ..search.queries import Examples
+from .breakdown import Keys, broken_down, columns_for
 from .index import Index
 from .named_examples import Label, Labelled, icon_of, label_text, loaded, named_examples, reason_of
 from .reader import Reader
@@ -24,6 +28,7 @@ from .shards import Shards
 # About what the presets verify in any case, so a smaller start would save nothing.
 _FIRST_TOP = 160
 _WIDENING = 4
+_MOST_GUESSES = 8
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,12 @@ class Finding(Drawn):
     complete: bool
     """False if `top` left some out."""
     _icon: Picture | None = field(default=None, repr=False, compare=False)
+    guesses: list[Hit] = field(default_factory=list)
+    """The surest of the hits that are no matches, for review. They count for nothing."""
+
+    @property
+    def totals(self) -> Totals:
+        return totals_of(self.hits)
 
     @property
     def seconds(self) -> float:
@@ -46,13 +57,13 @@ class Finding(Drawn):
         return {
             "examples": list(map(label_text, self.examples)),
             "complete": self.complete,
-            "pictures": pictures_matched(self.hits),
-            "seconds": self.seconds,
+            **asdict(self.totals),
             "videos": [
-                {"video": video, "appearances": len(hits), "seconds": seconds_shown(hits)}
+                {"video": video, "appearances": appearance_count(hits), "seconds": seconds_shown(hits)}
                 for video, hits in by_video(self.hits).items()
             ],
             "hits": [hit.to_json() for hit in self.hits],
+            "guesses": [hit.to_json() for hit in self.guesses],
         }
 
 
@@ -61,6 +72,13 @@ class BatchReport(Drawn):
     queries: dict[str, Finding]
     """By name."""
     skipped: list[Skipped]
+    searched: int | None = None
+    """How many pictures and frames were searched."""
+    min_confidence: float | None = None
+    """The threshold for a match, if one was given."""
+    durations: Mapping[str, float] = field(default_factory=dict)
+    """In seconds, of each video in which something was found."""
+    _metadata_keys: Sequence[str] = field(default=(), repr=False, compare=False)
 
     @property
     def hits(self) -> dict[str, list[Hit]]:
@@ -71,11 +89,34 @@ class BatchReport(Drawn):
         """A flat dict for each hit of each query, with the columns of the CSV export."""
         return list(records_of(self.hits))
 
-    def to_json(self) -> dict[str, Any]:
+    def totals(self, by: Keys = None) -> list[Record]:
+        """A flat dict of totals for each query, or for each query and each value of the keys `by`.
+
+        A key is one of the metadata, or `folder`, `file`, `taken` or `added`.
+        """
+        columns, records = self._columns(by), []
+        for name, finding in self.queries.items():
+            for values, own in (broken_down(finding.hits, columns) if columns else {(): finding.totals}).items():
+                figures = {"query": name, **asdict(own), "complete": finding.complete}
+                records.append(figures | dict(zip(columns, values, strict=True)))
+        return records
+
+    def to_json(self, by: Keys = None) -> dict[str, Any]:
         return {
             "queries": [{"name": name, **finding.to_json()} for name, finding in self.queries.items()],
             "skipped": list(map(asdict, self.skipped)),
+            **({} if self.searched is None else {"searched": self.searched}),
+            **({"by": self.totals(by)} if by else {}),
         }
+
+    def _columns(self, by: Keys) -> list[str]:
+        in_hits = {key for hits in self.hits.values() for hit in hits for key in hit.metadata}
+        return columns_for(by, {*self._metadata_keys, *map(key_text, in_hits)})
+
+
+def best_guesses(hits: Iterable[Hit]) -> list[Hit]:
+    """The surest first."""
+    return sorted((hit for hit in hits if not hit.match), key=lambda hit: -hit.confidence)[:_MOST_GUESSES]
 
 
 def search_batch(
@@ -98,6 +139,7 @@ def search_batch(
         raise InputError(f"A batch searches an open Index or Shards, not {type(index).__name__}.")
     if unknown := sorted(options.keys() - (signature(Reader.search).parameters.keys() - {"self", "query"})):
         raise InputError(f"A search has no option '{unknown[0]}'.")
+    checked_confidence(options.get("min_confidence"))
     # Every query needs them whole.
     options = {key: list(value) if isinstance(value, Iterator) else value for key, value in options.items()}
     if options.get("negatives") is not None:
@@ -117,7 +159,34 @@ def search_batch(
         tell(Progress("Searching", len(running), len(running)))
     finally:
         pool.shutdown(cancel_futures=True)
-    return BatchReport(findings, sorted(skipped, key=lambda each: each.path))
+    return report_on(index, findings, sorted(skipped, key=lambda each: each.path), options)
+
+
+def report_on(
+    index: Index | Shards, findings: dict[str, Finding], skipped: list[Skipped], options: Mapping[str, Any]
+) -> BatchReport:
+    """With what only the index knows. `options` are those of the searches."""
+    snapshot = index._latest().snapshot
+    searched = allowed_by(options.get("where"), snapshot)
+    if options.get("ids") is not None:
+        searched = searched[sorted(set[int]().union(*find_each(snapshot, checked_names(options["ids"]))))]
+    durations: dict[str, float] = {}
+    files = {hit.file for finding in findings.values() for hit in finding.hits if hit.video and hit.file}
+    for frame in snapshot.find_all(files, "holder").values():
+        if frame.video and frame.span:
+            durations[frame.video] = max(frame.span[1], durations.get(frame.video, 0))
+    least = options.get("min_confidence")
+    return BatchReport(findings, skipped, int(searched.sum()), least, durations, metadata_keys(snapshot))
+
+
+def search_all(index: Index | Shards, examples: Sequence[Any], **options: Any) -> SearchResult:
+    """Every match, and then guesses. A search verifies at least `top` pictures, so asking for all at once is slow."""
+    count = _FIRST_TOP
+    while True:
+        hits = index.search(examples, top=count, **options)
+        if hits.complete or hits.missing or len(hits) < count or not hits[-1].match:
+            return hits
+        count *= _WIDENING
 
 
 def _find(
@@ -143,14 +212,10 @@ def _finding(index: Index | Shards, examples: list[Labelled], top: int | None, o
     for label, _ in examples:
         if isinstance(label, Stored) and not find(index._latest().snapshot, label):
             raise PictureError(label.id, "the index has no picture with this id")
-    # A search verifies at least `top` pictures, so asking for all at once would be slow.
-    count = top or _FIRST_TOP
-    while True:
-        hits = index.search([example.given for example in examples], top=count, **options)
-        if hits.missing:
-            raise ShardError(hits.missing[0], "did not answer, and a report cannot be marked as partial")
-        if top or hits.complete:
-            read = index._read_stored if isinstance(examples[0].given[0], Stored) else index._pipeline.sources.read
-            labels, matches = [example.label for example in examples], [hit for hit in hits if hit.match]
-            return Finding(labels, matches, hits.complete, icon_of(examples[0], read))
-        count *= _WIDENING
+    given = [example.given for example in examples]
+    hits = index.search(given, top=top, **options) if top else search_all(index, given, **options)
+    if hits.missing:
+        raise ShardError(hits.missing[0], "did not answer, and a report cannot be marked as partial")
+    read = index._read_stored if isinstance(given[0][0], Stored) else index._pipeline.sources.read
+    labels, matches = [example.label for example in examples], [hit for hit in hits if hit.match]
+    return Finding(labels, matches, hits.complete, icon_of(examples[0], read), best_guesses(hits))

@@ -84,6 +84,10 @@ class Hit(Drawn):
     """Whether it is the very place that was given as a positive example, and so is no find."""
     changed: bool = False
     """Whether its file now has other content. The hit is in the picture that was indexed."""
+    taken: datetime | None = field(default=None, repr=False, compare=False)
+    """By the camera's clock, with its zone if that was recorded."""
+    added: datetime | None = field(default=None, repr=False, compare=False)
+    """When the index got the picture, in UTC."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -127,6 +131,8 @@ def columns_of(results: Mapping[Any, Sequence[Hit]]) -> list[str]:
         *(f"metadata.{key}" for key in _metadata_keys(results)),
         "is_query",
         "changed",
+        "width",
+        "height",
     ]
 
 
@@ -139,7 +145,7 @@ def records_of(results: Mapping[Any, Sequence[Hit]]) -> Iterator[Record]:
             found = [query, rank, hit.id, hit.match, shown["confidence"], shown["score"], *shown["box"]]
             place = [getattr(hit, column) for column in _PLACE_COLUMNS]
             labels = [copy(hit.metadata.get(key)) for key in keys]
-            yield dict(zip(columns, [*found, *place, *labels, hit.is_query, hit.changed], strict=True))
+            yield dict(zip(columns, [*found, *place, *labels, hit.is_query, hit.changed, *hit.size], strict=True))
 
 
 def _metadata_keys(results: Mapping[Any, Sequence[Hit]]) -> list[str]:

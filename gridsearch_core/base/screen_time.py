@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .results import Hit
+from .results import Hit, Span
 
 
 def span(hit: Hit) -> tuple[float, float]:
@@ -26,13 +26,21 @@ def by_video(hits: Iterable[Hit]) -> dict[str, list[Hit]]:
 
 def seconds_shown(hits: Iterable[Hit]) -> float:
     """For how long at least one match is on screen, so overlaps count once."""
-    total = 0.0
-    for appearances in by_video(hits).values():
-        reached = 0.0
-        for start, end in map(span, appearances):
-            total += max(0.0, end - max(start, reached))
-            reached = max(reached, end)
-    return round(total, 3)
+    return round(sum((covered(map(span, own)) for own in by_video(hits).values()), 0.0), 3)
+
+
+def covered(stretches: Iterable[Span]) -> float:
+    """The length of their union. None starts below 0."""
+    total = reached = 0.0
+    for start, end in sorted(stretches):
+        total += max(0.0, end - max(start, reached))
+        reached = max(reached, end)
+    return total
+
+
+def appearance_count(hits: Iterable[Hit]) -> int:
+    """Several instances in a best frame are one appearance."""
+    return len({hit.id for hit in finds(hits) if hit.video})
 
 
 def pictures_matched(hits: Iterable[Hit]) -> int:

@@ -4,21 +4,25 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from gridsearch_core import Box, InputError
+from gridsearch_core import Box, InputError, ProgressCallback
 from gridsearch_core.base.arguments import SHARD_TIMEOUT, parse_box
 from gridsearch_core.base.errors import some_of
 from gridsearch_core.base.spelling import on_disk
 
 from .indexes import IndexesOption, PartialOption, TimeoutOption, open_for_reading
-from .options import JsonOption, MirrorOption, PluginOption, SetOption, path_argument, path_option, with_settings
-from .outputs import Outputs
-from .tables import print_batch, print_hits, print_skipped
-from .terminal import print_json, print_line, progress_bar, spinner
+from .options import JsonOption, MirrorOption, PluginOption, SetOption, path_argument, with_settings
+from .outputs import CocoOption, CropsOption, Outputs, RootOption, YoloOption
+from .reports import ByOption, CsvOption, HtmlOption, MinConfidenceOption, Reporting, TotalsOption
+from .since import added_since
+from .tables import print_hits, print_skipped, print_totals
+from .terminal import print_json, progress_bar, spinner
 
 if TYPE_CHECKING:
-    from gridsearch_core import Index, Shards
+    from gridsearch_core import BatchReport, Index, SearchResult, Shards
+    from gridsearch_core.report.page import Examples
 
 _TOP = 20
+_FEWEST_GUESSES = 8
 _VALUES_SHOWN = 20
 
 
@@ -41,6 +45,10 @@ def search(
         list[str] | None,
         typer.Option(metavar="KEY=VALUE", help="A filter, also with != < <= > >= or ^= for =. May be repeated."),
     ] = None,
+    since: Annotated[
+        str | None,
+        typer.Option(metavar="TIME", help="Search only what was added since then: 24h, 7d, yesterday or 2026-05-01."),
+    ] = None,
     ids: Annotated[
         list[str] | None,
         typer.Option("--id", metavar="ID", help="Give a verdict on this picture, and no others. May be repeated."),
@@ -55,78 +63,111 @@ def search(
             min=1,
             metavar="N",
             help="The most hits to show.",
-            show_default=f"{_TOP}; with ids, all; for a folder, every match",
+            show_default=f"{_TOP}; with ids, all; for a folder, a file to write or totals, every match",
         ),
     ] = None,
     instances: Annotated[int, typer.Option(min=1, metavar="N", help="The most hits in one picture.")] = 1,
+    min_confidence: MinConfidenceOption = None,
     mirror: MirrorOption = False,
     config: Annotated[
         str | None, typer.Option(metavar="PRESET_OR_YAML", help="Use this pipeline's search half.")
     ] = None,
     settings: SetOption = None,
     as_json: JsonOption = False,
-    html: Annotated[Path | None, path_option("FILE", "Also write a page with the boxed hits.")] = None,
-    csv: Annotated[Path | None, path_option("FILE", "Also write the hits as a spreadsheet's table.")] = None,
-    coco: Annotated[Path | None, path_option("FILE", "Also write the matches as COCO annotations.")] = None,
+    by: ByOption = None,
+    html: HtmlOption = None,
+    csv: CsvOption = None,
+    totals: TotalsOption = None,
+    coco: CocoOption = None,
+    yolo: YoloOption = None,
+    crops: CropsOption = None,
+    root: RootOption = None,
     partial: PartialOption = False,
     timeout: TimeoutOption = SHARD_TIMEOUT,
     plugins: PluginOption = None,
 ) -> None:
     """Find the indexed pictures and videos that contain an object, or each of a folder of objects."""
-    from gridsearch_core import search_batch
+    from gridsearch_core import Finding, search_batch
+    from gridsearch_core.api.batches import report_on
     from gridsearch_core.input.id_lists import read_ids
-    from gridsearch_core.report.batch_page import render_batch
-    from gridsearch_core.report.page import render_page
 
     negatives = list(map(on_disk, negatives or []))
     folder = _query_folder(pictures, {"--box": boxes, "--negative": negatives, "--negative-box": negative_boxes})
     examples = _with_boxes(pictures, boxes or [], "--box", "query pictures")
     unwanted = _with_boxes(negatives, negative_boxes or [], "--negative-box", "--negative pictures")
     pipeline = with_settings(config, settings)
-    outputs = Outputs(html, csv, coco)
-    if partial and (folder or outputs.paths):
+    reporting = Reporting(Outputs(html, csv, coco, yolo, crops, root), totals, by, as_json)
+    if partial and (folder or reporting.needs_every_match):
         raise InputError("--partial goes with one query and no file to write, for a report could pass as complete.")
 
     with open_for_reading(indexes, plugins, partial, timeout) as index:
-        if not len(index):
+        if not len(index) and since is None:
             raise InputError(f"The index {', '.join(indexes)} holds no pictures.")
-        for own in (None, *index.folders):
-            outputs.check(own, [*pictures, *negatives, *(id_files or [])])
-        wanted = _conditions(where, index) if where else None
+        keys = index.info().metadata_keys if by or where or since is not None else []
+        reporting.check([*pictures, *negatives, *(id_files or [])], index.folders, keys)
+        filters = [*(where or []), *([] if since is None else [added_since(since, keys)])]
+        wanted = _conditions(filters, keys, index) if filters else None
         options: dict[str, Any] = {"where": wanted, "instances": instances, "mirror": mirror, "config": pipeline}
+        if min_confidence is not None:
+            options["min_confidence"] = min_confidence
         if ids or id_files:
             listed = (name for file in id_files or [] for name in read_ids(file, index.__contains__))
             options["ids"] = [*(ids or []), *listed]
-        elif not folder:
-            top = top or _TOP
         if folder:
             with progress_bar() as show:
                 report = search_batch(index, folder, top=top, progress=show, **options)
             if not report.queries:
                 print_skipped(report.skipped, stderr=True)
                 raise InputError(f"Found no picture to search for in {folder}.")
-            with spinner("Writing"):
-                outputs.write(results := report.hits, lambda: render_batch(index, report, str(folder)))
+            reporting.deliver(report, index, str(folder))
         else:
             with spinner("Searching"):
-                hits = index.search(examples, negatives=unwanted, top=top, **options)
-                results = {pictures[0].stem: hits}
-                outputs.write(results, lambda: render_page(index, hits, examples, unwanted, hits.complete))
+                hits = _hits(index, examples, top, reporting.needs_every_match, negatives=unwanted, **options)
+            # The guesses stay among the hits, for the table of one search lists them.
+            findings = {pictures[0].stem: Finding([*pictures], hits, hits.complete)}
+            report = report_on(index, findings, [], options) if reporting.needs_every_match else None
+            _deliver(reporting, index, hits, report, examples, unwanted)
 
-    if as_json:
-        print_json((report if folder else hits).to_json())
+
+def _hits(
+    index: "Index | Shards", examples: "Examples", top: int | None, every: bool, **options: Any
+) -> "SearchResult":
+    """The default `top` suits a terminal, but would falsify a report."""
+    from gridsearch_core.api.batches import search_all
+
+    if top or not every or "ids" in options:
+        return index.search(examples, top=top, **options)
+    hits = search_all(index, examples, **options)
+    return hits[: max(_TOP, sum(hit.match for hit in hits) + _FEWEST_GUESSES)]
+
+
+def _deliver(
+    reporting: Reporting,
+    index: "Index | Shards",
+    hits: "SearchResult",
+    report: "BatchReport | None",
+    examples: "Examples",
+    negatives: "Examples",
+) -> None:
+    from gridsearch_core.report.batch_page import breakdown
+    from gridsearch_core.report.page import render_page
+    from gridsearch_core.report.wording import scope
+
+    if report is None:
+        print_json(hits.to_json()) if reporting.as_json else print_hits(hits)
         return
-    if folder:
-        print_batch(report)
-    else:
+
+    def page(progress: ProgressCallback) -> str:
+        extra = {"summary": scope(report), "totals": breakdown(report, reporting.by)}
+        return render_page(index, hits, examples, negatives, hits.complete, **extra, progress=progress)
+
+    def as_text() -> None:
         print_hits(hits)
-        if hits.missing:
-            print_line(f"These results are partial: {', '.join(hits.missing)} did not answer.", style="bold yellow")
-    if outputs.paths:
-        print_line()
-        if coco and any(hit.changed and hit.match for own in results.values() for hit in own):
-            print_line(f"{coco} leaves out the matches whose files have changed.", style="yellow")
-        print_line(f"Wrote {', '.join(map(str, outputs.paths))}")
+        if reporting.by:
+            print_totals(report, reporting.by)
+
+    by = {"by": report.totals(reporting.by)} if reporting.by else {}
+    reporting.deliver(report, index, "", page=page, as_json=lambda: hits.to_json() | by, as_text=as_text)
 
 
 def _query_folder(pictures: list[Path], single_options: dict[str, Any]) -> Path | None:
@@ -138,12 +179,11 @@ def _query_folder(pictures: list[Path], single_options: dict[str, Any]) -> Path 
     return folder
 
 
-def _conditions(texts: list[str], index: "Index | Shards") -> dict[str, Any]:
+def _conditions(texts: list[str], known: list[str], index: "Index | Shards") -> dict[str, Any]:
     """Whoever types a value that no picture has is shown those that there are."""
     from gridsearch_core.input.conditions import refuse_operators_in, typed_where
     from gridsearch_core.input.metadata import meant_by, value_text
 
-    known = index.info().metadata_keys
     wanted = typed_where(texts, known)
     for key, values in wanted.items():
         if key not in known or not isinstance(values, list):

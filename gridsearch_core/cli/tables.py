@@ -10,14 +10,12 @@ from gridsearch_core.report.wording import (
     CUT_SHORT,
     GUESSES,
     OWN_PICTURE,
-    TOTALS,
     batch_verdict,
     box_text,
     clock,
     is_found,
     place_name,
     short_name,
-    totals,
     verdict,
     when,
 )
@@ -39,9 +37,11 @@ def print_hits(hits: SearchResult) -> None:
         print_line()
         print_line(f"Guesses: {GUESSES}", style="yellow")
         _print_rows(guesses, hits, "dim")
+    if hits.missing:
+        print_line(f"These results are partial: {', '.join(hits.missing)} did not answer.", style="bold yellow")
 
 
-def print_batch(report: "BatchReport") -> None:
+def print_batch(report: "BatchReport", by: Sequence[str] | None = None) -> None:
     """The totals come last, where a terminal leaves them in view."""
     for name, finding in report.queries.items():
         if finding.hits:
@@ -54,10 +54,20 @@ def print_batch(report: "BatchReport") -> None:
                 print_line(CUT_SHORT, style="yellow")
             print_line()
     print_line(batch_verdict(report.queries.values()), style="bold")
-    shown = len(TOTALS) if any(hit.video for hits in report.hits.values() for hit in hits) else 1
-    rows = [[*totals(finding.hits, finding.complete)[:shown], name] for name, finding in report.queries.items()]
-    print_table(rows, header=[*TOTALS[:shown], "Query"], numbers=shown)
+    print_totals(report)
+    if by:
+        print_totals(report, by)
     print_skipped(report.skipped)
+
+
+def print_totals(report: "BatchReport", by: Sequence[str] | None = None) -> None:
+    from gridsearch_core.report.totals_table import TotalsTable
+
+    totals = TotalsTable(report, by)
+    if rows := [[*figures, str(name), *values] for name, values, figures in totals.rows]:
+        if by:
+            print_line()
+        print_table(rows, header=[*totals.headings, "Query", *totals.keys], numbers=len(totals.headings))
 
 
 def print_skipped(skipped: Sequence[Skipped], *, stderr: bool = False) -> None:

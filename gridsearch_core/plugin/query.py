@@ -36,6 +36,8 @@ class Query:
     negatives: tuple[Example, ...] = ()
     instances: int = 1
     """How many boxes the user wants in one picture, at most."""
+    min_confidence: float = 0.5
+    """The user counts a hit that is this sure as a match, so a reranker that drops guesses keeps those."""
 
 
 @dataclass(frozen=True)

@@ -1,56 +1,54 @@
 """The page of a folder of queries: the totals, a timeline for each video, and each query's matches."""
 
-import sys
 from collections.abc import Sequence
 
-from gridsearch_core import BatchReport, Finding, Hit, Index, Shards
+from gridsearch_core import BatchReport, Finding, Hit, ProgressCallback
+from gridsearch_core.api.breakdown import Keys
 from gridsearch_core.api.named_examples import ICON_SIDE
 from gridsearch_core.base.screen_time import by_video, finds, in_reading_order, seconds_shown, span
 
 from .markup import document, escaped
-from .page import by_picture, hit_card, pixels_view, previews_of, searched
-from .wording import (
-    CHANGED,
-    CUT_SHORT,
-    OWN_PICTURE,
-    TOTALS,
-    batch_verdict,
-    box_text,
-    clock,
-    is_found,
-    place_name,
-    short_name,
-    totals,
-    verdict,
-    when,
-)
+from .page import by_picture, hit_card, pixels_view, previews_of
+from .tiles import Previews, Tiles
+from .totals_table import MEANINGS, TotalsTable
+from .wording import CUT_SHORT, GUESSES, batch_verdict, clock, is_found, scope, short_name, verdict, when
 
-# A page for a hundred queries must still open, so further matches are rows of text.
-_MOST_CARDS = 24
+# A card takes ten times the bytes of a tile, so the objects share this many, within these bounds for each.
+_CARDS, _FEWEST_CARDS, _MOST_CARDS = 200, 4, 24
 _CARD_SIDE = 440
 
 
-def render_batch(index: Index | Shards, report: BatchReport, title: str) -> str:
-    anchors = {name: f"query-{number}" for number, name in enumerate(report.queries, 1)}
+def render_batch(
+    previews: Previews, report: BatchReport, title: str, by: Keys = None, progress: ProgressCallback | None = None
+) -> str:
+    """`title` says where the objects are from."""
+    listed = {name: finding for name, finding in report.queries.items() if finding.hits or finding.guesses}
+    anchors = {name: f"query-{number}" for number, name in enumerate(report.queries, 1) if name in listed}
     icons = {name: icon_of(finding) for name, finding in report.queries.items()}
     videos: dict[str, dict[str, list[Hit]]] = {}
     for name, hits in report.hits.items():
         for video, appearances in by_video(hits).items():
             videos.setdefault(video, {})[name] = appearances
-    parts = [_totals(report, anchors, icons, len(TOTALS) if videos else 1)]
-    parts += [_timeline(index, video, lanes, anchors) for video, lanes in sorted(videos.items())]
+    parts = [_totals(report, anchors, icons), breakdown(report, by)]
+    parts += [_timeline(video, report.durations.get(video, 0), own, anchors) for video, own in sorted(videos.items())]
     if report.skipped:
         rows = [[text(short_name(each.path)), escaped(each.reason)] for each in report.skipped]
         parts.append(f'<section id="skipped"><h2>Skipped <span>{len(rows)}</span></h2>{table(rows)}</section>')
-    parts += [
-        _matches(index, name, finding, anchors[name], icons[name])
-        for name, finding in report.queries.items()
-        if finding.hits
-    ]
+
+    count = min(max(_FEWEST_CARDS, _CARDS // max(1, sum(map(bool, report.hits.values())))), _MOST_CARDS)
+    carded = {name: set(list(by_picture(finding.hits))[:count]) for name, finding in listed.items()}
+    rest = {name: in_reading_order(hit for hit in listed[name].hits if hit.id not in carded[name]) for name in listed}
+    tiles = Tiles(previews, [hit for name in listed for hit in (*rest[name], *listed[name].guesses)], progress)
+    for name, finding in sorted(listed.items(), key=lambda each: not each[1].hits):
+        pictures = by_picture(finding.hits)
+        shown = dict.fromkeys(hit.id for hit in in_reading_order(finding.hits) if hit.id in carded[name])
+        cards = "".join(hit_card(previews_of(previews), pictures[each], _CARD_SIDE) for each in shown)
+        body = (cards and f'<div class="cards">{cards}</div>') + tiles.more(rest[name]) + _guesses(finding, tiles)
+        parts.append(_object(name, finding, anchors[name], icons[name], body))
     return document(
         title=title,
         heading=batch_verdict(report.queries.values()),
-        summary=f"{searched(index, bool(videos))} The queries are in {text(title)}.",
+        summary=f"{scope(report)} The objects are in {text(title)}.",
         main=f'<div class="batch">{"".join(parts)}</div>',
     )
 
@@ -65,34 +63,37 @@ def table(rows: Sequence[Sequence[str]], header: Sequence[str] = ()) -> str:
     return f'<div class="panel"><table>{"".join(lines)}</table></div>'
 
 
-def _place(hit: Hit) -> str:
-    return text(place_name(hit)) + f" <i>{OWN_PICTURE}</i>" * hit.is_query + f" <i>{CHANGED}</i>" * hit.changed
-
-
 def icon_of(finding: Finding) -> str:
     view = pixels_view(finding._icon, "The query", ICON_SIDE) if finding._icon else ""
     return f'<div class="view icon">{view}</div>'
 
 
-def _totals(report: BatchReport, anchors: dict[str, str], icons: dict[str, str], columns: int) -> str:
-    rows = []
-    for name, finding in sorted(report.queries.items(), key=lambda each: (-each[1].seconds, -len(finds(each[1].hits)))):
-        label = f'<a href="#{anchors[name]}">{text(name)}</a>'
-        label = label if is_found(finding) else f"<p>{text(name)} <i>not found</i></p>"
-        figures = totals(finding.hits, finding.complete)[:columns]
+def _totals(report: BatchReport, anchors: dict[str, str], icons: dict[str, str]) -> str:
+    totals, rows = TotalsTable(report), []
+    seen = {name: (finding.seconds, len(finds(finding.hits))) for name, finding in report.queries.items()}
+    for name, _, figures in sorted(totals.rows, key=lambda row: seen[row.name], reverse=True):
+        label = f'<a href="#{anchors[name]}">{text(name)}</a>' if name in anchors else text(name)
+        label = label if is_found(report.queries[name]) else f"<p>{label} <i>not found</i></p>"
         rows.append([f'<div class="place">{icons[name]}{label}</div>', *figures])
-    return f'<section id="totals">{table(rows, ["Query", *TOTALS[:columns]])}</section>'
+    return f'<section id="totals" class="totals">{table(rows, ["Query", *totals.headings])}<p>{MEANINGS}</p></section>'
 
 
-def _timeline(index: Index | Shards, video: str, lanes: dict[str, list[Hit]], anchors: dict[str, str]) -> str:
-    frames = index.pictures(0, sys.maxsize, containing=video).pictures
-    ends = [frame.until or 0 for frame in frames if frame.video == video]
-    length = max(0.1, *ends, *(span(hit)[1] for hits in lanes.values() for hit in hits))
+def breakdown(report: BatchReport, by: Keys) -> str:
+    """Empty without keys, or if nothing was found."""
+    if not by or not (totals := TotalsTable(report, by)).rows:
+        return ""
+    keys = " and ".join(map(text, totals.keys))
+    rows = [[f"<b>{text(name)}</b> {' · '.join(map(text, values))}", *figures] for name, values, figures in totals.rows]
+    return f'<section id="by" class="totals"><h2>By {keys}</h2>{table(rows, ["Query", *totals.headings])}</section>'
+
+
+def _timeline(video: str, duration: float, lanes: dict[str, list[Hit]], anchors: dict[str, str]) -> str:
+    length = max(0.1, duration, *(span(hit)[1] for hits in lanes.values() for hit in hits))
     rows = ""
     for name, hits in lanes.items():
         bars = "".join(
             f'<i style="left:{start / length:.3%};width:{(end - start) / length:.3%}" title="{when(hit)}"></i>'
-            for hit, (start, end) in zip(hits, map(span, hits), strict=True)
+            for (start, end), hit in {span(hit): hit for hit in hits}.items()
         )
         link = f'<a href="#{anchors[name]}">{text(name)}</a>'
         rows += f'{link}<div class="lane">{bars}</div><b>{clock(seconds_shown(hits))}</b>'
@@ -102,19 +103,16 @@ def _timeline(index: Index | Shards, video: str, lanes: dict[str, list[Hit]], an
 </section>"""
 
 
-def _matches(index: Index | Shards, name: str, finding: Finding, anchor: str, icon: str) -> str:
-    pictures = by_picture(finding.hits)
-    best = set(list(pictures)[:_MOST_CARDS])
-    ordered = in_reading_order(finding.hits)
-    shown = dict.fromkeys(hit.id for hit in ordered if hit.id in best)
-    cards = "".join(hit_card(previews_of(index), pictures[each], _CARD_SIDE) for each in shown)
-    rest = [
-        [_place(hit), when(hit), f"{hit.confidence:.2f}", box_text(hit.box)] for hit in ordered if hit.id not in best
-    ]
-    listing = table(rest, ["File", "Appears" * any(hit.video for hit in ordered), "Confidence", "Box"])
+def _guesses(finding: Finding, tiles: Tiles) -> str:
+    if not finding.guesses:
+        return ""
+    heading = f'<div class="heading"><h3>Guesses to review</h3><p>{GUESSES.capitalize()}</p></div>'
+    return f'<div class="guess review">{heading}{tiles.of(finding.guesses)}</div>'
+
+
+def _object(name: str, finding: Finding, anchor: str, icon: str, body: str) -> str:
     return f"""<section id="{anchor}" class="match">
 <div class="place">{icon}<div><h2>{text(name)}</h2>
 <p>{verdict(finding.hits, finding.complete)} {"" if finding.complete else CUT_SHORT}</p></div></div>
-<div class="cards">{cards}</div>
-{f"<details><summary>{len(rest):,} more</summary>{listing}</details>" if rest else ""}
+{body}
 </section>"""

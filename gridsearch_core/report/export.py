@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from gridsearch_core import Hit
@@ -28,10 +28,15 @@ _FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff2
 
 def to_csv(results: Results) -> str:
     """One row for each hit, guesses included. Write it as UTF-8, and leave its line ends alone."""
+    return csv_table(columns_of(results), (record.values() for record in records_of(results)))
+
+
+def csv_table(columns: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
+    """In which a spreadsheet takes no text for a formula."""
     text = io.StringIO()
     table = csv.writer(text)
-    table.writerow(map(_cell, columns_of(results)))
-    table.writerows(map(_cell, record.values()) for record in records_of(results))
+    table.writerow(map(_cell, columns))
+    table.writerows(map(_cell, row) for row in rows)
     return _MARK + text.getvalue()
 
 

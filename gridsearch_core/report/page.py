@@ -6,11 +6,12 @@ from pathlib import Path
 
 from PIL import Image
 
-from gridsearch_core import Box, Hit, Index, Picture, PictureError, Shards, read_picture
+from gridsearch_core import Box, Hit, Index, Picture, PictureError, ProgressCallback, Shards, read_picture
 from gridsearch_core.base.screen_time import finds
 from gridsearch_core.base.system import path_of_any_system
 
 from .markup import data_url, document, escaped
+from .tiles import Previews, Tiles
 from .wording import (
     CHANGED,
     CUT_SHORT,
@@ -30,6 +31,7 @@ Examples = Sequence[tuple[Path, Box | None]]
 Preview = Callable[[Hit, int], Picture]
 """Reads the picture of a hit, at most so many pixels wide and high."""
 
+_MOST_CARDS = 48
 _THUMBNAIL_SIDE = 640
 _CLOSE_UP_SIDE = 128
 # As a share of the picture's longest side.
@@ -37,27 +39,43 @@ _LABEL_SIZE = 0.05
 
 
 def render_page(
-    index: Index | Shards, hits: Sequence[Hit], examples: Examples, negatives: Examples = (), complete: bool = True
+    index: Index | Shards,
+    hits: Sequence[Hit],
+    examples: Examples,
+    negatives: Examples = (),
+    complete: bool = True,
+    *,
+    summary: str | None = None,
+    totals: str = "",
+    progress: ProgressCallback | None = None,
 ) -> str:
+    """`summary` and `totals` are HTML."""
     queries = [_query_card(path, box, "Query") for path, box in examples]
     queries += [_query_card(path, box, "Negative") for path, box in negatives]
     pictures = by_picture(hits)
     found = {hit.id for hit in hits if hit.match}
-    matches = [hit_card(previews_of(index), ranked) for name, ranked in pictures.items() if name in found]
-    guesses = [hit_card(previews_of(index), ranked) for name, ranked in pictures.items() if name not in found]
-    count = f"{len({hit.id for hit in finds(hits)})}{'' if complete else '+'}"
+    sides = [[ranked for name, ranked in pictures.items() if (name in found) == side] for side in (True, False)]
+    # A match's picture may hold guesses too, which have no place among the tiles of matches.
+    rests = [
+        [hit for ranked in own[_MOST_CARDS:] for hit in ranked.values() if hit.match == (hit.id in found)]
+        for own in sides
+    ]
+    tiles = Tiles(index, [*rests[0], *rests[1]], progress)
+    matches, guesses = (
+        _cards([hit_card(previews_of(index), ranked) for ranked in own[:_MOST_CARDS]]) + tiles.more(rest)
+        for own, rest in zip(sides, rests, strict=True)
+    )
+    count = f"{len({hit.id for hit in finds(hits)}):,}{'' if complete else '+'}"
+    frames = " and frames" if any(hit.video for hit in hits) else ""
     return document(
         title=examples[0][0].name,
         heading=verdict(hits, complete),
-        summary=searched(index, any(hit.video for hit in hits)),
+        summary=summary or f"Searched {counted(len(index), 'picture')}{frames}.",
         beside=f'<div class="queries">{"".join(queries)}</div>',
-        main=_section("matches", "Matches", count, "" if complete else CUT_SHORT, matches)
-        + _section("guesses", "Guesses", str(len(guesses)), GUESSES.capitalize(), guesses),
+        main=(totals and f'<div class="batch">{totals}</div>')
+        + _section("matches", "Matches", count, "" if complete else CUT_SHORT, matches)
+        + _section("guesses", "Guesses", f"{len(sides[1]):,}", GUESSES.capitalize(), guesses),
     )
-
-
-def searched(index: Index | Shards, has_videos: bool) -> str:
-    return f"Searched {counted(len(index), 'picture')}{' and frames' if has_videos else ''}."
 
 
 def by_picture(hits: Sequence[Hit]) -> dict[str, dict[int, Hit]]:
@@ -68,13 +86,17 @@ def by_picture(hits: Sequence[Hit]) -> dict[str, dict[int, Hit]]:
     return pictures
 
 
-def _section(name: str, heading: str, count: str, note: str, cards: list[str]) -> str:
-    if not cards:
+def _section(name: str, heading: str, count: str, note: str, body: str) -> str:
+    if not body:
         return ""
     return f"""<section id="{name}">
 <div class="heading"><h2>{heading} <span>{count}</span></h2><p>{note}</p></div>
-<div class="cards">{"".join(cards)}</div>
+{body}
 </section>"""
+
+
+def _cards(cards: list[str]) -> str:
+    return f'<div class="cards">{"".join(cards)}</div>' if cards else ""
 
 
 def _query_view(path: Path, box: Box | None) -> str:
@@ -95,8 +117,8 @@ def pixels_view(picture: Picture, name: str, side: int) -> str:
     return _view(image, size, _shade(size, picture.box) + _rectangle(picture.box) if has_margin else "", name)
 
 
-def previews_of(index: Index | Shards) -> Preview:
-    return lambda hit, side: index.preview(hit.id, longest=side)
+def previews_of(previews: Previews) -> Preview:
+    return lambda hit, side: previews.preview(hit.id, longest=side)
 
 
 def _query_card(path: Path, box: Box | None, role: str) -> str:

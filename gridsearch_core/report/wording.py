@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gridsearch_core import Box, Hit, IndexInfo
-from gridsearch_core.base.screen_time import by_video, finds, pictures_matched, seconds_shown, span
+from gridsearch_core.base.screen_time import appearance_count, by_video, finds, pictures_matched, seconds_shown, span
 
 if TYPE_CHECKING:
-    from gridsearch_core import Finding
+    from gridsearch_core import BatchReport, Finding
 
 GUESSES = "the closest of the rest, with too little evidence to call a match."
 CUT_SHORT = "There are more matches than --top lets through: raise it to see the rest."
@@ -87,8 +87,16 @@ def is_found(finding: "Finding") -> bool:
     return bool(finds(finding.hits)) or not finding.complete
 
 
+def scope(report: "BatchReport") -> str:
+    """What was searched, and what counted as a match."""
+    frames = " and frames" if any(hit.video for hits in report.hits.values() for hit in hits) else ""
+    sentences = [] if report.searched is None else [f"Searched {counted(report.searched, 'picture')}{frames}."]
+    if report.min_confidence is not None:
+        sentences.append(f"A match is a hit with a confidence of {report.min_confidence:g} or more.")
+    return " ".join(sentences)
+
+
 def totals(matches: Sequence[Hit], complete: bool) -> list[str]:
     """The figures under `TOTALS`. A plus marks those that may be too low."""
-    appearances = sum(bool(hit.video) for hit in finds(matches))
-    figures = f"{pictures_matched(matches):,}", f"{appearances:,}", clock(seconds_shown(matches))
+    figures = f"{pictures_matched(matches):,}", f"{appearance_count(matches):,}", clock(seconds_shown(matches))
     return [figure + ("" if complete else "+") for figure in figures]

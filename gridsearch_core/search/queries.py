@@ -260,4 +260,6 @@ def to_hit(candidate: Candidate, entry: Entry, size: int, example: Extracted) ->
         pairs,
         notes,
         **entry.whereabouts(),
+        taken=entry.taken,
+        added=entry.added,
     )
