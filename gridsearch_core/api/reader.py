@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Generic, Self
 from weakref import WeakValueDictionary
 
-from ..base.arguments import ConfigSource, PathSource, at_least_one, thread_count
+from ..base.arguments import ConfigSource, PathSource, at_least_one, checked_confidence, thread_count
 from ..base.cache import once
 from ..base.errors import ConfigError, InputError, PluginError, StoreError
 from ..base.groups import Group
@@ -146,6 +146,7 @@ class Reader(ABC, Generic[Viewed]):
         negatives: ExampleSource | Sequence[ExampleSource] = (),
         where: Where | None = None,
         instances: int = 1,
+        min_confidence: float | None = None,
         mirror: bool = False,
         config: ConfigSource | None = None,
         score_maps: bool = False,
@@ -160,9 +161,11 @@ class Reader(ABC, Generic[Viewed]):
 
         `top` is 20 unless `ids` are given. Then each of those pictures gets a hit, and no other does.
 
+        With `min_confidence`, a hit is a match if it is at least so sure, whatever the pipeline's verdict.
+
         An example that is a picture of the index settles the verdict at its own place.
         """
-        names = None if ids is None else checked_names(ids)
+        names, least = None if ids is None else checked_names(ids), checked_confidence(min_confidence)
         if top is None:
             top = _TOP if names is None else MAX_GIVEN * MAX_INSTANCES
         top, instances = at_least_one("top", top), at_least_one("instances", instances, most=MAX_INSTANCES)
@@ -176,7 +179,7 @@ class Reader(ABC, Generic[Viewed]):
                 read_examples(asking, searcher.models, side, mirror, self._read_stored, self._locate)
                 for side in examples
             ]
-        request = Request(pipeline, sides[0], sides[1], top, instances, where, score_maps, timings, names)
+        request = Request(pipeline, sides[0], sides[1], top, instances, where, score_maps, timings, names, least)
         return self._run(request, searcher)
 
     def groups(

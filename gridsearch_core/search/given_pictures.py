@@ -77,7 +77,8 @@ class _Among(Searcher[View[SegmentReader]]):
 
     def _shown(self, request: Request, ranking: Ranking | None, marks: Marks) -> tuple[list[Judged], Spans]:
         candidates = [] if ranking is None else ranking.best(len(self._is_given), request.timings)
-        ranked = [one for one in judged(candidates, marks) if self._is_given[one.candidate.picture]]
+        ranked = judged(candidates, marks, request.min_confidence)
+        ranked = [one for one in ranked if self._is_given[one.candidate.picture]]
         lowest = min([0.0, *(one.candidate.score for one in ranked)])
         unseen = np.setdiff1d(np.flatnonzero(self._is_given), [one.candidate.picture for one in ranked]).tolist()
         for picture, (width, height) in zip(unseen, self._sizes[unseen].tolist(), strict=True):

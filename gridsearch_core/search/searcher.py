@@ -11,6 +11,7 @@ import numpy as np
 
 from ..base.errors import QueryError
 from ..base.results import Hit, ScoreMap, SearchResult, Span, note_provenance
+from ..base.verdict import at_threshold
 from ..input.conditions import Where
 from ..pipeline.features import make_example
 from ..pipeline.stages import Pipeline
@@ -48,6 +49,7 @@ class Request:
     score_maps: bool
     timings: Timings
     ids: Sequence[Name] | None = None
+    min_confidence: float | None = None
 
 
 class Searcher(Generic[Viewed]):
@@ -90,7 +92,10 @@ class Searcher(Generic[Viewed]):
         if not any(example.rows or any(example.features.values()) for example in positives):
             name = request.positives[0].name
             raise QueryError(f"There are no features in {name}: it is too plain or too small to search for.")
-        ranking = Ranking.of(pipeline, self.models, Query(positives, negatives, request.instances), collection, timings)
+        query = Query(positives, negatives, request.instances)
+        if request.min_confidence is not None:
+            query = replace(query, min_confidence=request.min_confidence)
+        ranking = Ranking.of(pipeline, self.models, query, collection, timings)
         marks = marks_of(request.positives, request.negatives, self.snapshot, self._sizes, collection.allowed)
         shown, spans = self._shown(request, ranking, marks)
         pictures = [int(one.candidate.picture) for one in shown[: request.top]]
@@ -113,8 +118,11 @@ class Searcher(Generic[Viewed]):
         count = max(count, ranking.shortlist())
         while True:
             candidates = ranking.best(count, request.timings)
-            shown, spans = self._thinned(judged(candidates, marks), request.instances)
-            matched = {candidate.picture for candidate in candidates if candidate.match}
+            shown, spans = self._thinned(judged(candidates, marks, request.min_confidence), request.instances)
+            # A higher threshold must not shorten the shortlist, or sure matches beyond it would be lost.
+            matched = {
+                one.picture for one in candidates if one.match or at_threshold(one, request.min_confidence).match
+            }
             if 2 * len(matched) <= count or count >= len(ranking.scores.candidates):
                 return shown, spans
             # More matches would be cut off as well, but more frames may lengthen an appearance that is shown.

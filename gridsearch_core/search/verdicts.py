@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..base.arrays import Array
+from ..base.verdict import at_threshold
 from ..plugin import Box, Candidate
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
@@ -68,9 +69,12 @@ def marks_of(
     return dict(marks)
 
 
-def judged(candidates: Sequence[Candidate], marks: Marks) -> list[Judged]:
-    """Matches, then guesses, then what the user has ruled out. Within each the pipeline's order holds."""
-    listed = [Judged(candidate) for candidate in candidates]
+def judged(candidates: Sequence[Candidate], marks: Marks, least: float | None = None) -> list[Judged]:
+    """Matches, then guesses, then what the user has ruled out. Within each the pipeline's order holds.
+
+    `least` is the user's threshold for a match.
+    """
+    listed = [Judged(at_threshold(candidate, least)) for candidate in candidates]
     slots: dict[int, list[int]] = defaultdict(list)
     for slot, candidate in enumerate(candidates):
         slots[candidate.picture].append(slot)
