@@ -38,7 +38,7 @@ def test_json_is_all_of_stdout(gridsearch, scenes):
 def test_a_match_is_reported(gridsearch, answer_with):
     calls = answer_with(MATCH)
     run = gridsearch("compare", "a.png", "b.png", "--box", "1,2,30,40", "--mirror")
-    assert calls == [(Path("a.png"), (1, 2, 30, 40), {"top": 1, "mirror": True})]
+    assert calls == [([(Path("a.png"), (1, 2, 30, 40))], {"top": 1, "mirror": True})]
     assert [" ".join(line.split()) for line in run.out.splitlines()] == [
         "Match, mirrored.",
         "Confidence 0.98",

@@ -27,8 +27,8 @@ def test_the_query_s_own_picture_is_listed_and_not_counted(gridsearch, own):
     assert f"#{row.split()[0]} is the query's own picture, and is not counted." in out
     page = Path("a.html").read_text()
     assert "Matches <span>2</span>" in page and page.count("the query's own picture") == 1
-    rows = list(csv.reader(Path("a.csv").read_text("utf-8-sig").splitlines()))
-    assert (rows[0][-1], [row[2] for row in rows if row[-1] == "true"]) == ("is_query", [str(own)])
+    rows = csv.DictReader(Path("a.csv").read_text("utf-8-sig").splitlines())
+    assert [row["id"] for row in rows if row["is_query"] == "true"] == [str(own)]
 
     alone = own.with_name("scene-04.jpg")
     assert gridsearch("search", alone, "--index", "own.idx").out.startswith("Nothing matched but the query's own")
