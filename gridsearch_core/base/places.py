@@ -2,7 +2,7 @@
 
 from urllib.parse import unquote
 
-TIME, PAGE, MEMBER = "t", "page", "member"
+PAGE, MEMBER = "page", "member"
 
 
 def step(place: str) -> str:

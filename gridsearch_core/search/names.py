@@ -94,14 +94,8 @@ def find_each(snapshot: View[SegmentReader], names: Sequence[Name]) -> tuple[set
     return set(named), set(held)
 
 
-def require_all(snapshot: View[SegmentReader], names: Sequence[object]) -> list[Entry]:
-    """As `require` for each, with one look-up for all those that are spelt as in the index."""
-    texts = {os.fspath(name) for name in names if isinstance(name, str | os.PathLike)}
-    found = snapshot.find_all(texts)
-    texts -= (ids := {entry.id for entry in found.values()})
-    found |= (held := snapshot.find_all(texts, "holder"))
-    known = ids | {entry.holder for entry in held.values()}
-    for name in names:
-        if not (isinstance(name, str | os.PathLike) and os.fspath(name) in known):
-            found |= {picture: snapshot.entry(picture) for picture in require(snapshot, name)}
-    return list(found.values())
+def require_all(snapshot: View[SegmentReader], names: Sequence[Name]) -> list[Entry]:
+    for wrong in (name for name in names if not isinstance(name, str | os.PathLike | Stored)):
+        require(snapshot, wrong)
+    named, held = find_each(snapshot, names)
+    return snapshot.read(np.array(sorted(named | held), np.int64))
