@@ -1,8 +1,9 @@
 """Many searches of one index: which object appears where, and for how long."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from inspect import signature
 from itertools import chain
 from typing import Any
@@ -29,6 +30,8 @@ from .shards import Shards
 _FIRST_TOP = 160
 _WIDENING = 4
 _MOST_GUESSES = 8
+
+Search = Callable[[Sequence[Any]], SearchResult]
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,7 @@ def search_batch(
     queries: Examples | Mapping[str, Examples],
     *,
     top: int | None = None,
+    limit: int | None = None,
     threads: int | None = None,
     progress: ProgressCallback | None = None,
     **options: Any,
@@ -132,24 +136,31 @@ def search_batch(
 
     `queries` maps names to the examples of each object, in any form that a search takes. Or it is a list of examples,
     each of which is a query. Or it is a folder, in which each picture is a query and each subfolder holds the examples
-    of one. `options` go to `Index.search`.
+    of one. `options` go to `Index.search`, but `instances` is all by default.
+
+    `limit` is the most hits of a query too. Unlike a large `top`, it costs no time if few pictures match.
     """
     top = None if top is None else at_least_one("top", top)
+    limit = None if limit is None else at_least_one("limit", limit)
     if not isinstance(index, Index | Shards):
         raise InputError(f"A batch searches an open Index or Shards, not {type(index).__name__}.")
     if unknown := sorted(options.keys() - (signature(Reader.search).parameters.keys() - {"self", "query"})):
         raise InputError(f"A search has no option '{unknown[0]}'.")
     checked_confidence(options.get("min_confidence"))
+    options.setdefault("instances", None)
     # Every query needs them whole.
     options = {key: list(value) if isinstance(value, Iterator) else value for key, value in options.items()}
     if options.get("negatives") is not None:
         options["negatives"] = loaded(options["negatives"])
     named, skipped = named_examples(queries, index._pipeline.sources)
+    search: Search = partial(search_all, index, limit=limit, **options)
+    if top:
+        search = partial(index.search, top=min(top, limit or top), **options)
     tell = progress or (lambda _: None)
     findings = {}
     pool = ThreadPoolExecutor(thread_count(threads) or usable_cores())
     try:
-        running = {name: pool.submit(_find, index, str(name), each, top, options) for name, each in named.items()}
+        running = {name: pool.submit(_find, index, str(name), each, search) for name, each in named.items()}
         for done, (name, future) in enumerate(running.items()):
             tell(Progress("Searching", done, len(running)))
             finding, unusable = future.result()
@@ -179,41 +190,43 @@ def report_on(
     return BatchReport(findings, skipped, int(searched.sum()), least, durations, metadata_keys(snapshot))
 
 
-def search_all(index: Index | Shards, examples: Sequence[Any], **options: Any) -> SearchResult:
+def search_all(
+    index: Index | Shards, examples: Sequence[Any], limit: int | None = None, **options: Any
+) -> SearchResult:
     """Every match, and then guesses. A search verifies at least `top` pictures, so asking for all at once is slow."""
     count = _FIRST_TOP
     while True:
-        hits = index.search(examples, top=count, **options)
-        if hits.complete or hits.missing or len(hits) < count or not hits[-1].match:
+        hits = index.search(examples, top=min(count, limit or count), **options)
+        if hits.complete or hits.missing or len(hits) < count or count == limit or not hits[-1].match:
             return hits
         count *= _WIDENING
 
 
 def _find(
-    index: Index | Shards, name: str, examples: list[Labelled], top: int | None, options: Mapping[str, Any]
+    index: Index | Shards, name: str, examples: list[Labelled], search: Search
 ) -> tuple[Finding | None, list[Skipped]]:
     if not examples:
         return None, [Skipped(name, "it has no example")]
     try:
-        return _finding(index, examples, top, options), []
+        return _finding(index, examples, search), []
     except (PictureError, QueryError) as error:
         if len(examples) == 1:
             return None, [Skipped(label_text(examples[0].label), reason_of(error))]
         # One bad example should not cost the query its others.
-        faults = [_find(index, name, [example], 1, options)[1] for example in examples]
+        faults = [_find(index, name, [example], search)[1] for example in examples]
         if not any(faults):
             return None, [Skipped(name, reason_of(error))]
     rest = [example for example, fault in zip(examples, faults, strict=True) if not fault]
-    finding, more = _find(index, name, rest, top, options) if rest else (None, [])
+    finding, more = _find(index, name, rest, search) if rest else (None, [])
     return finding, [*chain.from_iterable(faults), *more]
 
 
-def _finding(index: Index | Shards, examples: list[Labelled], top: int | None, options: Mapping[str, Any]) -> Finding:
+def _finding(index: Index | Shards, examples: list[Labelled], search: Search) -> Finding:
     for label, _ in examples:
         if isinstance(label, Stored) and not find(index._latest().snapshot, label):
             raise PictureError(label.id, "the index has no picture with this id")
     given = [example.given for example in examples]
-    hits = index.search(given, top=top, **options) if top else search_all(index, given, **options)
+    hits = search(given)
     if hits.missing:
         raise ShardError(hits.missing[0], "did not answer, and a report cannot be marked as partial")
     read = index._read_stored if isinstance(given[0][0], Stored) else index._pipeline.sources.read

@@ -145,7 +145,7 @@ class Reader(ABC, Generic[Viewed]):
         ids: Name | Iterable[Name] | None = None,
         negatives: ExampleSource | Sequence[ExampleSource] = (),
         where: Where | None = None,
-        instances: int = 1,
+        instances: int | None = 1,
         min_confidence: float | None = None,
         mirror: bool = False,
         config: ConfigSource | None = None,
@@ -168,7 +168,8 @@ class Reader(ABC, Generic[Viewed]):
         names, least = None if ids is None else checked_names(ids), checked_confidence(min_confidence)
         if top is None:
             top = _TOP if names is None else MAX_GIVEN * MAX_INSTANCES
-        top, instances = at_least_one("top", top), at_least_one("instances", instances, most=MAX_INSTANCES)
+        top = at_least_one("top", top)
+        instances = MAX_INSTANCES if instances is None else at_least_one("instances", instances, most=MAX_INSTANCES)
         examples = split_examples(query, box), split_examples(() if negatives is None else negatives)
         if not examples[0]:
             raise InputError("A search needs at least one positive example.")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gridsearch_core import Box, InputError, ProgressCallback
-from gridsearch_core.base.arguments import SHARD_TIMEOUT, parse_box
+from gridsearch_core.base.arguments import SHARD_TIMEOUT, parse_box, parse_instances
 from gridsearch_core.base.errors import some_of
 from gridsearch_core.base.spelling import on_disk
 
@@ -66,7 +66,14 @@ def search(
             show_default=f"{_TOP}; with ids, all; for a folder, a file to write or totals, every match",
         ),
     ] = None,
-    instances: Annotated[int, typer.Option(min=1, metavar="N", help="The most hits in one picture.")] = 1,
+    instances: Annotated[
+        str | None,
+        typer.Option(
+            metavar="N|all",
+            help="The most hits in one picture.",
+            show_default="1; for a folder, an export or totals, all",
+        ),
+    ] = None,
     min_confidence: MinConfidenceOption = None,
     mirror: MirrorOption = False,
     config: Annotated[
@@ -97,6 +104,7 @@ def search(
     unwanted = _with_boxes(negatives, negative_boxes or [], "--negative-box", "--negative pictures")
     pipeline = with_settings(config, settings)
     reporting = Reporting(Outputs(html, csv, coco, yolo, crops, root), totals, by, as_json)
+    most = parse_instances(instances, default_all=any((folder, csv, coco, yolo, crops, totals, by)))
     if partial and (folder or reporting.needs_every_match):
         raise InputError("--partial goes with one query and no file to write, for a report could pass as complete.")
 
@@ -107,9 +115,8 @@ def search(
         reporting.check([*pictures, *negatives, *(id_files or [])], index.folders, keys)
         filters = [*(where or []), *([] if since is None else [added_since(since, keys)])]
         wanted = _conditions(filters, keys, index) if filters else None
-        options: dict[str, Any] = {"where": wanted, "instances": instances, "mirror": mirror, "config": pipeline}
-        if min_confidence is not None:
-            options["min_confidence"] = min_confidence
+        options: dict[str, Any] = {"where": wanted, "instances": most, "mirror": mirror, "config": pipeline}
+        options["min_confidence"] = min_confidence
         if ids or id_files:
             listed = (name for file in id_files or [] for name in read_ids(file, index.__contains__))
             options["ids"] = [*(ids or []), *listed]
@@ -154,7 +161,10 @@ def _deliver(
     from gridsearch_core.report.wording import scope
 
     if report is None:
-        print_json(hits.to_json()) if reporting.as_json else print_hits(hits)
+        if reporting.as_json:
+            print_json(hits.to_json())
+        else:
+            print_hits(hits)
         return
 
     def page(progress: ProgressCallback) -> str:

@@ -10,7 +10,7 @@ import cv2
 import pytest
 from PIL import Image
 
-from gridsearch_core import Hit, Index, InputError, SearchResult, search_batch
+from gridsearch_core import Hit, Index, InputError, SearchResult, read_picture, search_batch
 from gridsearch_core.base.screen_time import seconds_shown
 
 STILL = Hit("found.jpg", 9.5, (10, 20, 110, 220), True, 0.98, (800, 600))
@@ -94,7 +94,7 @@ def test_every_match_is_listed_unless_top_is_given(search, answer):
         assert (len(found["hits"]), found["complete"]) == expected
     lines = search("--top", 3).out.splitlines()
     assert "There are more matches than --top lets through: raise it to see the rest." in lines
-    assert lines[-1].split() == ["3+", "fox"]
+    assert lines[-1].split() == ["3+", "3+", "4.2%", "0.26", "fox"]
 
 
 def test_overlaps_count_once_and_only_within_a_video():
@@ -113,8 +113,8 @@ def test_the_terminal_says_where_and_for_how_long(search, answer):
         "1 0.98 9.50 10,20,110,220 found.jpg",
         "",
         "Found 1 of 1 object.",
-        "Pictures Appearances On screen Query",
-        "1 2 0:07.5 fox",
+        "Pictures Instances Appearances On screen Area Centrality Query",
+        "1 3 2 0:07.5 4.2% 0.26 fox",
     ]
     single = search(query="logos/fox.png").out.splitlines()
     assert single[0] == verdict
@@ -128,9 +128,13 @@ def test_the_page_lists_every_match_and_names_stay_text(search, answer, scenes, 
     name = os.fsdecode(b'=<b id="x">\xe9')
     answer([replace(STILL, id=f"{name}-{at}.jpg") for at in range(30)], f"{name}.png", f"{name}.txt")
     monkeypatch.setattr("gridsearch_core.report.batch_page.hit_card", lambda *_: "<figure>")
+    monkeypatch.setattr(Index, "preview", lambda *_: read_picture(scenes.logos["volpek"], longest=32))
     assert search("--html", "a.html", "--csv", "a.csv", "--coco", "a.json").code == 0
     page = Path("a.html").read_text(encoding="utf-8")
-    assert (page.count("<figure>"), len(re.findall(r"\\udce9-\d+\.jpg", page))) == (24, 6)
+    assert (page.count("<figure>"), len(re.findall(r'<li title="[^"]+\\udce9-\d+\.jpg[^>]+><div[^>]+><img', page))) == (
+        24,
+        6,
+    )
     assert "<b id" not in page
     assert json.loads(Path("a.json").read_bytes())["categories"][0]["name"] == name
 
