@@ -2,52 +2,55 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any, cast
 
 from ..base.arguments import at_least_one
 from ..base.display import Drawn
 from ..base.errors import InputError
-from ..base.results import Box, Detection, Record, Skipped, records_of
+from ..base.results import Box, Detection, Hit, Record, Skipped
 from ..input.working_pixels import Picture
 from ..pipeline.registry import Registry
 from ..pipeline.sources import Sources
-from .batches import BatchReport, Finding
+from .batches import BatchReport, Finding, best_guesses
 from .named_examples import Labelled, icon_of
 
 
 class Detections(list[Detection], Drawn):
-    """Picture by picture, and in each the surest first. A video gives the best frame of each appearance."""
+    """The matches, picture by picture, and in each the surest first. A video gives each appearance's best frame."""
 
     def __init__(
         self,
-        found: Iterable[Detection],
+        hits: Sequence[Detection],
         skipped: list[Skipped],
-        pictures: int,
+        whole: BatchReport,
         examples: Mapping[str, Sequence[Labelled]],
-        unusable: Sequence[Skipped],
         sources: Sources,
     ) -> None:
-        super().__init__(found)
+        """`whole` is the report, but for its findings."""
+        super().__init__(hit for hit in hits if hit.match)
+        self.guesses = sorted((hit for hit in hits if not hit.match), key=lambda hit: -hit.confidence)
+        """The surest of the hits that are no matches, for review."""
         self.skipped = skipped
-        self.pictures = pictures
+        self.pictures = whole.searched or 0
         """How many were looked at, pages and frames included."""
-        self._examples, self._unusable = examples, unusable
+        self._whole, self._examples = whole, examples
         self._sources: Sources | None = sources
-        self._pictures = {hit.id: hit._picture for hit in self}
+        self._pictures = {hit.id: hit._picture for hit in hits}
 
     def __getstate__(self) -> dict[str, object]:
         """A plugin's classes may not be there to unpickle."""
         return vars(self) | {"_sources": None}
 
-    def by_object(self) -> BatchReport:
-        """As a batch of searches would give them, with the objects that were not found too."""
-        hits, read = self._hits(), (self._sources or Sources(Registry(()))).read
-        findings = {
-            name: Finding([one.label for one in own], [*hits[name]], True, _icon=icon_of(own[0], read))
-            for name, own in self._examples.items()
-        }
-        return BatchReport(findings, [*self._unusable, *self.skipped])
+    def by_object(self, *, icons: bool = True) -> BatchReport:
+        """As a batch of searches would give them. With `icons`, each object's first example is read, to show it by."""
+        hits, guesses, sources = _by_name(self), _by_name(self.guesses), self._sources or Sources(Registry(()))
+
+        def finding(name: str, examples: Sequence[Labelled]) -> Finding:
+            icon = icon_of(examples[0], sources.read) if icons else None
+            return Finding([one.label for one in examples], hits[name], True, icon, best_guesses(guesses[name]))
+
+        return replace(self._whole, queries={name: finding(name, own) for name, own in self._examples.items()})
 
     def preview(self, picture_id: str, longest: int = 640, box: Box | None = None) -> Picture:
         """A picture in which something was found, or a box in it. A file is read again, unless it has changed."""
@@ -57,14 +60,15 @@ class Detections(list[Detection], Drawn):
 
     def to_records(self) -> list[Record]:
         """A flat dict for each, object by object, with the columns of the CSV export. `query` is the object's name."""
-        return list(records_of(self._hits()))
+        return self.by_object(icons=False).to_records()
 
     def to_json(self) -> dict[str, Any]:
         found, skipped = [one.to_json() for one in self], list(map(asdict, self.skipped))
         return {"found": found, "pictures": self.pictures, "skipped": skipped}
 
-    def _hits(self) -> dict[str, list[Detection]]:
-        hits = defaultdict(list, {name: list[Detection]() for name in self._examples})
-        for found in sorted(self, key=lambda found: (not found.match, -found.confidence)):
-            hits[found.name].append(found)
-        return hits
+
+def _by_name(hits: Iterable[Detection]) -> dict[str, list[Hit]]:
+    by_name = defaultdict[str, list[Hit]](list)
+    for hit in sorted(hits, key=lambda hit: -hit.confidence):
+        by_name[hit.name].append(hit)
+    return by_name

@@ -21,7 +21,7 @@ from ..base.arguments import (
     thread_count,
 )
 from ..base.errors import ConfigError, InputError, PictureError, QueryError
-from ..base.results import Detection, Progress, ProgressCallback, Skipped
+from ..base.results import Progress, ProgressCallback, Skipped
 from ..detection.cache import Cache
 from ..detection.examples import Known, Preparer, pipeline_key
 from ..detection.naming import Naming
@@ -29,14 +29,14 @@ from ..detection.scan import Scan
 from ..detection.vocabulary import generic_vocabulary
 from ..indexing.workers import Workers
 from ..input.decoder import PictureSource
-from ..input.metadata import MetadataSource
+from ..input.metadata import MetadataSource, keys_in
 from ..input.working_pixels import Picture
 from ..pipeline.config import load_pipeline
 from ..pipeline.precomputed import precomputed_in
 from ..pipeline.registry import Registry
 from ..search.queries import Examples, is_single
-from ..store.records import Record
 from ..store.trained import models_in
+from .batches import BatchReport
 from .detections import Detections
 from .named_examples import Labelled, icon_of, label_text, named_examples, reason_of
 
@@ -80,12 +80,14 @@ class Detector:
         self._folder = path = resolved(objects) if isinstance(objects, str | os.PathLike) else None
         given: Any = [objects] if path and path.is_file() else objects
         named, skipped = named_examples(given, pipeline.sources, joins=True)
+        tell = progress or (lambda _: None)
+        tell(Progress("preparing the objects", 0, sum(map(len, named.values()))))
         store = Cache(_cache_folder(cache))
         with Workers(self._threads) as workers:
             trained, _ = store.fetch(pipeline_key(pipeline), partial(generic_vocabulary, pipeline, workers))
         self._models = models_in(trained)
         self._preparer = Preparer(pipeline, self._models, store)
-        usable, known, unusable = self._prepared(named, progress or (lambda _: None))
+        usable, known, unusable = self._prepared(named, tell)
         self.skipped = sorted([*skipped, *unusable], key=lambda one: one.path)
         """The examples that cannot be used."""
         if not usable and (self.skipped or path):
@@ -128,22 +130,21 @@ class Detector:
     ) -> Detections:
         """Every match in a picture, a file of any kind that can be indexed, a folder, or several of those.
 
-        With `min_confidence`, it is every hit that is at least so sure. A single picture or file that cannot be read
+        With `min_confidence`, a match is a hit that is at least so sure. A single picture or file that cannot be read
         raises PictureError, and among several it is listed in `skipped`.
         """
         least, every = checked_confidence(min_confidence), checked_interval("frame_every", frame_every)
         examples, _, naming = self._state
 
-        def name(record: Record) -> list[Detection]:
-            return [hit for hit in naming(record) if (hit.match if least is None else hit.confidence >= least)]
-
-        scan = Scan(self._pipeline, name, every, metadata, self._folder, progress or (lambda _: None))
+        scan = Scan(self._pipeline, naming, least, every, metadata, self._folder, progress or (lambda _: None))
         given: Any = [pictures] if is_single(pictures) else pictures
         with Workers(self._threads) as workers:
             found = scan(given, workers)
         if is_single(pictures) and scan.skipped and not (scan.counts or scan.has_folders):
             raise PictureError(scan.skipped[0].path, scan.skipped[0].reason)
-        return Detections(found, scan.skipped, scan.counts.total(), examples, self.skipped, self._pipeline.sources)
+        keys = () if metadata is None else keys_in(metadata)
+        whole = BatchReport({}, [*self.skipped, *scan.skipped], scan.counts.total(), least, scan.durations, keys)
+        return Detections(found, scan.skipped, whole, examples, self._pipeline.sources)
 
     def _examples_of(self, name: str) -> list[Labelled]:
         if not (isinstance(name, str) and (own := self._state.examples.get(name))):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from PIL import Image
 
-from ..base.arguments import name_of
+from ..base.arguments import PathSource, name_of
 from ..base.errors import InputError, PictureError
 from ..base.results import Skipped, Stored
 from ..input.files import find_files, is_hidden
@@ -36,13 +36,15 @@ def named_examples(
     """With `joins`, entries of a folder that differ only in their suffix, as `fox.png` and `fox.svg` do, are one."""
     given: Mapping[str, Any]
     if isinstance(objects, str | os.PathLike):
-        given, skipped = _read_folder(Path(objects), sources.suffixes(of_queries=True), joins)
+        given, skipped = _read_folder(objects, sources.suffixes(of_queries=True), joins)
     else:
         given, skipped = objects if isinstance(objects, Mapping) else _by_name(objects), []
     return {name: _examples(name, examples) for name, examples in given.items()}, skipped
 
 
-def _read_folder(folder: Path, others: frozenset[str], joins: bool) -> tuple[dict[str, list[Path]], list[Skipped]]:
+def _read_folder(
+    folder: PathSource, others: frozenset[str], joins: bool
+) -> tuple[dict[str, list[Path]], list[Skipped]]:
     found = find_files(folder, others=others)
     if not found.folders:
         raise InputError(f"{folder} is not a folder of queries.")

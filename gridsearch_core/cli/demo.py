@@ -39,6 +39,7 @@ def demo(
     print_line(f"Open it in a browser: {page.resolve().as_uri()}")
     print_line()
     print_line(f"Next, try: {_command('search', other_logo, '--index', index_path)}")
+    print_line(f"Or name every logo, with no index: {_command('detect', collection.photos, '--objects', logo.parent)}")
 
 
 def _claim(folder: Path) -> None:

@@ -1,4 +1,4 @@
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -8,6 +8,7 @@ import typer
 from gridsearch_core import InputError
 from gridsearch_core.base.arguments import FRAME_EVERY, checked_interval
 from gridsearch_core.base.installation import needing_extra
+from gridsearch_core.base.spelling import on_disk
 from gridsearch_core.report.wording import contents, counted
 
 from .options import IndexOption, PluginOption, SetOption, path_option, with_settings
@@ -20,6 +21,7 @@ ClusterOption = Annotated[
 FrameOption = Annotated[
     float, typer.Option(metavar="SECONDS", help="How often to sample a frame of a video that is read.")
 ]
+MetadataOption = Annotated[Path | None, path_option("CSV", "A column 'image', and one for each key.")]
 _OUTGROWN = "The collection has outgrown its vocabulary: 'gridsearch retrain' would make searches faster."
 
 
@@ -35,6 +37,14 @@ def _connected(address: str | None, index_path: Path) -> Iterator[Any]:
         yield client
 
 
+def check_sources(sources: Iterable[str | Path | None]) -> None:
+    from gridsearch_core.input.locations import is_url
+
+    for source in filter(None, sources):
+        if not (is_url(source) or on_disk(Path(source)).exists()):
+            raise InputError(f"There is no file or folder {source}.")
+
+
 def index(
     sources: Annotated[
         list[str], typer.Argument(help="Pictures, videos, documents and archives; folders of them; or URLs.")
@@ -44,7 +54,7 @@ def index(
         str | None, typer.Option(metavar="PRESET_OR_YAML", help="The pipeline of a new index.", show_default="default")
     ] = None,
     settings: SetOption = None,
-    metadata: Annotated[Path | None, path_option("CSV", "A column 'image', and one for each key.")] = None,
+    metadata: MetadataOption = None,
     prune: Annotated[bool, typer.Option("--prune", help="Drop files that have vanished from these folders.")] = False,
     frame_every: FrameOption = FRAME_EVERY,
     cluster: ClusterOption = None,
@@ -53,14 +63,11 @@ def index(
     """Bring an index up to date with the pictures in files and folders, creating it if need be."""
     from gridsearch_core import Index
     from gridsearch_core.api.pictures import check_metadata
-    from gridsearch_core.base.spelling import on_disk
     from gridsearch_core.input.locations import is_url, listing
 
     # Checked first, so that a typing mistake leaves no empty index behind.
     checked_interval("--frame-every", frame_every)
-    for source in filter(None, [*sources, metadata]):
-        if not (is_url(source) or on_disk(Path(source)).exists()):
-            raise InputError(f"There is no file or folder {source}.")
+    check_sources([*sources, metadata])
     if not Index.exists(index_path):
         for url in filter(is_url, sources):
             listing(url)

@@ -1,4 +1,4 @@
-"""What `search` prints."""
+"""What `search` and `detect` print."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
@@ -79,7 +79,7 @@ def _print_rows(shown: Sequence[Hit], ranked: Sequence[Hit], style: str | None =
     timed, noted = any(hit.video for hit in ranked), any(hit.notes for hit in ranked)
     ranks = {id(hit): rank for rank, hit in enumerate(ranked, 1)}
     rows = [
-        [str(ranks[id(hit)]), f"{hit.confidence:.2f}", f"{hit.score:.2f}", box_text(hit.box), _place(hit)]
+        [str(ranks[id(hit)]), f"{hit.confidence:.2f}", f"{hit.score:.2f}", box_text(hit.box), place_text(hit)]
         + [_notes(hit)] * noted
         for hit in shown
     ]
@@ -92,7 +92,7 @@ def _print_rows(shown: Sequence[Hit], ranked: Sequence[Hit], style: str | None =
         print_line(f"#{ranks[id(hit)]} is out of date: {CHANGED}, so index it again.", style="yellow")
 
 
-def _place(hit: Hit) -> str:
+def place_text(hit: Hit) -> str:
     """Times in columns of their own would leave a narrow terminal no room for names."""
     return ("" if hit.time is None else f"{when(hit)} (best {clock(hit.time)}) in ") + place_name(hit)
 

@@ -1,14 +1,17 @@
 """One pass over the pictures that a detector is given."""
 
+import heapq
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from ..base.results import Detection, Metadata, Progress, ProgressCallback, Skipped
+from ..base.verdict import at_threshold
 from ..indexing.file_changes import Names
 from ..indexing.workers import Workers
 from ..input.files import Found, find_files
@@ -25,6 +28,10 @@ from .pictures import Job, Seen, in_files, in_memory
 
 _Looked = tuple[Entry, list[Detection]]
 
+# Nearly every picture has some guess, and each holds on to its picture, so an object keeps only its surest.
+_GUESSES_KEPT = 32
+_WORTH_REVIEW = 0.05
+
 
 @dataclass
 class Scan:
@@ -32,6 +39,7 @@ class Scan:
 
     pipeline: Pipeline
     name: Callable[[Record], list[Detection]]
+    least: float | None
     frame_every: float
     metadata: MetadataSource | None
     objects: Path | None
@@ -43,19 +51,34 @@ class Scan:
         self.has_folders = False
         self.counts: Counter[str] = Counter()
         """How many pictures of each file were looked at."""
+        self.durations: dict[str, float] = {}
         self._labels: dict[str, Metadata] = {}
 
     def __call__(self, pictures: Iterable[Any], workers: Workers) -> list[Detection]:
-        looked: list[_Looked] = []
-        for outcome in workers.map(self._look, self._jobs(pictures, workers), bulky=True):
+        """Every match, and the surest guesses."""
+        kept: dict[int, _Looked] = {}
+        guesses: dict[str, list[tuple[float, int, int, Entry, Detection]]] = defaultdict(list)
+        for number, outcome in enumerate(workers.map(self._look, self._jobs(pictures, workers), bulky=True)):
             if isinstance(outcome, Skipped):
                 self.skipped.append(outcome)
                 self.counts.pop(outcome.path, None)
-            else:
-                self.counts[outcome[0].holder] += 1
-                looked += [outcome] * bool(outcome[1])
+                continue
+            entry, hits = outcome
+            self.counts[entry.holder] += 1
+            if entry.video and entry.span:
+                self.durations[entry.video] = max(entry.span[1], self.durations.get(entry.video, 0))
+            for rank, hit in enumerate(hits):
+                if hit.match:
+                    kept.setdefault(number, (entry, []))[1].append(hit)
+                elif hit.confidence >= _WORTH_REVIEW:
+                    push = heapq.heappush if len(guesses[hit.name]) < _GUESSES_KEPT else heapq.heappushpop
+                    push(guesses[hit.name], (hit.confidence, -number, rank, entry, hit))
+        for _, minus_number, _, entry, hit in chain.from_iterable(guesses.values()):
+            kept.setdefault(-minus_number, (entry, []))[1].append(hit)
         self.skipped.sort(key=lambda one: one.path)
-        looked = [self._labelled(entry, hits) for entry, hits in looked if entry.holder in self.counts]
+        looked = [
+            self._labelled(entry, hits) for _, (entry, hits) in sorted(kept.items()) if entry.holder in self.counts
+        ]
         # Pictures from memory keep their order, and come first.
         looked.sort(key=lambda one: in_file_order(one[0].id, len(one[0].place)) if one[0].file else ())
         return _joined(looked)
@@ -88,7 +111,7 @@ class Scan:
         if isinstance(record := job(), Skipped):
             return record
         seen = Seen(record, self.pipeline.sources)
-        return record.entry, [replace(hit, _picture=seen) for hit in self.name(record)]
+        return record.entry, [replace(at_threshold(hit, self.least), _picture=seen) for hit in self.name(record)]
 
     def _labelled(self, entry: Entry, hits: list[Detection]) -> _Looked:
         """A page's own labels come on top of its file's."""

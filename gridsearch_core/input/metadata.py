@@ -125,6 +125,12 @@ def _rows_of(path: Path) -> list[_Given]:
     return [_Given(f"{path}, line {row.line}", row.cells[column], filled(row.cells)) for row in rows]
 
 
+def keys_in(source: MetadataSource) -> list[str]:
+    """As `key_text`."""
+    rows = source.values() if isinstance(source, Mapping) else (one.metadata for one in _rows_of(Path(source)))
+    return sorted({key_text(key) for row in rows for key in (row.columns if isinstance(row, Cells) else row)})
+
+
 def metadata_by_id(
     source: MetadataSource, ids: Collection[str], folders: Sequence[Path] = (), away: Collection[str] = ()
 ) -> dict[str, Metadata]:
