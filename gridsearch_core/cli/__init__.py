@@ -10,7 +10,22 @@ from gridsearch_core import GridSearchError
 from gridsearch_core.base.installation import DISTRIBUTION
 from gridsearch_core.base.system import prepare_output, typed_arguments
 
-from . import compare, demo, detect, evaluate, index, info, packets, plugins, remove, search, serve, shards, upkeep
+from . import (
+    compare,
+    demo,
+    detect,
+    evaluate,
+    groups,
+    index,
+    info,
+    packets,
+    plugins,
+    remove,
+    search,
+    serve,
+    shards,
+    upkeep,
+)
 from .terminal import print_error
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
@@ -19,6 +34,7 @@ for command in (
     index.index,
     search.search,
     detect.detect,
+    groups.groups,
     serve.serve,
     compare.compare,
     info.info,
