@@ -18,12 +18,16 @@ from ..input.decoder import PictureSource
 from ..input.working_pixels import Picture, object_box
 from ..pipeline.precomputed import Precomputed, shown
 from ..search.queries import Examples, ExampleSource, single_example, split_examples
-from .comparison_picture import PANEL_SIDE, draw_matches
+from .comparison_overlay import Overlay, overlay_of
+from .comparison_picture import draw_matches
 from .index import Index
 from .pictures import read_picture
 
 # The share of a box that is shown all round it: the whole picture would leave a small logo too small to see.
 _SURROUNDINGS = 0.35
+# Enough for an overlay to show a small retouch.
+_PREVIEW_SIDE = 1600
+_OVERLAY_MARGIN = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +47,7 @@ class Comparison(Drawn):
     """The matched points, one a row: x and y in `a`, then in `b`."""
     example: int = field(default=0, repr=False)
     """Which of several examples in `a` the previews, `transform` and `pairs` start from."""
+    _close_up: Picture | None = field(default=None, repr=False)
 
     @property
     def mirrored(self) -> bool:
@@ -57,6 +62,12 @@ class Comparison(Drawn):
         points = f", {len(self.pairs):,} matched point{'s' * (len(self.pairs) > 1)}" if len(self.pairs) else ""
         caption = f"Confidence {self.confidence:.2f}{points}"
         return draw_matches(self.previews, self.box, self.transform, self.pairs, self.verdict, caption)
+
+    def overlay(self) -> Overlay | None:
+        """The object in `a` laid over its place in `b`, and their differences. None if there is no `transform`."""
+        if self.transform is None:
+            return None
+        return overlay_of(self.previews[0], self._close_up or self.previews[1], self.transform, self.pairs)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -88,7 +99,7 @@ def compare(
         raise InputError("A comparison needs at least one example of the object.")
     scene, within = single_example(b, None, "The second picture")
     name_b = name_of(scene, "the second picture")
-    read = partial(read_picture, longest=(1, PANEL_SIDE), plugins=plugins)
+    read = partial(read_picture, longest=(1, _PREVIEW_SIDE), plugins=plugins)
     objects = [
         read(
             shown(cast(PictureSource, source), "the first picture"),
@@ -115,4 +126,16 @@ def compare(
     shift = np.array([[1, 0, x], [0, 1, y], [0, 0, 1]])
     transform = hit.transform and tuple(map(tuple, (shift @ hit.transform).tolist()))
     previews, found = (objects[hit.example], preview), (x0 + x, y0 + y, x1 + x, y1 + y)
-    return Comparison(previews, True, hit.confidence, found, transform, pairs, hit.example)
+    close_up = None
+    if transform and (reach := _reach(previews[0], transform, preview.size)):
+        close_up = read(shown(scene, name_b), box=reach, margin=_OVERLAY_MARGIN, name=name_b)
+    return Comparison(previews, True, hit.confidence, found, transform, pairs, hit.example, close_up)
+
+
+def _reach(example: Picture, transform: Transform, size: tuple[int, int]) -> Box | None:
+    """What the whole object covers of a picture of this `size`, if that is a part of it."""
+    corners = np.take(example.box, [(0, 1), (2, 1), (2, 3), (0, 3)]) / example.scale + example.origin
+    carried = np.column_stack([corners, np.ones(4)]) @ np.transpose(transform)
+    points = np.clip(carried[:, :2] / carried[:, 2:], 0, size)
+    (x0, y0), (x1, y1) = points.min(0).tolist(), points.max(0).tolist()
+    return (x0, y0, x1, y1) if min(x1 - x0, y1 - y0) >= 1 and (x1 - x0, y1 - y0) != size else None

@@ -12,7 +12,7 @@ from ..input.pictures import Picture
 
 Points = NDArray[np.float64]
 
-PANEL_SIDE = 800
+_PANEL_SIDE = 800
 # The query is usually a close-up, and needs less room than the scene.
 _QUERY_SIDE = 520
 _MARGIN, _GAP, _HEADER, _LEAST_WIDTH = 28, 56, 84, 640
@@ -58,7 +58,7 @@ def draw_matches(
     caption: str,
 ) -> Image.Image:
     """There is a `box` only for a match."""
-    left, right = map(_Panel.fitted, previews, (_QUERY_SIDE, PANEL_SIDE))
+    left, right = map(_Panel.fitted, previews, (_QUERY_SIDE, _PANEL_SIDE))
     accent = _MATCH if box else _NO_MATCH
     outline = _corners(left.picture.box) / left.picture.scale + left.picture.origin
     left.outline(outline, accent)

@@ -26,7 +26,7 @@ def compare(
     mirror: MirrorOption = False,
     as_json: JsonOption = False,
     picture: Annotated[Path | None, path_option("FILE", "Also draw the matches, as .png or .jpg.")] = None,
-    html: Annotated[Path | None, path_option("FILE", "Also write a page with the matches.")] = None,
+    html: Annotated[Path | None, path_option("FILE", "Also write a page with the matches and an overlay.")] = None,
     plugins: PluginOption = None,
 ) -> None:
     """Tell whether the object in one picture is in another. Needs no index."""

@@ -92,8 +92,10 @@ class Outputs:
         """`quiet` keeps the standard output free for JSON."""
         if self.paths and not quiet:
             print_line()
+        sets = [str(path) for path in (self.coco, self.yolo, self.crops) if path]
+        subject = f"{', '.join(sets)} {'leave' if len(sets) > 1 else 'leaves'}"
         for each in left_out:
-            sentence = f"The export leaves out {short_name(each.path)}: {each.reason.removesuffix('.')}."
+            sentence = f"{subject} out {short_name(each.path)}: {each.reason.removesuffix('.')}."
             print_line(sentence, style="yellow", stderr=quiet)
         if self.paths and not quiet:
             print_line(f"Wrote {', '.join(map(str, self.paths))}")

@@ -1,6 +1,7 @@
-"""What every page is made of. A page is self-contained: no script, and nothing to fetch."""
+"""What every page is made of. A page is self-contained: it fetches nothing, and runs no script but its own."""
 
 import base64
+import hashlib
 import html
 import io
 from importlib.resources import files
@@ -11,13 +12,16 @@ from .destination import SIGNATURE
 from .wording import printable
 
 
-def document(*, title: str, heading: str, summary: str, main: str, beside: str = "") -> str:
-    """`title` is text, and the rest is HTML."""
+def document(*, title: str, heading: str, summary: str, main: str, beside: str = "", script: str = "") -> str:
+    """`title` is text, and the rest is HTML. The page's policy names `script` by its digest, so no other can run."""
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    policy = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+    policy += script and f"; script-src 'sha256-{digest}'"
     return f"""{SIGNATURE}
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
 <title>{escaped(title)} · gridsearch</title>
 <style>{files(__package__).joinpath("page.css").read_text(encoding="utf-8")}</style>
 </head>
@@ -32,16 +36,16 @@ def document(*, title: str, heading: str, summary: str, main: str, beside: str =
 </header>
 <main>
 {main}
-</main>
+</main>{script and f"<script>{script}</script>"}
 </body>
 </html>
 """
 
 
 def data_url(image: Image.Image, quality: int = 82) -> str:
-    jpeg = io.BytesIO()
-    image.save(jpeg, "JPEG", quality=quality)
-    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+    kind = "webp" if image.mode == "RGBA" else "jpeg"
+    image.save(file := io.BytesIO(), kind, quality=quality)
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
 
 
 def escaped(text: str) -> str:

@@ -115,6 +115,19 @@ class Comparison(TypedDict):
     pairs: Rows
 
 
+class Overlay(TypedDict):
+    base: str
+    warped: str
+    differences: str
+    box: Box
+    transform: Rows
+    changes: list[Box]
+
+
+class Overlaid(Comparison):
+    overlay: Overlay | None
+
+
 class Removed(TypedDict):
     removed: int
 

@@ -1,0 +1,66 @@
+"""One picture laid over another, of which each is an upload or a picture of the index."""
+
+import math
+from typing import Annotated
+
+from fastapi import APIRouter, File, HTTPException, UploadFile
+from PIL import Image
+from pydantic import BaseModel, ConfigDict, Field
+
+import gridsearch_core
+from gridsearch_core import Box, InputError, PictureSource
+from gridsearch_core.report.markup import data_url
+
+from .. import schemas
+from ..forms import BOX, _stored, optional_box, read_uploads
+from ..responses import Json
+from ..service import Searching, Service
+
+router = APIRouter()
+
+
+class OverlayForm(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    a: UploadFile | None = Field(None, description="A picture of the object.")
+    b: UploadFile | None = Field(None, description="The picture to lay it over.")
+    box: str = Field("", description=f"The object's place in `a`: {BOX}")
+    stored_a: str = Field("", description="In place of `a` and `box`, a picture of the index, as `stored` in a search.")
+    stored_b: str = Field("", description="Likewise in place of `b`. Its box says where to look.")
+    mirror: bool = False
+
+    def pictures(self, service: Service) -> list[tuple[PictureSource, Box | None]]:
+        """The first and the second, with their boxes."""
+        sides = (("a", self.a, self.stored_a), ("b", self.b, self.stored_b))
+        for name, upload, text in sides:
+            if (upload is None) != bool(text):
+                raise InputError(f"An overlay needs either an upload '{name}' or 'stored_{name}', and not both.")
+        if self.box and self.stored_a:
+            raise InputError("'box' goes with an upload: put the box of a stored picture inside 'stored_a'.")
+        files = iter(read_uploads([upload for _, upload, _ in sides if upload], service.limits))
+        return [
+            _stored_pixels(text, service) if text else (next(files), optional_box(box))
+            for text, box in ((self.stored_a, self.box), (self.stored_b, ""))
+        ]
+
+
+@router.post("/overlay", response_model=schemas.Overlaid)
+def overlay(form: Annotated[OverlayForm, File()], service: Searching) -> Json:
+    """As /compare, with the first picture laid over the second, and their differences."""
+    a, b = form.pictures(service)
+    comparison = gridsearch_core.compare(a, b, mirror=form.mirror)
+    if (laid := comparison.overlay()) is None:
+        return Json(comparison.to_json() | {"overlay": None})
+    pictures = {"base": laid.base, "warped": laid.warped, "differences": laid.differences}
+    shown = {name: data_url(picture, quality=92) for name, picture in pictures.items()}
+    places = {"box": laid.box, "transform": laid.transform, "changes": laid.changes}
+    return Json(comparison.to_json() | {"overlay": {**shown, **places}})
+
+
+def _stored_pixels(text: str, service: Service) -> tuple[PictureSource, Box | None]:
+    """At full size, so that coordinates are those of the stored picture."""
+    stored, box = _stored(text, service)
+    size = service.picture(stored.id).size
+    if (pixels := math.prod(size)) > service.limits.pixels:
+        raise HTTPException(413, f"'{stored.id}' has {pixels:,} pixels, and the limit is {service.limits.pixels:,}.")
+    return Image.fromarray(service.index.preview(stored.id, max(size)).pixels).resize(size), box
