@@ -19,6 +19,7 @@ EXPORTS = {
         for module in [f"gridsearch_core{part}"]
     },
     "gridsearch_core.report.export": ["to_coco", "to_csv"],
+    "gridsearch_core.report.datasets": ["write_coco", "write_crops", "write_yolo"],
 }
 PUBLIC = {(module, name): getattr(import_module(module), name) for module, names in EXPORTS.items() for name in names}
 OPENING, *PARTS = re.split(r"^## .*\n", prose(DOCS / "api.md"), flags=re.MULTILINE)
