@@ -34,6 +34,7 @@ from .base.results import (
     Skipped,
     Stored,
 )
+from .base.totals import Totals
 
 if TYPE_CHECKING:
     from .api.batches import BatchReport, Finding, search_batch
@@ -103,6 +104,7 @@ __all__ = [
     "Skipped",
     "StoreError",
     "Stored",
+    "Totals",
     "check_config",
     "compare",
     "component_details",
