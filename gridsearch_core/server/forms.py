@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl
 
 from fastapi import Depends, HTTPException, Query, Request, UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from gridsearch_core import Box, InputError, PictureError, Stored, pixel_count, read_picture
 from gridsearch_core.base.arguments import parse_box
@@ -58,7 +58,9 @@ class SearchForm(_Form):
     top: int | None = Field(None, ge=1, description="The most hits: 20, or with `ids` all.")
     ids: list[str] = Field([], description="A JSON array of ids. Each of those pictures gets a hit, and no other does.")
     where: str = Field("", description=WHERE)
-    instances: int = Field(1, ge=1, description="The most hits in one picture.")
+    instances: PositiveInt | Literal["all"] | None = Field(
+        None, description="The most hits in one picture: 1, or for an export or a batch `all`."
+    )
     mirror: bool = False
     config: str = Field("", description="One of the presets that /api/info lists.")
     details: bool = Field(False, description="Adds what explains each hit, and the timings.")

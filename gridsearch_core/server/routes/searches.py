@@ -25,13 +25,14 @@ def search(form: Annotated[SearchForm, File()], service: Searching) -> Response:
     ids, where, preset = form.given(service.limits), conditions(form.where), form.preset(service)
     top = at_most("top", form.top or _TOP, service.limits.top) if form.top or ids is None else None
     positives, negatives = form.examples(service)
+    instances = form.instances or (1 if form.format == "json" else "all")
     hits = service.index.search(
         positives,
         negatives=negatives,
         top=top,
         ids=ids,
         where=where,
-        instances=form.instances,
+        instances=None if instances == "all" else instances,
         mirror=form.mirror,
         config=preset,
         score_maps=form.details and form.format == "json",

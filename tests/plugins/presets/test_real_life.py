@@ -51,7 +51,7 @@ def test_top_has_no_limit_and_instances_a_stated_one(tmp_path):
     with Index.create(tmp_path) as index:
         index.add_image("logo", LOGO)
         assert index.search(LOGO, top=10**30, instances=100)[0].match
-        with pytest.raises(InputError, match="'instances' may be at most 100"):
+        with pytest.raises(InputError, match="'instances' may be at most 1000,"):
             index.search(LOGO, instances=10**9)
 
 
