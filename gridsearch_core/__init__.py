@@ -39,6 +39,7 @@ from .base.totals import Totals
 if TYPE_CHECKING:
     from .api.batches import BatchReport, Finding, search_batch
     from .api.comparison import Comparison, compare
+    from .api.comparison_overlay import Overlay
     from .api.detections import Detections
     from .api.detector import Detector
     from .api.encoder import QueryEncoder
@@ -86,6 +87,7 @@ __all__ = [
     "IndexLockedError",
     "InputError",
     "Listing",
+    "Overlay",
     "Member",
     "Picture",
     "PictureError",

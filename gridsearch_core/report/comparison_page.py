@@ -3,8 +3,7 @@
 from importlib.resources import files
 from pathlib import Path
 
-from gridsearch_core import Comparison
-from gridsearch_core.api.comparison_overlay import Overlay
+from gridsearch_core import Comparison, Overlay
 
 from .markup import data_url, document, escaped
 from .wording import box_text
