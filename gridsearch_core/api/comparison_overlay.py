@@ -1,6 +1,7 @@
 """One picture laid exactly over another, and where the two then differ."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import permutations
 from typing import Any
@@ -76,9 +77,9 @@ def overlay_of(a: Picture, b: Picture, transform: Transform, pairs: Array) -> Ov
         Image.fromarray(b.pixels),
         Image.fromarray(np.dstack([toned, covered.astype(np.uint8) * 255])),
         Image.fromarray((grey + heat * (_HEAT - grey)).astype(np.uint8)),
-        _box(to_full, 0, 0, width, height),
+        _box(to_full, (0, 0, width, height), b.size),
         tuple(map(tuple, (refined / refined[2, 2]).tolist())),
-        [_box(to_full, *place) for place in _changes(excess)],
+        [_box(to_full, place, b.size) for place in _changes(excess)],
     )
 
 
@@ -98,9 +99,11 @@ def _moved(matrix: Array, points: Array) -> Array:
     return np.asarray(carried[:, :2] / carried[:, 2:])
 
 
-def _box(matrix: Array, x: int, y: int, width: int, height: int) -> Box:
-    x0, y0, x1, y1 = _moved(matrix, np.array([(x, y), (x + width, y + height)]) - 0.5).ravel().round(1).tolist()
-    return x0 + 0.0, y0 + 0.0, x1, y1
+def _box(matrix: Array, place: Sequence[int], size: tuple[int, int]) -> Box:
+    x, y, width, height = place
+    corners = _moved(matrix, np.array([(x, y), (x + width, y + height)]) - 0.5)
+    x0, y0, x1, y1 = np.clip(corners, 0, size).ravel().round(1).tolist()
+    return x0, y0, x1, y1
 
 
 def _zoom(matrix: Array, picture: Picture) -> float:
@@ -148,7 +151,7 @@ def _fitted(starts: Array, ends: Array, tolerance: float) -> Array | None:
 
 
 def _aligned(rgba: Array, target: Array, starts: list[Array]) -> Array:
-    """Tracks corners from the warp to the target, and fits their shifts. A step is kept only if the two agree better."""
+    """Tracks corners from the warp to the target, and fits their shifts. A step is kept if the two agree better."""
     wanted = _texture(target)
 
     def tried(matrix: Array) -> tuple[float, Array, Array, Array]:
@@ -207,7 +210,7 @@ def _toned(source: Array, target: Array, covered: Array) -> Array:
 
 def _excess(warped: Array, covered: Array, target: Array) -> Array:
     """For each pixel, the difference over the most that copying explains. Above 1, it is a change."""
-    inner = cv2.erode(covered.astype(np.uint8), np.ones((7, 7), np.uint8), borderValue=0) > 0  # type: ignore[call-overload]
+    inner = cv2.erode(covered.astype(np.uint8), np.ones((7, 7), np.uint8), borderValue=0) > 0
     if not inner.any():
         return np.zeros(covered.shape, np.float32)
 
