@@ -92,6 +92,8 @@ def test_a_class_has_its_members_and_their_arguments_explained(key):
     cls, own = PUBLIC[key], list(tables(SECTIONS[key][0]))
     if key[1] == "Shards":  # its section refers to that table
         own += [table for table in tables(SECTIONS[key[0], "Index"][0]) if table[0].endswith(("Reading", "`search`"))]
+    if key[1] == "Detection":
+        own += tables(SECTIONS[key[0], "Hit"][0])
     rows, arguments = {}, {}
     for heading, table in own:
         if method := re.fullmatch(r"Argument of `(\w+)`", heading):
