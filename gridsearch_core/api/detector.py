@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
@@ -23,10 +22,10 @@ from ..base.arguments import (
 from ..base.errors import ConfigError, InputError, PictureError, QueryError
 from ..base.results import Progress, ProgressCallback, Skipped
 from ..detection.cache import Cache
-from ..detection.examples import Known, Preparer, pipeline_key
+from ..detection.examples import Known, Preparer
 from ..detection.naming import Naming
 from ..detection.scan import Scan
-from ..detection.vocabulary import generic_vocabulary
+from ..detection.vocabulary import vocabularies_for
 from ..indexing.workers import Workers
 from ..input.decoder import PictureSource
 from ..input.metadata import MetadataSource, keys_in
@@ -35,7 +34,6 @@ from ..pipeline.config import load_pipeline
 from ..pipeline.precomputed import precomputed_in
 from ..pipeline.registry import Registry
 from ..search.queries import Examples, is_single
-from ..store.trained import models_in
 from .batches import BatchReport
 from .detections import Detections
 from .named_examples import Labelled, icon_of, label_text, named_examples, reason_of
@@ -83,10 +81,8 @@ class Detector:
         tell = progress or (lambda _: None)
         tell(Progress("preparing the objects", 0, sum(map(len, named.values()))))
         store = Cache(_cache_folder(cache))
-        with Workers(self._threads) as workers:
-            trained, _ = store.fetch(pipeline_key(pipeline), partial(generic_vocabulary, pipeline, workers))
-        self._models = models_in(trained)
-        self._preparer = Preparer(pipeline, self._models, store)
+        self._vocabularies = vocabularies_for(pipeline, store, self._threads)
+        self._preparer = Preparer(pipeline, self._vocabularies.fine, store)
         usable, known, unusable = self._prepared(named, tell)
         self.skipped = sorted([*skipped, *unusable], key=lambda one: one.path)
         """The examples that cannot be used."""
@@ -186,7 +182,7 @@ class Detector:
         return Labelled(example.label, (icon.pixels.copy(), None))
 
     def _use(self, examples: dict[str, list[Labelled]], known: list[Known]) -> None:
-        self._state = _State(examples, known, Naming(self._pipeline, self._models, known))
+        self._state = _State(examples, known, Naming(self._pipeline, self._vocabularies, known))
 
 
 def _check_names(names: Iterable[object]) -> None:

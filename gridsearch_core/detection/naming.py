@@ -5,43 +5,43 @@ collection of that one picture, so the box is in the picture and the verdict is 
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import pairwise
 
 import numpy as np
 
 from ..base.arrays import Array
-from ..base.results import Box, Detection
-from ..pipeline.features import encoded_record, kept_vectors, make_example, stored_points
+from ..base.results import Detection
+from ..pipeline.features import encoded_record, make_example
 from ..pipeline.resolution import USUAL_SIDE
 from ..pipeline.stages import Pipeline
-from ..plugin import Collection, Example, Features, Query
+from ..plugin import Candidate, Collection, Example, Query
 from ..search.queries import Extracted, to_hit
 from ..search.ranking import Ranking, Timings
 from ..search.searcher import MAX_INSTANCES, Searcher
 from ..store.in_memory import view_of_records
 from ..store.records import Column, Record
-from ..store.trained import Models
 from .examples import Known
+from .shortlist import Shortlist
+from .vocabulary import Vocabularies
 
-# The walk down the ranking ends after this many examples in a row that are not there.
-_PATIENCE = 8
+# The walk down the ranking ends after this many objects in a row that are not there.
+_PATIENCE = 6
 # Later rerankers seldom make a match of a less sure hit when it has no others to vouch for it.
-_HOPELESS = 0.1
+_HOPELESS = 0.05
 # A search's confidence suits this many objects at once. More would each add their accidents.
-_USUAL_OBJECTS = 20
+_USUAL_OBJECTS = 12
 _SAME_PLACE = 0.4  # intersection over union
-_EXAMPLES_IN_MEMORY = 64
+_EXAMPLES_IN_MEMORY = 128
 
 
 class Naming:
     """Of a fixed set of examples. Threads can share it."""
 
-    def __init__(self, pipeline: Pipeline, models: Models, known: Sequence[Known]) -> None:
-        self._pipeline, self._models, self._known = pipeline, models, known
-        self._objects = Searcher(pipeline, view_of_records([one.record for one in known]), models).collection()
+    def __init__(self, pipeline: Pipeline, vocabularies: Vocabularies, known: Sequence[Known]) -> None:
+        self._pipeline, self._models, self._known = pipeline, vocabularies.coarse, known
+        self._shortlist = Shortlist(pipeline, vocabularies.fine, [one.record for one in known])
         self._rivals = max(1, len({one.name for one in known}) / _USUAL_OBJECTS)
         self._query = lru_cache(_EXAMPLES_IN_MEMORY)(self._loaded)
 
@@ -51,56 +51,39 @@ class Naming:
         if not record.rows_of(Column.TERM):
             return []
         picture = Searcher(self._pipeline, view_of_records([record]), self._models).collection()
-        found: list[Detection] = []
-        misses, patience = 0, _PATIENCE * math.sqrt(max(1, math.prod(record.working_size) / USUAL_SIDE**2))
-        for known in self._known if len(self._known) <= patience else self._likeliest(record):
-            own = self._look_for(known, record, picture)
-            found += own
-            misses = 0 if any(hit.match for hit in own) else misses + 1
+        # Ranking the objects takes about as long as looking for `_PATIENCE` of them.
+        if len(self._known) <= 2 * _PATIENCE:
+            return _winners([hit for known in self._known for hit in self._look_for(known, record, picture)])
+        patience = _PATIENCE * math.sqrt(max(1, math.prod(record.working_size) / USUAL_SIDE**2))
+        found, tried, misses = list[Detection](), set[str](), 0.0
+        for known in (self._known[number] for number in self._shortlist.likeliest(record)):
+            found += (own := self._look_for(known, record, picture))
+            # The examples of one object tend to rank together, and should not use up the turns of the others.
+            misses = 0 if any(hit.match for hit in own) else misses + (0.5 if known.name in tried else 1)
+            tried.add(known.name)
             if misses >= patience:
                 break
-        return _winners([self._among_rivals(hit) for hit in found])
+        return _winners(found)
 
     def _loaded(self, known: Known) -> tuple[Extracted, Example]:
         e = known.extracted()
         example = make_example(self._pipeline, self._models, e.outline, e.features, e.pixels, e.mask)
         return e, replace(example, mirrored=bool(e.to_working[0, 0] < 0))
 
-    def _likeliest(self, record: Record) -> Iterator[Known]:
-        """A large picture asks part by part, so that a small object has no more clutter against it than usual."""
-        found = {n: Features(stored_points(record, n), kept_vectors(record, n)) for n in self._pipeline.features}
-        scores = np.zeros(len(self._known))
-        for part in _parts(*record.working_size):
-            features = {name: _within(own, part) for name, own in found.items()}
-            outline = 0.0, 0.0, part[2] - part[0], part[3] - part[1]
-            query = Query((make_example(self._pipeline, self._models, outline, features, None),))
-            if ranking := Ranking.of(self._pipeline, self._models, query, self._objects, Timings()):
-                scores = np.maximum(scores, ranking.scores.bounds)
-        return (self._known[number] for number in np.argsort(-scores, kind="stable").tolist())
-
     def _look_for(self, known: Known, record: Record, picture: Collection) -> list[Detection]:
-        extracted, example = self._query(known)
-        query, timings = Query((example,), (), MAX_INSTANCES), Timings()
-        ranking = Ranking.of(self._pipeline, self._models, query, picture, timings)
-        candidates = ranking.best(1, timings, _HOPELESS) if ranking else []
+        (extracted, example), timings = self._query(known), Timings()
+        ranking = Ranking.of(self._pipeline, self._models, Query((example,), (), MAX_INSTANCES), picture, timings)
+        if ranking is None:
+            return []
+        candidates = list(map(self._among_rivals, ranking.through(1).best(1, timings)))
+        candidates = ranking.reranked(candidates, timings, _HOPELESS, start=1)
         hits = (to_hit(candidate, record.entry, max(record.working_size), extracted) for candidate in candidates)
-        return [Detection(**vars(hit), name=known.name) for hit in hits]
+        return [Detection(**vars(hit) | {"score": hit.confidence}, name=known.name) for hit in hits]
 
-    def _among_rivals(self, hit: Detection) -> Detection:
+    def _among_rivals(self, one: Candidate) -> Candidate:
         """The odds are divided by the number of rivals, as the number of accidents is multiplied by it."""
-        confidence = hit.confidence / (hit.confidence + self._rivals * (1 - hit.confidence))
-        match = hit.match and (confidence >= 0.5 or hit.confidence < 0.5)
-        return replace(hit, score=confidence, confidence=confidence, match=match)
-
-
-def _parts(width: int, height: int) -> list[Box]:
-    xs, ys = (np.linspace(0, side, math.ceil(side / USUAL_SIDE) + 1).tolist() for side in (width, height))
-    return [(x0, y0, x1, y1) for y0, y1 in pairwise(ys) for x0, x1 in pairwise(xs)]
-
-
-def _within(features: Features, box: Box) -> Features:
-    own = features[features.points.inside(box)]
-    return replace(own, points=replace(own.points, xy=own.points.xy - np.array(box[:2], np.float32)))
+        confidence = one.confidence / (one.confidence + self._rivals * (1 - one.confidence))
+        return replace(one, confidence=confidence, match=one.match and (confidence >= 0.5 or one.confidence < 0.5))
 
 
 def _winners(hits: Sequence[Detection]) -> list[Detection]:

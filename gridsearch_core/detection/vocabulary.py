@@ -1,6 +1,9 @@
-"""A vocabulary that owes nothing to the known objects, so that each is prepared alone and no other changes its hits."""
+"""Vocabularies that owe nothing to the known objects, so that each is prepared alone."""
 
+import math
 import string
+from functools import partial
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -13,25 +16,43 @@ from ..pipeline.features import extracted_record
 from ..pipeline.stages import Pipeline
 from ..store.entries import Entry
 from ..store.records import Record
-from ..store.trained import trained_arrays
+from ..store.trained import Models, models_in, trained_arrays
+from .cache import Cache
+from .examples import pipeline_key
 
 _PICTURES = 20
 _WIDTH, _HEIGHT, _SHAPES = 800, 600, 900
 _SMALLEST, _LARGEST = 7, 200
+# A quantizer sizes its vocabulary for a collection. These are collections so many times as large as the pictures.
+_SIZES = {"fine": 16, "coarse": 0.25}
 
 
-def generic_vocabulary(pipeline: Pipeline, workers: Workers) -> dict[str, Array]:
-    """The arrays of a vocabulary's file. They are the same every time."""
+class Vocabularies(NamedTuple):
+    fine: Models
+    """For looking a picture up among many objects."""
+    coarse: Models
+    """For looking an object up in one picture, where each word should still hold some features."""
 
+
+def vocabularies_for(pipeline: Pipeline, cache: Cache, threads: int | None) -> Vocabularies:
+    with Workers(threads) as workers:
+        arrays, _ = cache.fetch(pipeline_key(pipeline), partial(_learned, pipeline, workers))
+    own = ({key.removeprefix(size): arrays[key] for key in arrays if key.startswith(size)} for size in _SIZES)
+    return Vocabularies(*map(models_in, own))
+
+
+def _learned(pipeline: Pipeline, workers: Workers) -> dict[str, Array]:
     def record(seed: int) -> Record:
         picture = read_picture(dead_leaves(seed), longest=pipeline.resolution.longest)
         return extracted_record(pipeline, Entry(str(seed), picture.size), picture)
 
     records = list(workers.map(record, range(_PICTURES)))
-    counts = feature_counts(pipeline, records)
-    return trained_arrays(
-        {name: learn(pipeline, name, records, count, None, workers.map) for name, count in counts.items() if count}, {}
-    )
+    counts = {name: count for name, count in feature_counts(pipeline, records).items() if count}
+    arrays = {}
+    for size, factor in _SIZES.items():
+        models = {n: learn(pipeline, n, records, math.ceil(factor * counts[n]), None, workers.map) for n in counts}
+        arrays |= {size + key: array for key, array in trained_arrays(models, {}).items()}
+    return arrays
 
 
 def dead_leaves(seed: int) -> Array:

@@ -57,23 +57,27 @@ class Ranking:
                 count = max(count, Contract(stage).count(reranker.shortlist(self.collection), "shortlist"))
         return count
 
-    def best(self, count: int, timings: Timings, hopeless: float = 0) -> list[Candidate]:
-        """Runs the localizer, for at least `count` pictures, and the rerankers.
-
-        It stops once a reranker has given confidences, and all are below `hopeless`.
-        """
+    def best(self, count: int, timings: Timings) -> list[Candidate]:
+        """Runs the localizer, for at least `count` pictures, and the rerankers."""
         with timings.of(self._pipeline.localizer.name):
             candidates = self.locate(max(count, self.shortlist()))
-        return self.reranked(candidates, timings, hopeless)
+        return self.reranked(candidates, timings)
 
-    def reranked(self, candidates: list[Candidate], timings: Timings, hopeless: float = 0) -> list[Candidate]:
-        for number, stage in enumerate(self._pipeline.rerankers[: self._rerankers]):
-            with timings.of(stage.name), stage.running() as reranker:
-                reranked = reranker.rerank(self._query, candidates, replace(self, _rerankers=number))
-                candidates = Contract(stage).candidates(reranked, self._query, self.collection)
+    def reranked(
+        self, candidates: list[Candidate], timings: Timings, hopeless: float = 0, start: int = 0
+    ) -> list[Candidate]:
+        """Runs the rerankers but for the first `start`, until there are confidences and all are below `hopeless`."""
+        for number, stage in list(enumerate(self._pipeline.rerankers[: self._rerankers]))[start:]:
             if hopeless and 0 < max((candidate.confidence for candidate in candidates), default=0) < hopeless:
                 break
+            with timings.of(stage.name), stage.running() as reranker:
+                reranked = reranker.rerank(self._query, candidates, self.through(number))
+                candidates = Contract(stage).candidates(reranked, self._query, self.collection)
         return candidates
+
+    def through(self, rerankers: int) -> Self:
+        """With only so many of the rerankers."""
+        return replace(self, _rerankers=rerankers)
 
     def locate(self, count: int) -> list[Candidate]:
         with (stage := self._pipeline.localizer).running() as localizer:
