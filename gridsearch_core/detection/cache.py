@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from zipfile import ZipFile
@@ -22,12 +23,17 @@ Arrays = Mapping[str, Array]
 _SUFFIX = ".gridsearch.npz"
 _NAMES = "#names"
 _SECONDS_KEPT = 90 * 86_400
-_RELEASE = version(DISTRIBUTION)
+
+
+@cache
+def _maker() -> tuple[str, int]:
+    """The code that lays the arrays out counts too, since a clone changes without a new version."""
+    code = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return version(DISTRIBUTION), xxhash.xxh3_64_intdigest(code)
 
 
 def key_of(*parts: object) -> str:
-    """Another release may make other arrays of the same parts."""
-    return xxhash.xxh3_128_hexdigest(ascii((_RELEASE, parts)).encode())
+    return xxhash.xxh3_128_hexdigest(ascii((_maker(), parts)).encode())
 
 
 class Cache:
