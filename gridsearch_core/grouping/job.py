@@ -7,6 +7,7 @@ import numpy as np
 import xxhash
 
 from ..base.arrays import Array
+from ..base.errors import ShardError
 from ..base.groups import Group, Member
 from ..base.results import Box, ProgressCallback
 from ..indexing.workers import Workers
@@ -16,6 +17,7 @@ from ..plugin import Field
 from ..search.catalogue import in_file_order
 from ..search.filters import allowed_by
 from ..search.searcher import Searcher, Viewed
+from ..search.stored_pictures import content_of
 from ..store.entries import Entry
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
@@ -36,13 +38,15 @@ def find_groups(
 ) -> list[Group]:
     """`pipeline` is from `for_grouping`."""
     view = searcher.snapshot
+    if view.missing:
+        raise ShardError(view.missing[0], "did not answer, and groups cannot be marked as partial")
     allowed = np.flatnonzero(allowed_by(where, view))
     entries = dict(zip(allowed.tolist(), view.read(allowed), strict=True))
     # By name, so that the order in which pictures are stored decides nothing.
     pictures = sorted(entries, key=lambda n: in_file_order(entries[n].id, len(entries[n].place)))
     field = searcher.collection().fields[pipeline.scorers[0].component.field]
     firsts = dict[object, int]()
-    original_of = {n: firsts.setdefault(_content(field, n, entries[n]), n) for n in pictures}
+    original_of = {n: firsts.setdefault(_content(view, field, n, entries[n]), n) for n in pictures}
     distinct = list(firsts.values())
     prober = Prober(Searcher(searcher.pipeline, _only(view, distinct), searcher.models), pipeline)
     with Workers(threads) as workers:
@@ -65,11 +69,11 @@ def find_groups(
     return [Group([member for _, member in members]) for members in ordered]
 
 
-def _content(field: Field, picture: int, entry: Entry) -> object:
+def _content(view: View[SegmentReader], field: Field, picture: int, entry: Entry) -> object:
     """Equal for pictures with the same pixels, whether they are files, pages or frames, or came from memory."""
     rows = np.arange(field.row_counts[picture])
     if not len(rows):
-        return entry.digest, entry.place if entry.digest else picture
+        return entry.size, entry.place, content_of(*view.locate(picture))
     pictures = np.full(len(rows), picture)
     stored = field.terms(pictures, rows).tobytes() + field.points(pictures, rows).xy.tobytes()
     return entry.size, xxhash.xxh3_128_digest(stored)

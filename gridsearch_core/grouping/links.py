@@ -11,6 +11,9 @@ from ..base.results import Box
 Places = dict[int, Box]
 """A group: the box in each of its pictures."""
 
+ALIKE = 0.55
+"""Pictures are views of one thing if this much of each overlaps the other. It is above a half, so that no picture is
+a view of two things that lie side by side in it."""
 SAME_PLACE = 0.5
 """Two boxes are of one thing if they have this much in `common`."""
 # Evenly over the unit square, to measure how much of a picture lies in another.
@@ -34,8 +37,13 @@ class Link(NamedTuple):
     target: End
     strength: int
     """The number of matched points."""
+    confidence: float = 1.0
     is_copy: bool = False
-    """Whether the pictures are alike all over."""
+    """Whether the pictures are the same all over."""
+
+    @property
+    def is_alike(self) -> bool:
+        return min(self.source.overlap, self.target.overlap) >= ALIKE
 
 
 def moved(points: Array, transform: Array) -> Array:
@@ -74,10 +82,15 @@ def area(box: Box) -> float:
     return max(0.0, box[2] - box[0]) * max(0.0, box[3] - box[1])
 
 
+def covered(one: Box, other: Box) -> float:
+    """The share of the first box that lies in the second."""
+    both = max(one[0], other[0]), max(one[1], other[1]), min(one[2], other[2]), min(one[3], other[3])
+    return area(both) / max(area(one), 1e-9)
+
+
 def common(one: Box, other: Box) -> float:
     """The share of the smaller box that lies in the larger."""
-    both = max(one[0], other[0]), max(one[1], other[1]), min(one[2], other[2]), min(one[3], other[3])
-    return area(both) / max(min(area(one), area(other)), 1e-9)
+    return max(covered(one, other), covered(other, one))
 
 
 def overlaps(boxes: Array) -> Array:

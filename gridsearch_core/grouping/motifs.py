@@ -2,30 +2,39 @@
 
 from collections import defaultdict
 from functools import partial
+from itertools import combinations
 
+from ..base.arrays import Array
 from ..base.results import Box, Progress, ProgressCallback
 from ..indexing.workers import Workers
-from .links import SAME_PLACE, Places, area, common, cut
+from .links import SAME_PLACE, Places, area, covered, cut
 from .probes import Prober
 from .scenes import cores, fused
-from .survey import Seed, Survey, waves
+from .survey import SURE, WIDENING, Seed, Survey, waves
 
 _STAGE = "Searching for motifs"
+_SHORTLIST = 100
 
 
 def motifs(prober: Prober, survey: Survey, workers: Workers, progress: ProgressCallback) -> list[Places]:
     # At most one search for each picture, which bounds the time.
     seeds = sorted(survey.seeds, key=lambda seed: (-seed.promise, seed.picture))[: len(prober.collection)]
     core_of, found = cores(survey.links), list[Places]()
-    explained = defaultdict[int, list[Box]](list)
+    explained, is_distinct = defaultdict[int, list[Box]](list), prober.collection.allowed.copy()
+    is_distinct[list(survey.copies)] = False
+    linked = {frozenset((core_of[link.source.picture], core_of[link.target.picture])) for link in survey.links}
+
+    def spans_scenes(places: Places) -> bool:
+        """Views and crops of one scene share every part of it, which makes none a motif."""
+        own = {core_of.get(picture, picture) for picture in places}
+        return any(frozenset(pair) not in linked for pair in combinations(own, 2))
 
     def is_new(seed: Seed) -> bool:
-        return not any(common(seed.box, box) >= SAME_PLACE for box in explained[seed.picture])
+        return not any(covered(seed.box, box) >= SAME_PLACE for box in explained[seed.picture])
 
     for run in waves(len(seeds)):
-        for places in workers.map(partial(_places, prober, survey), list(filter(is_new, seeds[run]))):
-            # Views of one scene share every part of it.
-            if len({core_of.get(picture, picture) for picture in places}) > 1:
+        for places in workers.map(partial(_places, prober, is_distinct), list(filter(is_new, seeds[run]))):
+            if spans_scenes(places):
                 found.append(places)
                 for picture, box in places.items():
                     explained[picture].append(box)
@@ -33,10 +42,16 @@ def motifs(prober: Prober, survey: Survey, workers: Workers, progress: ProgressC
     return fused(found)
 
 
-def _places(prober: Prober, survey: Survey, seed: Seed) -> Places:
-    places = {seed.picture: seed.box}
+def _places(prober: Prober, is_distinct: Array, seed: Seed) -> Places:
+    places, wanted = {seed.picture: seed.box}, is_distinct.copy()
+    wanted[seed.picture] = False
     probe = prober.probe(seed.picture, seed.box) if area(seed.box) >= 1 else None
-    for one in probe.everywhere() if probe else ():
-        if one.match and one.picture not in survey.copies:
+    count = _SHORTLIST
+    while probe:
+        found = [one for one in probe.among(wanted, count) if one.match and one.confidence >= SURE]
+        for one in found:
             places.setdefault(one.picture, cut(one.box[:2], one.box[2:], prober.sizes[one.picture]))
+        if 2 * len(found) <= count:
+            break
+        wanted[list(places)], count = False, count * WIDENING
     return places

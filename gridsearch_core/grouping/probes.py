@@ -11,14 +11,14 @@ from ..base.results import Box
 from ..pipeline.features import extract, make_example
 from ..pipeline.resolution import USUAL_SIDE
 from ..pipeline.stages import Pipeline
-from ..plugin import Candidate, Example, Features, Query
+from ..plugin import Candidate, Features, Query
 from ..search.ranking import Ranking, Timings
 from ..search.searcher import Searcher
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
 from .links import whole
 
-_FEATURES = 800
+_FEATURES = 1400
 _PIXELS_SIDE = 200  # rerankers compare pictures at a smaller size still
 # Above this, a picture's features are stored tile by tile, and not strongest first.
 _TILED = 1.5 * USUAL_SIDE
@@ -41,10 +41,6 @@ class Probe:
         scores = replace(scores, picture=scores.picture[kept], cell=scores.cell[kept], value=scores.value[kept])
         ranking = replace(self.ranking, scores=scores)
         return self._placed(ranking.reranked(ranking.locate(count), Timings(), _HOPELESS))
-
-    def everywhere(self) -> list[Candidate]:
-        """As a search does it."""
-        return self._placed(self.ranking.best(1, Timings(), _HOPELESS))
 
     def _placed(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Those with a transform. That and the pairs then start from the picture, in place of the example."""
@@ -69,13 +65,10 @@ class Prober:
         self.collection = searcher.collection()
         self._field = self.collection.fields[self._pipeline.scorers[0].component.field]
         self.sizes = self._field.sizes
-        # A reranker that decodes the features of hits searches with them, and here each hit is a query anyway.
-        direct = [stage for stage in self._pipeline.rerankers if "decoding" not in stage.words("needs")]
-        self._direct = replace(self._pipeline, rerankers=direct)
 
     def probe(self, picture: int, box: Box | None = None) -> Probe | None:
         """None if there is nothing to search with."""
-        pipeline, name = self._direct if box is None else self._pipeline, self._field.features
+        pipeline, name = self._pipeline, self._field.features
         box = box or whole(self.sizes[picture])
         side = _PIXELS_SIDE if decodes(pipeline) else USUAL_SIDE
         (crop,) = self.collection.crops([picture], [box], side)
@@ -92,7 +85,7 @@ class Prober:
         else:
             return None
         outline = 0.0, 0.0, (x1 - x0) * zoom, (y1 - y0) * zoom
-        example: Example = make_example(pipeline, self._models, outline, {name: features}, crop and crop.pixels)
+        example = make_example(pipeline, self._models, outline, {name: features}, crop and crop.pixels)
         ranking = Ranking.of(pipeline, self._models, Query((example,)), self.collection, Timings())
         return ranking and Probe(ranking, to_example, features.points.xy / zoom + (x0, y0))
 
@@ -112,7 +105,7 @@ class Prober:
 
 
 def for_grouping(pipeline: Pipeline) -> Pipeline:
-    """With only the first scorer that matches points, and the rerankers that need no other field."""
+    """With only the first scorer that matches points, and the rerankers that judge its matches."""
     scorers = [stage for stage in pipeline.scorers if "matches" in stage.words("provides")][:1]
     provided = {word for stage in pipeline.rerankers for word in stage.words("provides")}
     if not scorers or "transforms" not in provided:
@@ -121,7 +114,12 @@ def for_grouping(pipeline: Pipeline) -> Pipeline:
             "a transform to them. The preset 'default' has both."
         )
     field = scorers[0].component.field
-    rerankers = [stage for stage in pipeline.rerankers if getattr(stage.component, "field", field) == field]
+    # One that decodes the features of hits searches with them. Here each hit is a query anyway.
+    rerankers = [
+        stage
+        for stage in pipeline.rerankers
+        if getattr(stage.component, "field", field) == field and "decoding" not in stage.words("needs")
+    ]
     return replace(pipeline, scorers=scorers, rerankers=rerankers).for_queries()
 
 

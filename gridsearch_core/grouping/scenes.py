@@ -9,8 +9,6 @@ from collections.abc import Iterable, Sequence
 
 from .links import SAME_PLACE, Link, Places, common
 
-# Of both pictures. It is above a half, so that no picture is alike to two things that lie side by side in it.
-_ALIKE = 0.55
 _STRONG = 30  # matched points
 
 
@@ -43,7 +41,7 @@ def cores(links: Sequence[Link]) -> dict[int, int]:
             core_of.update(dict.fromkeys(members[small], large))
             members[large] += members.pop(small)
 
-    pairs = [(a.picture, b.picture) for a, b, *_ in _strongest_first(links) if min(a.overlap, b.overlap) >= _ALIKE]
+    pairs = [(link.source.picture, link.target.picture) for link in _strongest_first(links) if link.is_alike]
     for a, b in pairs:
         if 1 in (len(members[core_of[a]]), len(members[core_of[b]])):
             join(a, b)

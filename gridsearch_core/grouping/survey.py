@@ -15,13 +15,16 @@ from ..plugin import Candidate
 from .links import End, Link, carried, extent, moved, overlap_under, overlaps, rescaled, whole
 from .probes import Probe, Prober
 
-_SHORTLIST, _WIDENING = 16, 4
+SURE = 0.9
+"""Every picture is a query, so a match needs this confidence to stand with no second opinion."""
+WIDENING = 4
+"""A shortlist of which more than half is taken is followed by one this much longer."""
+_SHORTLIST = 16
 _FIRST_WAVE, _LONGEST_WAVE = 2, 64
-_MOST_POINTS = 0.6  # if the matched points span this share of the features in an overlap, all of it is shared
+_SPANNED = 0.6  # if the matched points span this share of the features in an overlap, all of it is shared
 _IN_PLACE = 0.01  # of the side: how far the corners of a copy may lie from the original's
 _THUMBNAIL, _SAME_TONE = 24, 12  # copies differ by at most so many values of 255, at this size
-_FEWEST_POINTS = 5  # that suggest a motif
-_MOST_WEIGHT, _LEAST_PROMISE = 1.5, 1.0
+_FEWEST_POINTS, _MOST_POINTS, _LEAST_PROMISE = 6, 80, 16  # matched points that suggest a motif
 _AGREEING = 0.4  # intersection over union
 _SEEDS = 3  # in one picture
 
@@ -46,12 +49,13 @@ class Survey:
 def survey_of(prober: Prober, pictures: Sequence[int], workers: Workers, progress: ProgressCallback) -> Survey:
     """A picture that turns out to be a copy is neither searched with nor found again, so copies crowd nothing out."""
     survey, is_open = Survey(), prober.collection.allowed.copy()
-    has_copies: set[int] = set()
+    has_copies, doubts = set[int](), dict[tuple[int, int], float]()
     for run in waves(len(pictures)):
         wave = [picture for picture in pictures[run] if is_open[picture]]
         found = workers.map(partial(_search, prober, is_open.copy()), wave)
-        for done, (picture, (links, seeds)) in enumerate(zip(wave, found, strict=True)):
-            survey.seeds += seeds
+        for done, (picture, (links, candidates)) in enumerate(zip(wave, found, strict=True)):
+            doubts |= {(picture, one.picture): one.confidence for one in candidates if not one.match}
+            survey.seeds += _seeds(prober, picture, candidates)
             for link in links:
                 other = link.target.picture
                 if link.is_copy and is_open[picture] and is_open[other] and other not in has_copies:
@@ -67,7 +71,13 @@ def survey_of(prober: Prober, pictures: Sequence[int], workers: Workers, progres
             return end
         return End(original, rescaled(end.box, prober.sizes[end.picture], prober.sizes[original]), end.overlap)
 
-    links = [link._replace(source=of_original(link.source), target=of_original(link.target)) for link in survey.links]
+    def stands(link: Link) -> bool:
+        """Alike pictures judge each other, so a bare match is weighed against the other verdict."""
+        other = doubts.get((link.target.picture, link.source.picture), 1)
+        return not link.is_alike or link.confidence >= SURE or link.confidence + other >= 1
+
+    standing = filter(stands, survey.links)
+    links = [link._replace(source=of_original(link.source), target=of_original(link.target)) for link in standing]
     survey.links = [link for link in links if link.source.picture != link.target.picture]
     survey.seeds = [seed for seed in survey.seeds if is_open[seed.picture]]
     return survey
@@ -84,7 +94,8 @@ def waves(count: int) -> Iterator[slice]:
         start, length = start + length, min(2 * length, _LONGEST_WAVE)
 
 
-def _search(prober: Prober, is_open: Array, picture: int) -> tuple[list[Link], list[Seed]]:
+def _search(prober: Prober, is_open: Array, picture: int) -> tuple[list[Link], list[Candidate]]:
+    """Also gives the last shortlist, guesses included."""
     if (probe := prober.probe(picture)) is None:
         return [], []
     wanted, count, links = is_open.copy(), _SHORTLIST, list[Link]()
@@ -94,9 +105,9 @@ def _search(prober: Prober, is_open: Array, picture: int) -> tuple[list[Link], l
         found = [_link(prober, picture, probe, one) for one in candidates if one.match]
         links += found
         if 2 * sum(link.is_copy for link in found) <= count:
-            return links, _seeds(prober, picture, candidates)
+            return links, candidates
         wanted[[link.target.picture for link in found]] = False
-        count *= _WIDENING
+        count *= WIDENING
 
 
 def _link(prober: Prober, picture: int, probe: Probe, match: Candidate) -> Link:
@@ -105,7 +116,7 @@ def _link(prober: Prober, picture: int, probe: Probe, match: Candidate) -> Link:
     there, back = match.transform, np.linalg.pinv(match.transform)
     box, other_box = carried(whole(other_size), back, size), carried(whole(size), there, other_size)
     matched = extent(match.pairs[:, :2], size)
-    if _count_in(probe.points, matched) < _MOST_POINTS * _count_in(probe.points, box):
+    if _count_in(probe.points, matched) < _SPANNED * _count_in(probe.points, box):
         box, other_box = matched, extent(match.pairs[:, 2:], other_size)
     corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
     is_in_place = abs(moved(corners * size, there) / other_size - corners).max() < _IN_PLACE
@@ -113,6 +124,7 @@ def _link(prober: Prober, picture: int, probe: Probe, match: Candidate) -> Link:
         End(picture, box, overlap_under(there, size, other_size)),
         End(match.picture, other_box, overlap_under(back, other_size, size)),
         len(match.pairs),
+        match.confidence,
         bool(is_in_place) and _look_alike(prober, [picture, match.picture]),
     )
 
@@ -132,7 +144,7 @@ def _seeds(prober: Prober, picture: int, candidates: Sequence[Candidate]) -> lis
     pairs = [one.pairs[:, :2] for one in candidates if one.pairs is not None and len(one.pairs) >= _FEWEST_POINTS]
     boxes = np.array([extent(points, prober.sizes[picture]) for points in pairs]).reshape(-1, 4)
     # No single picture may decide, however many points it matches: it may be another view of the whole scene.
-    weights = np.log([len(points) / (_FEWEST_POINTS - 1) for points in pairs]).clip(max=_MOST_WEIGHT)
+    weights = np.array([min(len(points), _MOST_POINTS) for points in pairs])
     agree, seeds = overlaps(boxes) >= _AGREEING, list[Seed]()
     while len(seeds) < _SEEDS and weights.any():
         own = agree[np.argmax(agree @ weights)] & (weights > 0)
