@@ -43,7 +43,7 @@ def test_json_has_the_finds_and_totals_by_a_tables_key(detect):
 
 def test_the_whole_folder_is_looked_at_without_the_objects_and_earlier_exports(detect):
     assert detect("photos", "--yolo", "set", "--crops", "crops", "--no-cache").code == 0
-    assert (len(list(Path("set").rglob("*/[acd].txt"))), len(list(Path("crops").glob("*/*")))) == (3, 3)
+    assert (len(list(Path("set/labels").rglob("*.txt"))), len(list(Path("crops").glob("*/*")))) == (3, 3)
     result = json.loads(detect(".", "--json").out)
     assert (len(result["found"]), result["pictures"]) == (3, 4)
 

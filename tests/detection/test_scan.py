@@ -1,17 +1,28 @@
 """The pictures that a detector is given, and what it returns for them."""
 
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from detection.collages import names, toy_detector
+import toys
+from detection.collages import TOY, names, toy_detector
 from films import slides, write_video
 from PIL import Image
-from source_files import encoded, saved, showing, zipped
+from source_files import encoded, saved, served, showing, zipped
 from toys import with_words, write_files
 
-from gridsearch_core import InputError, PictureError, read_picture
+from gridsearch_core import Detector, InputError, PictureError, read_picture
+from gridsearch_core.plugin import Reranker
+
+
+class ByWidth(Reranker):
+    """The wider the picture is for its height, the surer."""
+
+    def rerank(self, query, candidates, context):
+        sure = 1 - candidates[0].box[3] / candidates[0].box[2] if candidates else 0
+        return [replace(one, confidence=sure, match=sure >= 0.5) for one in candidates]
 
 
 def places(found):
@@ -96,6 +107,29 @@ def test_a_table_labels_files_and_their_pages(words, tmp_path):
     assert [one.metadata.get("shop") for one in found] == ["north", None, "south", "east"]
     with pytest.raises(InputError, match="not among the pictures"):
         words.detect(tmp_path / "photos", metadata={"typo.png": {"shop": "west"}})
+
+
+def test_a_picture_behind_a_url_can_be_shown_after_its_server_has_gone(words, tmp_path):
+    write_files(tmp_path, {"a.png": np.full((64, 96, 3), 1, np.uint8)})
+    with served(tmp_path) as (url, _):
+        found = words.detect(f"{url}/a.png")
+    assert found.preview(found[0].id).size == (96, 64)
+
+
+def test_the_threshold_decides_what_is_a_match_and_only_the_surest_guesses_are_kept():
+    plugins = [*toys.PLUGINS, toys.plugin_of("reranker", by_width=ByWidth)]
+    detector = Detector(
+        {"one": with_words(1)}, {"extends": TOY, "search": {"rerankers": ["by_width"]}}, plugins=plugins
+    )
+    pictures = [np.ones((height, 96, 3), np.uint8) for height in (24, 36, *range(88, 48, -1))]
+    found = detector.detect(pictures)
+    assert [one.size[1] for one in found] == [24, 36]
+    assert [one.size[1] for one in found.guesses] == list(range(49, 81))
+    assert found.by_object().queries["one"].guesses[0] == found.guesses[0]
+    assert found.preview(found.guesses[-1].id).size == (96, 80)
+    for least, heights in ((0.7, [24]), (0.3, [24, 36, 64])):
+        found = detector.detect([*pictures[:3], pictures[26]], min_confidence=least)
+        assert [(one.size[1], one.match) for one in found] == [(height, True) for height in heights]
 
 
 def test_progress_reaches_the_end_and_can_cancel(words, tmp_path):
