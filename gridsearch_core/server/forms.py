@@ -4,6 +4,7 @@ import json
 import math
 from contextlib import suppress
 from itertools import zip_longest
+from pathlib import PureWindowsPath
 from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl
 
@@ -18,11 +19,14 @@ from .limits import Limits
 from .service import Service
 
 Example = tuple[bytes | Stored, Box | None]
+ReportFormat = Literal["json", "totals", "csv", "coco", "html"]
 
 BOX = "x0,y0,x1,y1 in pixels of the upright, full-size picture."
 WHERE = 'A JSON object from keys to a value, a list of values, or operators, such as {"price": {"<": 20}}.'
 _STORED = '{"id": "...", "box": [x0, y0, x1, y1] or null}'
 _LONGEST_WHERE = 64_000
+# Each key with tags multiplies the rows.
+_MOST_KEYS = 4
 
 
 class _Form(BaseModel):
@@ -48,7 +52,45 @@ class CompareForm(_Form):
     mirror: bool = False
 
 
-class SearchForm(_Form):
+class _Searching(_Form):
+    """What a search and a batch share."""
+
+    ids: list[str] = Field([], description="A JSON array of ids. Each of those pictures gets a hit, and no other does.")
+    where: str = Field("", description=WHERE)
+    instances: PositiveInt | Literal["all"] | None = Field(
+        None, description="The most hits in one picture: 1, or for an export or a batch `all`."
+    )
+    min_confidence: float | None = Field(None, ge=0, le=1, description="A hit is a match if it is this sure.")
+    mirror: bool = False
+    config: str = Field("", description="One of the presets that /api/info lists.")
+
+    def options(self, service: Service, all_instances: bool) -> dict[str, Any]:
+        """For `Index.search`. `all_instances` is the default."""
+        instances = self.instances or ("all" if all_instances else 1)
+        return {
+            "ids": self._given(service.limits),
+            "where": conditions(self.where),
+            "instances": None if instances == "all" else instances,
+            "min_confidence": self.min_confidence,
+            "mirror": self.mirror,
+            "config": self._preset(service),
+        }
+
+    def _given(self, limits: Limits) -> list[Stored] | None:
+        """The pictures of all `ids` fields."""
+        names = dict.fromkeys(name for text in self.ids for name in _json_strings(text, "ids"))
+        if len(names) > limits.top:
+            raise InputError(f"'ids' may have at most {limits.top:,} ids, not {len(names):,}.")
+        return list(map(Stored, names)) if self.ids else None
+
+    def _preset(self, service: Service) -> str | None:
+        """The engine would take any other name for a file."""
+        if self.config and self.config not in (presets := service.index.presets()):
+            raise InputError(f"'config' must be one of the presets ({', '.join(presets)}), not '{self.config}'.")
+        return self.config or None
+
+
+class SearchForm(_Searching):
     image: list[UploadFile] = Field([], description="Pictures or packets of one object.")
     box: list[str] = Field([], description=f"For each `image` in turn: {BOX} Empty for the whole picture.")
     negative: list[UploadFile] = Field([], description="What not to find.")
@@ -56,13 +98,6 @@ class SearchForm(_Form):
     stored: list[str] = Field([], description=f"Pictures of the index as examples, each as JSON: {_STORED}.")
     stored_negative: list[str] = Field([], description="As `stored`, for what not to find.")
     top: int | None = Field(None, ge=1, description="The most hits: 20, or with `ids` all.")
-    ids: list[str] = Field([], description="A JSON array of ids. Each of those pictures gets a hit, and no other does.")
-    where: str = Field("", description=WHERE)
-    instances: PositiveInt | Literal["all"] | None = Field(
-        None, description="The most hits in one picture: 1, or for an export or a batch `all`."
-    )
-    mirror: bool = False
-    config: str = Field("", description="One of the presets that /api/info lists.")
     details: bool = Field(False, description="Adds what explains each hit, and the timings.")
     format: Literal["json", "csv", "coco"] = "json"
 
@@ -77,18 +112,23 @@ class SearchForm(_Form):
             + [_stored(text, service) for text in self.stored_negative],
         )
 
-    def given(self, limits: Limits) -> list[Stored] | None:
-        """The pictures of all `ids` fields."""
-        names = dict.fromkeys(name for text in self.ids for name in _json_strings(text, "ids"))
-        if len(names) > limits.top:
-            raise InputError(f"'ids' may have at most {limits.top:,} ids, not {len(names):,}.")
-        return list(map(Stored, names)) if self.ids else None
 
-    def preset(self, service: Service) -> str | None:
-        """The engine would take any other name for a file."""
-        if self.config and self.config not in (presets := service.index.presets()):
-            raise InputError(f"'config' must be one of the presets ({', '.join(presets)}), not '{self.config}'.")
-        return self.config or None
+class BatchForm(_Searching):
+    image: list[UploadFile] = Field(min_length=1, description="Pictures or packets, each named after its file.")
+    name: list[str] = Field([], description="For each `image` in turn. Those of one name show one object.")
+    box: list[str] = Field([], description=f"For each `image` in turn: {BOX} Empty for the whole picture.")
+    top: int | None = Field(None, ge=1, description="The most hits of each object: all its matches.")
+    by: list[str] = Field([], max_length=_MOST_KEYS, description="Metadata keys, or folder, file, taken or added.")
+    format: ReportFormat = "json"
+
+    def objects(self, limits: Limits) -> dict[str, list[Example]]:
+        if any(self.name[len(self.image) :]):
+            raise InputError("There are more 'name' fields than 'image' files: give at most one for each.")
+        objects: dict[str, list[Example]] = {}
+        for at, example in enumerate(_with_boxes(read_uploads(self.image, limits), self.box, "box", "image")):
+            name = "".join(self.name[at : at + 1]) or PureWindowsPath(self.image[at].filename or "").stem
+            objects.setdefault(name or f"query {at + 1}", []).append(example)
+        return objects
 
 
 def _with_boxes(files: list[bytes], boxes: list[str], box_field: str, file_field: str) -> list[Example]:

@@ -17,6 +17,8 @@ class Limits:
     pixels: int = 120_000_000
     """Of all of a request's pictures together."""
     top: int = 1000
+    matches: int = 100_000
+    """Of a batch. Its objects have equal shares."""
     listed: int = 1000
     """Pictures in one page of a listing, and values of one metadata key."""
     preview_size: int = 4096

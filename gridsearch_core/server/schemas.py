@@ -99,6 +99,28 @@ class Hits(TypedDict):
     missing: NotRequired[list[str]]
 
 
+class Finding(TypedDict):
+    name: str
+    examples: list[str]
+    complete: bool
+    pictures: int
+    instances: int
+    appearances: int
+    seconds: float
+    area: float | None
+    centrality: float | None
+    videos: list[dict[str, Any]]
+    hits: list[Hit]
+    guesses: list[Hit]
+
+
+class Batch(TypedDict):
+    queries: list[Finding]
+    skipped: list[dict[str, str]]
+    searched: NotRequired[int]
+    by: NotRequired[list[dict[str, Any]]]
+
+
 class Coco(TypedDict):
     images: list[dict[str, Any]]
     categories: list[dict[str, Any]]

@@ -31,11 +31,11 @@ def test_every_option_reaches_the_index(serve, index, monkeypatch):
     files = [("image", b"one"), ("image", b"two"), ("negative", b"three")]
     fields = {"box": ["", "1,2,3,4"], "negative_box": "5,6,7,8", "top": 7, "instances": 3, "mirror": "true"}
     fields |= {"stored": '{"id": "a", "box": [0, 0, 9, 9]}', "stored_negative": '{"id": "b"}', "config": "quick"}
-    assert found(client.post("/api/search", files=files, data=fields))
+    assert found(client.post("/api/search", files=files, data=fields | {"min_confidence": 0.2}))
     ((query, options),) = calls
     plain = [(getattr(source, "id", source), box) for source, box in query + options.pop("negatives")]
     assert plain == [(b"one", None), (b"two", (1, 2, 3, 4)), ("a", (0, 0, 9, 9)), (b"three", (5, 6, 7, 8)), ("b", None)]
-    assert options.pop("ids") is None
+    assert (options.pop("ids"), options.pop("min_confidence")) == (None, 0.2)
     assert options == {"top": 7, "where": None, "instances": 3, "mirror": True, "config": "quick", "score_maps": False}
 
 
@@ -168,7 +168,7 @@ def test_bad_input_gets_a_sentence_that_names_the_cause(writer, index):
         ({"top": 0}, "'top'"),
         ({"top": "many"}, "'top'"),
         ({"top": 1001}, "at most 1,000"),
-        ({"instances": 101}, "at most 100"),
+        ({"instances": 1001}, "at most 1000"),
         ({"box": "1,2,3"}, "four numbers"),
         ({"box": "0,0,nan,9"}, "four numbers"),
         ({"box": "0,0,900,900"}, "outside the picture"),

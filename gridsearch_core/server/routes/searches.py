@@ -9,7 +9,7 @@ import gridsearch_core
 from gridsearch_core.report.export import to_coco, to_csv
 
 from .. import schemas
-from ..forms import CompareForm, PictureForm, SearchForm, at_most, conditions, optional_box, read_uploads
+from ..forms import CompareForm, PictureForm, SearchForm, at_most, optional_box, read_uploads
 from ..responses import Json, detailed_json, jpeg
 from ..service import Searching
 
@@ -22,21 +22,11 @@ router = APIRouter()
 @router.post("/search", response_model=schemas.Hits | schemas.Coco, responses=schemas.content("text/csv"))
 def search(form: Annotated[SearchForm, File()], service: Searching) -> Response:
     """The places where the index's pictures show an object, best first."""
-    ids, where, preset = form.given(service.limits), conditions(form.where), form.preset(service)
-    top = at_most("top", form.top or _TOP, service.limits.top) if form.top or ids is None else None
+    options = form.options(service, all_instances=form.format != "json")
+    top = at_most("top", form.top or _TOP, service.limits.top) if form.top or options["ids"] is None else None
     positives, negatives = form.examples(service)
-    instances = form.instances or (1 if form.format == "json" else "all")
-    hits = service.index.search(
-        positives,
-        negatives=negatives,
-        top=top,
-        ids=ids,
-        where=where,
-        instances=None if instances == "all" else instances,
-        mirror=form.mirror,
-        config=preset,
-        score_maps=form.details and form.format == "json",
-    )
+    score_maps = form.details and form.format == "json"
+    hits = service.index.search(positives, negatives=negatives, top=top, score_maps=score_maps, **options)
     if form.format == "json":
         details = {"hits": list(map(detailed_json, hits)), "timings": hits.timings} if form.details else {}
         return Json(hits.to_json() | details)
