@@ -130,10 +130,11 @@ def search(
         else:
             with spinner("Searching"):
                 hits = _hits(index, examples, top, reporting.needs_every_match, negatives=unwanted, **options)
+            if not reporting.needs_every_match:
+                return print_json(hits.to_json()) if as_json else print_hits(hits)
             # The guesses stay among the hits, for the table of one search lists them.
             findings = {pictures[0].stem: Finding([*pictures], hits, hits.complete)}
-            report = report_on(index, findings, [], options) if reporting.needs_every_match else None
-            _deliver(reporting, index, hits, report, examples, unwanted)
+            _deliver(reporting, index, hits, report_on(index, findings, [], options), examples, unwanted)
 
 
 def _hits(
@@ -142,8 +143,10 @@ def _hits(
     """The default `top` suits a terminal, but would falsify a report."""
     from gridsearch_core.api.batches import search_all
 
-    if top or not every or "ids" in options:
+    if "ids" in options:
         return index.search(examples, top=top, **options)
+    if top or not every:
+        return index.search(examples, top=top or _TOP, **options)
     hits = search_all(index, examples, **options)
     return hits[: max(_TOP, sum(hit.match for hit in hits) + _FEWEST_GUESSES)]
 
@@ -152,20 +155,13 @@ def _deliver(
     reporting: Reporting,
     index: "Index | Shards",
     hits: "SearchResult",
-    report: "BatchReport | None",
+    report: "BatchReport",
     examples: "Examples",
     negatives: "Examples",
 ) -> None:
     from gridsearch_core.report.batch_page import breakdown
     from gridsearch_core.report.page import render_page
     from gridsearch_core.report.wording import scope
-
-    if report is None:
-        if reporting.as_json:
-            print_json(hits.to_json())
-        else:
-            print_hits(hits)
-        return
 
     def page(progress: ProgressCallback) -> str:
         extra = {"summary": scope(report), "totals": breakdown(report, reporting.by)}

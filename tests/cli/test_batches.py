@@ -12,6 +12,7 @@ from PIL import Image
 
 from gridsearch_core import Hit, Index, InputError, SearchResult, read_picture, search_batch
 from gridsearch_core.base.screen_time import seconds_shown
+from gridsearch_core.search.ranking import Ranking
 
 STILL = Hit("found.jpg", 9.5, (10, 20, 110, 220), True, 0.98, (800, 600))
 
@@ -230,6 +231,18 @@ def test_a_timeline_runs_to_the_end_of_a_last_still_shot(gridsearch, scenes, fil
     page = Path("a.html").read_text(encoding="utf-8")
     assert "<span>0:05.0</span><span>0:10.0</span>" in page
     assert 'style="left:0.000%;width:20.000%"' in page
+
+
+def test_the_threshold_decides_the_time_on_screen(gridsearch, scenes, film_index, monkeypatch):
+    def doubting(*arguments, plain=Ranking.best):
+        return [replace(one, confidence=0.3 * one.match, match=False) for one in plain(*arguments)]
+
+    monkeypatch.setattr(Ranking, "best", doubting)
+    for least, seconds in [(0.2, [2]), (0.4, [])]:
+        run = gridsearch(
+            "search", scenes.logos["volpek"], *film_index, "--min-confidence", least, "--by", "file", "--json"
+        )
+        assert [row["seconds"] for row in json.loads(run.out)["by"]] == seconds
 
 
 def test_remove_counts_videos_and_frames_apart_from_pictures(gridsearch, scenes, film_index):

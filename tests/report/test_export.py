@@ -23,10 +23,10 @@ def test_a_row_for_each_hit():
     labelled = replace(MATCH, metadata={"id": "Zürich, 写真", "sale": False})
     assert to_csv({"fox": [labelled, GUESS], "none": [], "owl": [FRAME]}).split("\r\n") == [
         "\ufeffquery,rank,id,match,confidence,score,x0,y0,x1,y1,video,time,start,end,file,page,member,"
-        "metadata.id,metadata.sale,is_query,changed",
-        'fox,1,found.jpg,true,0.98,-9.5,10.2,20,110,219.7,,,,,,,,"Zürich, 写真",false,false,false',
-        "fox,2,perhaps.jpg,false,0.1,1.25,1,2,3,4,,,,,,,,,,false,false",
-        "owl,1,a.mp4#t=2.000,true,0.98,-9.5,10.2,20,110,219.7,a.mp4,2.0,0.0,3.5,,,,,,false,false",
+        "metadata.id,metadata.sale,is_query,changed,width,height",
+        'fox,1,found.jpg,true,0.98,-9.5,10.2,20,110,219.7,,,,,,,,"Zürich, 写真",false,false,false,800,600',
+        "fox,2,perhaps.jpg,false,0.1,1.25,1,2,3,4,,,,,,,,,,false,false,800,600",
+        "owl,1,a.mp4#t=2.000,true,0.98,-9.5,10.2,20,110,219.7,a.mp4,2.0,0.0,3.5,,,,,,false,false,640,360",
         "",
     ]
 
@@ -57,7 +57,7 @@ def test_no_cell_is_a_formula(text, delimiter):
     ],
 )
 def test_numbers_stay_numbers_and_text_stays_readable(value, cell):
-    assert read({"fox": [replace(MATCH, metadata={"key": value})]})[1][-3] == cell
+    assert read({"fox": [replace(MATCH, metadata={"key": value})]})[1][-5] == cell
 
 
 def test_coco_has_each_picture_once_and_no_guess():

@@ -46,7 +46,7 @@ def test_a_hit_says_so_and_the_indexed_picture_is_shown(toy_index, file, change,
     preview = index.preview(file)
     assert preview.size == (toys.SIZE, 64) and np.mean(preview.pixels) < 10
     (own,) = hits = index.search(Stored(str(file)))
-    assert own.match and to_csv({"q": hits}).rstrip().endswith(str(changed).lower())
+    assert own.match and to_csv({"q": hits}).rstrip().endswith(f"{str(changed).lower()},{toys.SIZE},64")
     coco = to_coco({"q": hits})
     assert (len(coco["annotations"]), coco.get("changed")) == ((0, [str(file)]) if changed else (1, None))
 
