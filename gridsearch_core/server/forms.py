@@ -107,9 +107,10 @@ class SearchForm(_Searching):
             raise InputError("A search needs a picture: upload one as 'image', in a multipart form.")
         files, count = read_uploads([*self.image, *self.negative], service.limits), len(self.image)
         return (
-            _with_boxes(files[:count], self.box, "box", "image") + [_stored(text, service) for text in self.stored],
+            _with_boxes(files[:count], self.box, "box", "image")
+            + [stored_example(text, service) for text in self.stored],
             _with_boxes(files[count:], self.negative_box, "negative_box", "negative")
-            + [_stored(text, service) for text in self.stored_negative],
+            + [stored_example(text, service) for text in self.stored_negative],
         )
 
 
@@ -137,7 +138,7 @@ def _with_boxes(files: list[bytes], boxes: list[str], box_field: str, file_field
     return list(zip_longest(files, (optional_box(box, box_field) for box in boxes[: len(files)])))
 
 
-def _stored(text: str, service: Service) -> Example:
+def stored_example(text: str, service: Service) -> tuple[Stored, Box | None]:
     given = json_object(text, "stored") or {}
     picture_id, box = given.pop("id", None), given.pop("box", None)
     if given or not isinstance(picture_id, str) or not isinstance(box, list | None):

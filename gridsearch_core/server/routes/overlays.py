@@ -12,7 +12,7 @@ from gridsearch_core import Box, InputError, PictureSource
 from gridsearch_core.report.markup import data_url
 
 from .. import schemas
-from ..forms import BOX, _stored, optional_box, read_uploads
+from ..forms import BOX, optional_box, read_uploads, stored_example
 from ..responses import Json
 from ..service import Searching, Service
 
@@ -59,7 +59,7 @@ def overlay(form: Annotated[OverlayForm, File()], service: Searching) -> Json:
 
 def _stored_pixels(text: str, service: Service) -> tuple[PictureSource, Box | None]:
     """At full size, so that coordinates are those of the stored picture."""
-    stored, box = _stored(text, service)
+    stored, box = stored_example(text, service)
     size = service.picture(stored.id).size
     if (pixels := math.prod(size)) > service.limits.pixels:
         raise HTTPException(413, f"'{stored.id}' has {pixels:,} pixels, and the limit is {service.limits.pixels:,}.")
