@@ -11,6 +11,7 @@ from typing import Any, ClassVar
 
 import dask
 from distributed import Client, LocalCluster, Nanny
+from distributed.deploy import Cluster
 from distributed.versions import VersionMismatchWarning
 
 from ..base.cores import usable_cores
@@ -62,10 +63,17 @@ class _TidyNanny(Nanny):
                         os.environ[name] = value
 
 
+class _PatientCluster(LocalCluster):
+    """Dask's own gives a worker up for good if it happens to be down 15 seconds after a crash."""
+
+    def _update_worker_status(self, op: str, msg: Any) -> None:
+        Cluster._update_worker_status(self, op, msg)  # type: ignore[no-untyped-call]
+
+
 def local_cluster(workers: int, threads: int = 1, *, private: bool = True) -> LocalCluster:
     """Whoever connects can run code as this user, so a `private` cluster asks for a key that is made for it alone."""
     with dask.config.set(_LOCAL_SETTINGS):
-        return LocalCluster(  # type: ignore[no-untyped-call]
+        return _PatientCluster(  # type: ignore[no-untyped-call]
             n_workers=workers,
             threads_per_worker=threads,
             processes=True,

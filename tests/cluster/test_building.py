@@ -12,6 +12,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
+import dask
 import psutil
 import pytest
 import toys
@@ -126,11 +127,13 @@ def test_pages_and_members_are_built_updated_and_read_again_as_they_are_locally(
 
 def test_a_killed_worker_costs_a_retry(client, tmp_path):
     names, index = photos(tmp_path, 60, slow=toys.with_words(troubles.GATED)), create(tmp_path)
-    with ThreadPoolExecutor(1) as pool:
+    # However long its successor takes to start, the cluster must not give it up.
+    with ThreadPoolExecutor(1) as pool, dask.config.set({"distributed.deploy.lost-worker-timeout": 0}):
         build = pool.submit(index.add, names, cluster=client)
         os.kill(waiting_worker(tmp_path), signal.SIGKILL)
         (tmp_path / "open").touch()
         assert build.result().added == names
+    assert len(client.cluster.workers) == 2
     assert [entry.id for entry, *_ in contents(index)] == names
 
 
