@@ -22,6 +22,8 @@ class Limits:
     listed: int = 1000
     """Pictures in one page of a listing, and values of one metadata key."""
     preview_size: int = 4096
+    grouped: int = 100_000
+    """Pictures among which groups are found."""
     # With the readers and the writer, they must stay below the 40 threads that AnyIO lends to routes.
     running: int = min(usable_cores(), 16)
     """Searches and comparisons at once."""

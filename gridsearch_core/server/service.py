@@ -9,6 +9,7 @@ from fastapi import Depends, HTTPException, Request
 from gridsearch_core import Index, InputError, PictureInfo, Shards, Stored
 from gridsearch_core.api.shards import answerer_of
 
+from .group_jobs import GroupJobs
 from .limits import Limits
 
 _READERS = 4
@@ -18,6 +19,7 @@ class Service:
     def __init__(self, index: Index | Shards, limits: Limits, writable: bool) -> None:
         self.index, self.limits, self.writable = index, limits, writable
         self.answerer = answerer_of(index) if isinstance(index, Index) else None
+        self.group_jobs = GroupJobs(index, limits)
         # Apart, so that thumbnails never wait for searches, nor searches for the index's writer lock.
         self.lanes = {"read": Semaphore(_READERS), "search": Semaphore(limits.running), "write": Semaphore(1)}
 

@@ -1,0 +1,63 @@
+"""What repeats in the index."""
+
+from dataclasses import asdict
+from typing import Annotated, Literal, NotRequired
+
+from fastapi import APIRouter, Form, Response
+from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypedDict
+
+from gridsearch_core import Progress
+from gridsearch_core.report.groups import groups_csv
+
+from .. import schemas
+from ..forms import WHERE, conditions
+from ..responses import Json
+from ..service import Reading
+
+router = APIRouter()
+
+
+class GroupsForm(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    motifs: bool = Field(False, description="Find what recurs in otherwise different pictures.")
+    where: str = Field("", description=WHERE)
+    format: Literal["json", "csv"] = "json"
+
+
+class Member(TypedDict):
+    id: str
+    box: schemas.Box
+    size: schemas.Size
+    video: NotRequired[str]
+    time: NotRequired[float]
+    file: NotRequired[str]
+    page: NotRequired[int]
+    member: NotRequired[str]
+
+
+class Group(TypedDict):
+    members: list[Member]
+
+
+class Groups(TypedDict):
+    groups: list[Group]
+    current: bool
+
+
+@router.post(
+    "/groups",
+    response_model=Groups,
+    responses=schemas.content("text/csv") | {202: {"model": Progress, "description": "Not done yet: ask again."}},
+)
+def groups(form: Annotated[GroupsForm, Form()], service: Reading) -> Response:
+    """The pictures that show the same thing. The first request starts the job, and the same request fetches it."""
+    answer = service.group_jobs.ask(form.motifs, conditions(form.where))
+    if isinstance(answer, Progress):
+        return Json(asdict(answer), 202, {"Retry-After": "2"})
+    found, is_current = answer
+    if form.format == "json":
+        return Json({"groups": [group.to_json() for group in found], "current": is_current})
+    table = groups_csv(found).encode(errors="backslashreplace")
+    return Response(table, media_type="text/csv", headers={"Content-Disposition": 'attachment; filename="groups.csv"'})
