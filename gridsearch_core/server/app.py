@@ -20,7 +20,7 @@ from .access import Access
 from .guards import Guards
 from .limits import Limits
 from .responses import Json, refusal
-from .routes import catalogue, changes, entrance, groups, overlays, searches, shard
+from .routes import batches, catalogue, changes, entrance, groups, overlays, searches, shard
 from .service import Service
 
 _STATIC = Path(__file__).with_name("static")
@@ -67,7 +67,7 @@ def create_app(
     )
     app.state.access, app.state.service = access, Service(index, limits, writable)
     app.add_middleware(Guards, access=access, limits=limits)
-    for routes in (entrance, catalogue, searches, overlays, groups, shard, changes):
+    for routes in (entrance, catalogue, searches, batches, overlays, groups, shard, changes):
         app.include_router(routes.router, prefix="/api")
     app.add_route("/", _page)
     app.mount("/static", StaticFiles(directory=_STATIC, check_dir=False))
