@@ -13,10 +13,10 @@ if TYPE_CHECKING:
 
 TOKEN_VARIABLE = "GRIDSEARCH_TOKEN"
 
-IndexesOption = Annotated[
-    list[str],
-    typer.Option("--index", metavar="FOLDER_OR_URL", help="The index's folder or server. Repeat it for each shard."),
-]
+INDEXES = typer.Option(
+    "--index", metavar="FOLDER_OR_URL", help="The index's folder or server. Repeat it for each shard."
+)
+IndexesOption = Annotated[list[str], INDEXES]
 PartialOption = Annotated[bool, typer.Option("--partial", help="Leave out shards that are down or late.")]
 TimeoutOption = Annotated[
     float, typer.Option("--shard-timeout", metavar="SECONDS", help="How long a shard may take over one request.")

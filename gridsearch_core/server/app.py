@@ -12,7 +12,7 @@ from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from gridsearch_core import ConfigError, GridSearchError, Index, InputError, Shards, StoreError
+from gridsearch_core import ConfigError, Detector, GridSearchError, Index, InputError, Shards, StoreError
 from gridsearch_core.base.installation import DISTRIBUTION
 
 from . import schemas
@@ -20,7 +20,7 @@ from .access import Access
 from .guards import Guards
 from .limits import Limits
 from .responses import Json, refusal
-from .routes import batches, catalogue, changes, entrance, groups, overlays, searches, shard
+from .routes import batches, catalogue, changes, entrance, groups, objects, overlays, searches, shard
 from .service import Service
 
 _STATIC = Path(__file__).with_name("static")
@@ -36,14 +36,17 @@ for _suffix, _type in {
 
 
 def create_app(
-    index: Index | Shards,
+    index: Index | Shards | None = None,
     *,
+    detector: Detector | None = None,
     token: str | None = None,
     writable: bool = False,
     hosts: Iterable[str] = (),
     limits: Limits | None = None,
 ) -> FastAPI:
     """`writable` needs a `token` and an `Index`. `hosts` are the server's names, besides localhost and its address."""
+    if index is None and (writable or detector is None):
+        raise InputError("A writable server needs an index." if writable else "A server needs an index or a detector.")
     if writable and token is None:
         raise InputError("A server that can change the index needs a token.")
     if writable and not isinstance(index, Index):
@@ -65,9 +68,9 @@ def create_app(
         },
         exception_handlers={HTTPException: _refused, RequestValidationError: _invalid, GridSearchError: _failed},
     )
-    app.state.access, app.state.service = access, Service(index, limits, writable)
+    app.state.access, app.state.service = access, Service(index, detector, limits, writable)
     app.add_middleware(Guards, access=access, limits=limits)
-    for routes in (entrance, catalogue, searches, batches, overlays, groups, shard, changes):
+    for routes in (entrance, catalogue, searches, batches, overlays, groups, objects, shard, changes):
         app.include_router(routes.router, prefix="/api")
     app.add_route("/", _page)
     app.mount("/static", StaticFiles(directory=_STATIC, check_dir=False))

@@ -25,6 +25,7 @@ class Health(TypedDict):
 class Info(TypedDict):
     name: str
     pictures: int
+    objects: int
     writable: bool
     presets: list[str]
     metadata_keys: list[str]

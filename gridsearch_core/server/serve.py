@@ -7,7 +7,7 @@ from ipaddress import ip_address
 import uvicorn
 from fastapi import FastAPI
 
-from gridsearch_core import Index, InputError, Shards, Stored
+from gridsearch_core import Detector, Index, InputError, Shards, Stored
 
 _WARM_UP_TRIES = 20
 
@@ -36,8 +36,12 @@ def url_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
 
 
-def warm_up(index: Index | Shards) -> None:
+def warm_up(index: Index | Shards | None, detector: Detector | None = None) -> None:
     """Load or compile the kernels. A picture of the index finds itself, and so passes through every stage."""
+    if detector and detector.names and (icon := detector.icon(detector.names[0])):
+        detector.detect(icon.pixels)
+    if index is None:
+        return
     index.presets()
     for picture in index.pictures(0, _WARM_UP_TRIES).pictures:
         with suppress(InputError):  # it has no pixels to be read, or no features

@@ -1,27 +1,47 @@
-"""What all routes share: the index, the limits, and the queues for threads."""
+"""What all routes share: the index, the detector, the limits, and the queues for threads."""
 
 from collections.abc import AsyncIterator
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from anyio import Semaphore
 from fastapi import Depends, HTTPException, Request
 
-from gridsearch_core import Index, InputError, PictureInfo, Shards, Stored
+from gridsearch_core import Detector, Index, InputError, PictureInfo, Shards, Stored
 from gridsearch_core.api.shards import answerer_of
 
 from .group_jobs import GroupJobs
 from .limits import Limits
 
 _READERS = 4
+_NO_INDEX = "This server has no index: start it with --index."
+
+Part = TypeVar("Part")
 
 
 class Service:
-    def __init__(self, index: Index | Shards, limits: Limits, writable: bool) -> None:
-        self.index, self.limits, self.writable = index, limits, writable
+    def __init__(self, index: Index | Shards | None, detector: Detector | None, limits: Limits, writable: bool) -> None:
+        self._index, self._detector, self.limits, self.writable = index, detector, limits, writable
+        self.has_index = index is not None
         self.answerer = answerer_of(index) if isinstance(index, Index) else None
-        self.group_jobs = GroupJobs(index, limits)
+        self._group_jobs = None if index is None else GroupJobs(index, limits)
         # Apart, so that thumbnails never wait for searches, nor searches for the index's writer lock.
         self.lanes = {"read": Semaphore(_READERS), "search": Semaphore(limits.running), "write": Semaphore(1)}
+
+    @property
+    def index(self) -> Index | Shards:
+        return _present(self._index, _NO_INDEX)
+
+    @property
+    def group_jobs(self) -> GroupJobs:
+        return _present(self._group_jobs, _NO_INDEX)
+
+    @property
+    def detector(self) -> Detector:
+        return _present(self._detector, "This server knows no objects: start it with --objects.")
+
+    @property
+    def objects(self) -> list[str]:
+        return self._detector.names if self._detector else []
 
     def picture(self, picture_id: str) -> PictureInfo:
         """By its id alone: given a string, an `Index` would also follow it as a path."""
@@ -29,6 +49,12 @@ class Service:
             return self.index.picture(Stored(picture_id))
         except InputError:
             raise HTTPException(404, f"There is no picture '{picture_id}' in the index.") from None
+
+
+def _present(part: Part | None, otherwise: str) -> Part:
+    if part is None:
+        raise HTTPException(404, otherwise)
+    return part
 
 
 def _turn_in(lane: str) -> Any:

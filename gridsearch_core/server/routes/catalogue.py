@@ -21,15 +21,17 @@ router = APIRouter()
 @router.get("/info", response_model=schemas.Info)
 def info(service: Reading) -> Json:
     """The index's name and size, and what this server allows."""
+    own = {"writable": service.writable, "objects": len(service.objects), "limits": asdict(service.limits)}
+    if not service.has_index:
+        return Json({"name": "", "pictures": 0, "presets": [], "metadata_keys": [], **own})
     about = service.index.info()
     return Json(
         {
             "name": Path(about.path).name if isinstance(service.index, Index) else "Shards",
             "pictures": about.pictures,
-            "writable": service.writable,
             "presets": service.index.presets(),
             "metadata_keys": about.metadata_keys,
-            "limits": asdict(service.limits),
+            **own,
         }
     )
 
