@@ -2,7 +2,9 @@ import io
 import json
 
 import pytest
-from detection.collages import toy_detector
+import toys
+import yaml
+from detection.collages import TOY, toy_detector
 from PIL import Image
 from server.clients import BEARER, RED, TOKEN, png, refusal
 from toys import with_words, write_files
@@ -72,6 +74,20 @@ def test_the_token_and_the_limits_hold(serve, detector, index):
     assert "'min_confidence'" in refusal(detect(client, RED, min_confidence="nan"))
 
 
-def test_a_server_needs_something_to_serve():
+def test_the_command_serves_objects_alone(gridsearch, serve, tmp_path, monkeypatch):
+    write_files(tmp_path / "logos", {"fox.png": with_words(1), "plain.png": with_words()})
+    (tmp_path / "toy.yaml").write_text(yaml.safe_dump(TOY))
+    apps = []
+    monkeypatch.setattr("gridsearch_core.server.serve.run", lambda app, _: apps.append(app))
+    monkeypatch.delenv("GRIDSEARCH_TOKEN", raising=False)
+    run = gridsearch("serve", "--objects", "logos", "--port", 0, "--config", "toy.yaml", "--plugin", toys.__file__)
+    assert run.out.startswith("Serving 1 known object at")
+    assert "plain.png" in run.err
+    assert named(detect(serve(app=apps[0]), with_words(1))) == [("fox", "street.png")]
+
+
+def test_a_server_needs_something_to_serve(gridsearch):
+    assert gridsearch("serve").code == gridsearch("serve", "--objects", ".", "--writable").code == 2
+    assert "go with --objects" in gridsearch("serve", "--index", "a", "--mirror").refusal
     with pytest.raises(InputError, match="an index or a detector"):
         create_app()
