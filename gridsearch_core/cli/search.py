@@ -130,11 +130,14 @@ def search(
         else:
             with spinner("Searching"):
                 hits = _hits(index, examples, top, reporting.needs_every_match, negatives=unwanted, **options)
-            if not reporting.needs_every_match:
-                return print_json(hits.to_json()) if as_json else print_hits(hits)
-            # The guesses stay among the hits, for the table of one search lists them.
-            findings = {pictures[0].stem: Finding([*pictures], hits, hits.complete)}
-            _deliver(reporting, index, hits, report_on(index, findings, [], options), examples, unwanted)
+            if reporting.needs_every_match:
+                # The guesses stay among the hits, for the table of one search lists them.
+                findings = {pictures[0].stem: Finding([*pictures], hits, hits.complete)}
+                _deliver(reporting, index, hits, report_on(index, findings, [], options), examples, unwanted)
+            elif as_json:
+                print_json(hits.to_json())
+            else:
+                print_hits(hits)
 
 
 def _hits(
