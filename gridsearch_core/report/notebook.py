@@ -6,7 +6,7 @@ from functools import cache
 from importlib.resources import files
 from itertools import islice
 
-from gridsearch_core import BatchReport, Comparison, Detections, Finding, Hit, Picture, SearchResult
+from gridsearch_core import BatchReport, Comparison, Detection, Detections, Finding, Hit, Picture, SearchResult
 from gridsearch_core.api.hit_pictures import HitPictures
 from gridsearch_core.base.errors import some_of
 
@@ -33,7 +33,8 @@ def notebook_html(result: object) -> str:
         case Finding():
             body = _hits(result.hits, result.complete, pictures, _MOST_HITS)
         case Hit():
-            body = f'<div class="single">{hit_card(pictures.read, {1: result}, _SINGLE_SIDE, alone=True)}</div>'
+            body = f"<div><b>{text(result.name)}</b></div>" if isinstance(result, Detection) else ""
+            body += f'<div class="single">{hit_card(pictures.read, {1: result}, _SINGLE_SIDE, alone=True)}</div>'
         case BatchReport():
             body = _batch(result, pictures)
         case Detections():

@@ -149,5 +149,6 @@ def test_results_pickle_and_draw_themselves(words, tmp_path):
     for result in (again, again.by_object(), *map(pickle.loads, map(pickle.dumps, found))):
         assert "<img" in (page := result._repr_html_())
         assert "Cannot show" not in page
+    assert "<bdi>two</bdi>" in found[1]._repr_html_()
     Image.new("RGB", (9, 9)).save(file)
     assert "has changed since it was looked at" in found[1]._repr_html_()
