@@ -3,26 +3,39 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Box, Candidate, Collection, Context, Crop, Field, Query, Reranker
+from gridsearch_core.plugin import Array, Box, Candidate, Collection, Context, Crop, Example, Field, Query, Reranker
 
 from ..lib.geometry.confidence import MATCH
 from ..lib.geometry.fits import boxes_of_ovals, same_place
 from ..lib.matching.alignment import Frame
-from ..lib.matching.areas import areas_of
+from ..lib.matching.areas import areas_of, total_area
 from ..lib.matching.copies import copies_in
-from ..lib.matching.sightings import sight
+from ..lib.matching.repeats import repeats_of
+from ..lib.matching.sightings import Sightings, sight
 from ..lib.matching.verdict import chance_of, judge
 
 _PROMISING = 0.02  # every hit this sure is looked at, and one that is not looked at is no surer
 _SURROUNDINGS = 0.12  # of a box are read too, for the correction may move it
 _LEAST_DETAIL = 0.8  # pixels of a crop for each of the frame. Most get more, and the time to decode follows them.
 _FEW_PAIRS = 40  # more than these fix a transform better than so few pixels can
+_LIKELY = 0.1  # a picture with a hit this sure is searched again for more instances
+_LIKE_ITS_SOURCE, _STEEPNESS = 0.6, 50  # the likeness that gives a further instance even odds, and their slope
 _SLACK = 0.03  # a box from few pairs is doubtful by about this on each side, and should hold the whole object
+
+
+class _Look(NamedTuple):
+    """At one example's hits."""
+
+    slots: list[int]
+    example: Example
+    frame: Frame
+    transforms: Array
+    seen: Sightings
 
 
 class PixelCheck(Reranker):
@@ -49,7 +62,7 @@ class PixelCheck(Reranker):
         witnesses, hits = len(hits), hits + others
         # Where there are no pixels, the verdict stands. Any other hit is doubtful until it has been looked at.
         is_blind = np.array([query.positives[hit.example].pixels is None for hit in hits], bool)
-        looks = []
+        looks: list[_Look] = []
         for number in sorted({hits[slot].example for slot in slots}):
             frame, own = Frame(query.positives[number], self.side), [s for s in slots if hits[s].example == number]
             crops = dict(zip(own, _crops(collection, [hits[slot] for slot in own], frame), strict=True))
@@ -57,14 +70,18 @@ class PixelCheck(Reranker):
             if found := {slot: crop for slot, crop in crops.items() if crop}:
                 seen, may_witness = [hits[slot] for slot in found], np.array(list(found)) < witnesses
                 sighted = sight(query.positives[number], frame, seen, list(found.values()), field.sizes, may_witness)
-                looks.append((list(found), query.positives[number].outline, *sighted))
+                looks.append(_Look(list(found), query.positives[number], frame, *sighted))
+        # The features of a match know nothing of what the negative examples rule out.
+        if query.instances > 1 and not query.negatives:
+            looks = _with_repeats(looks, hits, query.instances, context)
+            is_blind = np.pad(is_blind, (0, len(hits) - len(is_blind)))
 
         confidence = np.minimum([hit.confidence for hit in hits], np.where(is_blind, 1, _PROMISING))
         merit, corrected = -np.log(_ranks(hits) + 3), defaultdict[int, dict[str, Any]](dict)
-        for (own, outline, transforms, _), verdicts in zip(looks, judge([look[-1] for look in looks]), strict=True):
+        for (own, example, _, transforms, _), verdicts in zip(looks, judge([look.seen for look in looks]), strict=True):
             confidence[own] = chance_of(verdicts.odds)
             merit[own] += self.weight * verdicts.likeness
-            boxes = _grown(boxes_of_ovals(transforms, outline), _SLACK).tolist()
+            boxes = _grown(boxes_of_ovals(transforms, example.outline), _SLACK).tolist()
             for slot, transform, box, likeness in zip(own, transforms, boxes, verdicts.likeness, strict=True):
                 if likeness > 0 and ((pairs := hits[slot].pairs) is None or len(pairs) <= _FEW_PAIRS):
                     corrected[slot] = {"transform": transform, "box": tuple(box)}
@@ -76,7 +93,7 @@ class PixelCheck(Reranker):
             replace(hits[slot], score=score, confidence=sure, match=sure >= MATCH, **corrected[slot])
             for slot, score, sure in zip(*columns, strict=True)
         )
-        return _distinct(judged, areas_of(field))
+        return _distinct(judged, areas_of(field), min(query.min_confidence, MATCH))
 
     def _chosen(self, hits: Sequence[Candidate], query: Query, field: Field) -> list[int]:
         doubtful: Counter[int] = Counter()
@@ -87,6 +104,40 @@ class PixelCheck(Reranker):
                 if hit.confidence >= _PROMISING or doubtful[hit.example] <= self.top:
                     slots.append(slot)
         return slots
+
+
+def _with_repeats(looks: list[_Look], hits: list[Candidate], most: int, context: Context) -> list[_Look]:
+    """Looks again in each picture that has a likely hit, and appends what it finds to `hits`.
+
+    Those are no witnesses, for they were chosen for their likeness to a hit. So they change no other hit's verdict.
+    """
+    fields = (matches.field for matches in context.scores.matches)
+    field = next((field for field in fields if field.quantizer and "decoding" in field.quantizer.provides()), None)
+    if field is None:
+        return looks
+    longer, area = [], total_area(context.collection)
+    for look, verdicts in zip(looks, judge([look.seen for look in looks]), strict=True):
+        likely, sure = defaultdict[int, list[Candidate]](list), chance_of(verdicts.odds)
+        for n in np.argsort(-sure, kind="stable")[: np.count_nonzero(sure >= _LIKELY)].tolist():
+            if context.collection.allowed[(hit := hits[look.slots[n]]).picture]:
+                verdict: dict[str, Any] = {"confidence": float(sure[n]), "match": bool(sure[n] >= MATCH)}
+                likely[hit.picture].append(replace(hit, transform=look.transforms[n], **verdict))
+        guesses = [guess for own in likely.values() for guess in repeats_of(own, look.example, field, most, area)]
+        if not guesses:
+            longer.append(look)
+            continue
+        crops = [crop for crop in _crops(context.collection, guesses, look.frame) if crop]
+        transforms, seen = sight(look.example, look.frame, guesses, crops, field.sizes, np.zeros(len(crops), bool))
+        # Shared letters and corners fit too, so a guess must look like a likely hit of its own picture.
+        is_beside = np.equal.outer([guess.picture for guess in guesses], [hits[slot].picture for slot in look.slots])
+        likeness = seen.descriptors[1:] @ look.seen.descriptors[1:].T
+        likeness = likeness.max(axis=1, where=is_beside & (sure >= _LIKELY), initial=0)
+        seen = replace(seen, prior=np.minimum(seen.prior, _STEEPNESS * (likeness - _LIKE_ITS_SOURCE)))
+        slots = [*look.slots, *range(len(hits), len(hits) + len(guesses))]
+        transforms = np.concatenate([look.transforms, transforms])
+        longer.append(look._replace(slots=slots, transforms=transforms, seen=look.seen.followed_by(seen)))
+        hits += guesses
+    return longer
 
 
 def _crops(collection: Collection, hits: Sequence[Candidate], frame: Frame) -> list[Crop | None]:
@@ -111,12 +162,13 @@ def _elsewhere(hits: Sequence[Candidate], known: Sequence[Candidate]) -> list[Ca
     return [hit for hit in hits if not any(same_place(hit.box, box) for box in boxes[hit.picture])]
 
 
-def _distinct(hits: Iterable[Candidate], areas: Array) -> list[Candidate]:
+def _distinct(hits: Iterable[Candidate], areas: Array, least: float) -> list[Candidate]:
     """A picture gives its matches, or else one guess. A large one gives a guess for each ordinary one in it."""
     kept, boxes = [], defaultdict[int, list[Box]](list)
     for hit in hits:
         own = boxes[hit.picture]
-        if (hit.match or len(own) < round(areas[hit.picture])) and not any(same_place(hit.box, box) for box in own):
+        is_wanted = hit.confidence >= least or len(own) < round(areas[hit.picture])
+        if is_wanted and not any(same_place(hit.box, box) for box in own):
             kept.append(hit)
             own.append(hit.box)
     return kept

@@ -60,19 +60,18 @@ class Verification(Reranker):
             for slot, instance, score, box, sure, swapped in zip(*(column.tolist() for column in columns), strict=True):
                 fit = fits.transform[slot, instance], matches.example, fits.pairs(slot, instance), swapped
                 found[pictures[slot]].append(Candidate(pictures[slot], score, tuple(box), sure, sure >= MATCH, *fit))
-        verified = [
-            one for own in found.values() for one in (_distinct(own, self.further_guesses) if len(own) > 1 else own)
-        ]
+        rules = self.further_guesses, min(query.min_confidence, MATCH)
+        verified = [one for own in found.values() for one in (_distinct(own, *rules) if len(own) > 1 else own)]
         rest = [replace(candidate, score=0.0) for candidate in candidates if not found[candidate.picture]]
         return sorted(verified, key=lambda candidate: (not candidate.match, -candidate.score)) + rest
 
 
-def _distinct(fits: list[Candidate], guesses: bool) -> list[Candidate]:
+def _distinct(fits: list[Candidate], guesses: bool, least: float) -> list[Candidate]:
     """One picture's best fit, and the matches or else all fits at other places."""
     kept: list[Candidate] = []
     for fit in sorted(fits, key=lambda candidate: -candidate.score):
         twin = next((slot for slot, other in enumerate(kept) if same_place(fit.box, other.box)), None)
-        if twin is None and (guesses or fit.match or not kept):
+        if twin is None and (guesses or fit.confidence >= least or not kept):
             kept.append(fit)
         elif twin is not None and fit.example != kept[twin].example:
             kept[twin] = replace(kept[twin], score=kept[twin].score + _OTHER_EXAMPLES * fit.score)

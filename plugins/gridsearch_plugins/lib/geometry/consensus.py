@@ -16,6 +16,8 @@ _FIRST_SLACK = 2.0  # a transform from one match is rough, so it starts with a w
 _REFITTED = 3
 _REFITS = 3
 _FRAME_LEVER = 0.08
+_PATIENCE = 2  # accidents in a row end the search for a picture's further instances
+_MANY_INLIERS = 7  # are no accident whatever they weigh: on a wall of copies, each match is damped as a burst
 
 
 class Tolerances(NamedTuple):
@@ -29,7 +31,7 @@ class Tolerances(NamedTuple):
     falloff: float
     """The share of its weight that an inlier loses at the edge of the tolerance."""
     chance: float = 0.0
-    """The search for a picture's further instances ends at a fit that scores no more than this."""
+    """A picture's further fits that score no more than this count as accidents."""
 
 
 @kernel
@@ -200,11 +202,17 @@ def fit_all(
     for picture in range(pictures):
         start, count = starts[picture], starts[picture + 1] - starts[picture]
         m, gains = np.ascontiguousarray(table[:, start : start + count]), np.empty(count, np.float32)
-        while counts[picture] < instances and held < room:
+        misses = 0
+        while counts[picture] < instances and held < room and misses < _PATIENCE:
             score, kind = _best_fit(m, count, size, tol, lacks, transforms[held], gains)
-            if score <= (tol.chance if counts[picture] else 0):
+            if score <= 0:
                 break
-            scores[held], swapped[held] = score, kind > 0
+            if counts[picture] and score <= tol.chance and np.count_nonzero(gains > 0) < _MANY_INLIERS:
+                misses += 1
+                for i in range(count):  # an accident's extent may hold an instance, so only its inliers go
+                    m[KIND, i] = -1 if gains[i] > 0 else m[KIND, i]
+                continue
+            scores[held], swapped[held], misses = score, kind > 0, 0
             for i in range(count):
                 if gains[i] > 0:
                     fit_of[start + i] = held

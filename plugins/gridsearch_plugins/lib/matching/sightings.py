@@ -1,7 +1,7 @@
 """All that is measured in the pixels of an example's hits."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,16 @@ class Sightings:
     """Whether a hit is evidence about the others. A second copy of a picture is not."""
     is_first: Array
     """In its picture."""
+
+    def followed_by(self, more: "Sightings") -> "Sightings":
+        """`more` are of the same example."""
+        by_hit = "prior", "coverage", "parallax", "turn", "is_witness", "is_first"
+        return replace(
+            self,
+            descriptors=np.concatenate([self.descriptors, more.descriptors[1:]]),
+            agreement=Agreement(*np.hstack([self.agreement, more.agreement])),
+            **{name: np.append(getattr(self, name), getattr(more, name)) for name in by_hit},
+        )
 
 
 def sight(
