@@ -10,8 +10,8 @@ from gridsearch_core.base.whole_files import write_whole
 
 from .indexes import IndexesOption, TimeoutOption, open_for_reading
 from .options import JsonOption, PluginOption, SetOption, path_option, with_settings
-from .search import _conditions
 from .terminal import print_json, print_line, print_table, progress_bar
+from .where import conditions
 
 
 def groups(
@@ -48,7 +48,7 @@ def groups(
                 check_page_path(html, folder)
             if csv:
                 check_output_path(csv, "table", CSV_SIGNATURE, folder)
-        wanted = _conditions(where, index.info().metadata_keys, index) if where else None
+        wanted = conditions(where, index.info().metadata_keys, index) if where else None
         found = index.groups(motifs=motifs, where=wanted, config=pipeline, progress=show)
         if csv:
             outputs[csv] = groups_csv(found)

@@ -6,7 +6,6 @@ import typer
 
 from gridsearch_core import Box, InputError, ProgressCallback
 from gridsearch_core.base.arguments import SHARD_TIMEOUT, parse_box, parse_instances
-from gridsearch_core.base.errors import some_of
 from gridsearch_core.base.spelling import on_disk
 
 from .indexes import IndexesOption, PartialOption, TimeoutOption, open_for_reading
@@ -16,6 +15,7 @@ from .reports import ByOption, CsvOption, HtmlOption, MinConfidenceOption, Repor
 from .since import added_since
 from .tables import print_hits, print_skipped, print_totals
 from .terminal import print_json, progress_bar, spinner
+from .where import conditions
 
 if TYPE_CHECKING:
     from gridsearch_core import BatchReport, Index, SearchResult, Shards
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 
 _TOP = 20
 _FEWEST_GUESSES = 8
-_VALUES_SHOWN = 20
 
 
 def search(
@@ -114,7 +113,7 @@ def search(
         keys = index.info().metadata_keys if by or where or since is not None else []
         reporting.check([*pictures, *negatives, *(id_files or [])], index.folders, keys)
         filters = [*(where or []), *([] if since is None else [added_since(since, keys)])]
-        wanted = _conditions(filters, keys, index) if filters else None
+        wanted = conditions(filters, keys, index) if filters else None
         options: dict[str, Any] = {"where": wanted, "instances": most, "mirror": mirror, "config": pipeline}
         options["min_confidence"] = min_confidence
         if ids or id_files:
@@ -186,22 +185,6 @@ def _query_folder(pictures: list[Path], single_options: dict[str, Any]) -> Path 
     if folder and (option := next(filter(single_options.get, single_options), None)):
         raise InputError(f"{option} belongs to one query, so it cannot go with the folder {folder}.")
     return folder
-
-
-def _conditions(texts: list[str], known: list[str], index: "Index | Shards") -> dict[str, Any]:
-    """Whoever types a value that no picture has is shown those that there are."""
-    from gridsearch_core.input.conditions import refuse_operators_in, typed_where
-    from gridsearch_core.input.metadata import meant_by, value_text
-
-    wanted = typed_where(texts, known)
-    for key, values in wanted.items():
-        if key not in known or not isinstance(values, list):
-            continue
-        if not meant_by(set(map(value_text, values)), present := index.metadata_values(key)):
-            refuse_operators_in(key, values)
-            asked, listed = " or ".join(map(repr, values)), some_of(list(map(repr, present)), _VALUES_SHOWN)
-            raise InputError(f"No picture has the value {asked} for '{key}'; the values are {listed}.")
-    return wanted
 
 
 def _with_boxes(pictures: list[Path], boxes: list[str], option: str, role: str) -> list[tuple[Path, Box | None]]:
