@@ -23,6 +23,8 @@ _PIXELS_SIDE = 200  # rerankers compare pictures at a smaller size still
 # Above this, a picture's features are stored tile by tile, and not strongest first.
 _TILED = 1.5 * USUAL_SIDE
 _HOPELESS = 0.005
+# Where a shared word is all that pairs two points, whole pictures reach about 20 agreeing pairs by accident.
+_FEWEST_BARE_PAIRS = 25
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Probe:
     """3x3, from its picture's working pixels."""
     points: Array
     """(n, 2): where its features are in the picture."""
+    fewest_pairs: int
 
     def among(self, wanted: Array, count: int) -> list[Candidate]:
         """Only the best `count` of the pictures in the mask `wanted` are verified."""
@@ -52,7 +55,7 @@ class Probe:
                 pairs=np.hstack([(one.pairs[:, :2] - shift) / zoom, one.pairs[:, 2:]]),
             )
             for one in candidates
-            if one.transform is not None and one.pairs is not None and len(one.pairs)
+            if one.transform is not None and one.pairs is not None and len(one.pairs) >= self.fewest_pairs
         ]
 
 
@@ -65,6 +68,8 @@ class Prober:
         self.collection = searcher.collection()
         self._field = self.collection.fields[self._pipeline.scorers[0].component.field]
         self.sizes = self._field.sizes
+        has_distances = "distances" in pipeline.features[self._field.features].quantizer.words("provides")
+        self._fewest_pairs = 1 if has_distances else _FEWEST_BARE_PAIRS
 
     def probe(self, picture: int, box: Box | None = None) -> Probe | None:
         """None if there is nothing to search with."""
@@ -87,7 +92,7 @@ class Prober:
         outline = 0.0, 0.0, (x1 - x0) * zoom, (y1 - y0) * zoom
         example = make_example(pipeline, self._models, outline, {name: features}, crop and crop.pixels)
         ranking = Ranking.of(pipeline, self._models, Query((example,)), self.collection, Timings())
-        return ranking and Probe(ranking, to_example, features.points.xy / zoom + (x0, y0))
+        return ranking and Probe(ranking, to_example, features.points.xy / zoom + (x0, y0), self._fewest_pairs)
 
     def _decoded(self, picture: int, box: Box) -> Features:
         field, rows = self._field, np.arange(self._field.row_counts[picture])

@@ -12,7 +12,7 @@ from ..base.arrays import Array
 from ..base.results import Box, Progress, ProgressCallback
 from ..indexing.workers import Workers
 from ..plugin import Candidate
-from .links import End, Link, carried, extent, moved, overlap_under, overlaps, rescaled, whole
+from .links import End, Link, area, carried, extent, moved, overlap_under, overlaps, rescaled, whole
 from .probes import Probe, Prober
 
 SURE = 0.9
@@ -22,6 +22,8 @@ WIDENING = 4
 _SHORTLIST = 16
 _FIRST_WAVE, _LONGEST_WAVE = 2, 64
 _SPANNED = 0.6  # if the matched points span this share of the features in an overlap, all of it is shared
+_LEAST_SHARED = 0.2  # of either picture. What is smaller in both is a motif, and not what they are pictures of.
+_CONTAINED = 0.9
 _IN_PLACE = 0.01  # of the side: how far the corners of a copy may lie from the original's
 _THUMBNAIL, _SAME_TONE = 24, 12  # copies differ by at most so many values of 255, at this size
 _FEWEST_POINTS, _MOST_POINTS, _LEAST_PROMISE = 6, 80, 16  # matched points that suggest a motif
@@ -72,7 +74,9 @@ def survey_of(prober: Prober, pictures: Sequence[int], workers: Workers, progres
         return End(original, rescaled(end.box, prober.sizes[end.picture], prober.sizes[original]), end.overlap)
 
     def stands(link: Link) -> bool:
-        """Alike pictures judge each other, so a bare match is weighed against the other verdict."""
+        if max(area(end.box) / prober.sizes[end.picture].prod() for end in link[:2]) < _LEAST_SHARED:
+            return False
+        # Alike pictures judge each other, so a bare match is weighed against the other verdict.
         other = doubts.get((link.target.picture, link.source.picture), 1)
         return not link.is_alike or link.confidence >= SURE or link.confidence + other >= 1
 
@@ -116,13 +120,16 @@ def _link(prober: Prober, picture: int, probe: Probe, match: Candidate) -> Link:
     there, back = match.transform, np.linalg.pinv(match.transform)
     box, other_box = carried(whole(other_size), back, size), carried(whole(size), there, other_size)
     matched = extent(match.pairs[:, :2], size)
-    if _count_in(probe.points, matched) < _SPANNED * _count_in(probe.points, box):
+    overlap, other_overlap = overlap_under(there, size, other_size), overlap_under(back, other_size, size)
+    # Any small thing in two pictures makes them overlap in part, so that alone shows nothing of what is round it.
+    is_partial = max(overlap, other_overlap) < _CONTAINED
+    if is_partial or _count_in(probe.points, matched) < _SPANNED * _count_in(probe.points, box):
         box, other_box = matched, extent(match.pairs[:, 2:], other_size)
     corners = np.array([[0, 0], [1, 0], [0, 1], [1, 1]])
     is_in_place = abs(moved(corners * size, there) / other_size - corners).max() < _IN_PLACE
     return Link(
-        End(picture, box, overlap_under(there, size, other_size)),
-        End(match.picture, other_box, overlap_under(back, other_size, size)),
+        End(picture, box, overlap),
+        End(match.picture, other_box, other_overlap),
         len(match.pairs),
         match.confidence,
         bool(is_in_place) and _look_alike(prober, [picture, match.picture]),
