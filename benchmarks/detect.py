@@ -51,7 +51,7 @@ def on_logos(args: argparse.Namespace, count: int) -> Row:
     known = {name: truth for name, truth in dataset.truth.items() if name in detector.names}
     right = {(name, image) for name, truth in known.items() for image in truth.right.keys() & images.values()}
     junk = {(name, image) for name, truth in known.items() for image in truth.junk}
-    named = {(found.name, images[found.id]) for found in detector.detect(images)} - (junk - right)
+    named = {(found.name, images[found.id]) for found in detector.detect(list(images))} - (junk - right)
     return {
         "set": "logos",
         "objects": len(detector.names),

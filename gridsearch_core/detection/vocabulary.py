@@ -48,7 +48,7 @@ def _learned(pipeline: Pipeline, workers: Workers) -> dict[str, Array]:
 
     records = list(workers.map(record, range(_PICTURES)))
     counts = {name: count for name, count in feature_counts(pipeline, records).items() if count}
-    arrays = {}
+    arrays: dict[str, Array] = {}
     for size, factor in _SIZES.items():
         models = {n: learn(pipeline, n, records, math.ceil(factor * counts[n]), None, workers.map) for n in counts}
         arrays |= {size + key: array for key, array in trained_arrays(models, {}).items()}
