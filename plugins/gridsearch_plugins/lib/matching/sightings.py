@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -40,11 +41,12 @@ class Sightings:
     def followed_by(self, more: "Sightings") -> "Sightings":
         """`more` are of the same example."""
         by_hit = "prior", "coverage", "parallax", "turn", "is_witness", "is_first"
+        joined: dict[str, Any] = {name: np.append(getattr(self, name), getattr(more, name)) for name in by_hit}
         return replace(
             self,
             descriptors=np.concatenate([self.descriptors, more.descriptors[1:]]),
             agreement=Agreement(*np.hstack([self.agreement, more.agreement])),
-            **{name: np.append(getattr(self, name), getattr(more, name)) for name in by_hit},
+            **joined,
         )
 
 
