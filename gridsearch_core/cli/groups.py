@@ -43,7 +43,7 @@ def groups(
         raise InputError(f"--html and --csv both name {html}: give each its own file.")
     outputs: dict[Path, str] = {}
     with open_for_reading(indexes, plugins, timeout=timeout) as index, progress_bar() as show:
-        for folder in index.folders or [None]:
+        for folder in (None, *index.folders):
             if html:
                 check_page_path(html, folder)
             if csv:

@@ -90,9 +90,9 @@ class Prober:
         else:
             return None
         outline = 0.0, 0.0, (x1 - x0) * zoom, (y1 - y0) * zoom
-        example = make_example(pipeline, self._models, outline, {name: features}, crop and crop.pixels)
+        example = make_example(pipeline, self._models, outline, {name: features}, crop.pixels if crop else None)
         ranking = Ranking.of(pipeline, self._models, Query((example,)), self.collection, Timings())
-        return ranking and Probe(ranking, to_example, features.points.xy / zoom + (x0, y0), self._fewest_pairs)
+        return Probe(ranking, to_example, features.points.xy / zoom + (x0, y0), self._fewest_pairs) if ranking else None
 
     def _decoded(self, picture: int, box: Box) -> Features:
         field, rows = self._field, np.arange(self._field.row_counts[picture])
