@@ -54,7 +54,8 @@ def read_picture(
     """
     with open_picture(source, name) as opened:
         image = in_eight_bits(opened)
-        orientation, taken = _orientation(image), taken_at(image) or taken_at(opened)
+        # A TIFF's tags stay with its file. To ask a deep PNG would decode it in 8 bits, and spoil the caller's image.
+        orientation, taken = _orientation(image), taken_at(opened if opened.format == "TIFF" else image)
         width, height = image.size[::-1] if orientation in _SWAPS_AXES else image.size
         x0, y0, x1, y1 = (0, 0, width, height) if box is None else checked_box(box, width, height)
         side = max(x1 - x0, y1 - y0)

@@ -1,4 +1,5 @@
 import io
+from datetime import datetime
 
 import cv2
 import numpy as np
@@ -81,6 +82,16 @@ def test_orientation_is_applied():
     exif[274] = 6
     assert error(tiff((stored, {274: 6})), scene()) < 0.5
     assert error(png(stored, after=chunk(b"eXIf", exif.tobytes()[6:])), scene()) < 0.5
+
+
+def test_the_time_of_taking_is_kept():
+    stored, exif, time = scaled(scene(), 4095, "u2"), Image.Exif(), "2021:05:01 23:30:00"
+    exif[36867] = time
+    files = (
+        png(stored, after=chunk(b"eXIf", exif.tobytes()[6:])),
+        saved([Image.fromarray(stored[..., 0])], "TIFF", exif=exif),
+    )
+    assert [read_picture(file).taken for file in files] == [datetime(2021, 5, 1, 23, 30)] * 2
 
 
 @pytest.mark.parametrize("encode", [png, tiff])
