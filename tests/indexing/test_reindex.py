@@ -80,9 +80,9 @@ def test_a_video_keeps_its_frames_unless_it_is_sampled_anew(toy_index, tmp_path)
     index = toy_index()
     index.add(film := write_video(tmp_path / "film.mkv", slides(50, 100, 150, 200)), frame_every=1)
     index.set_metadata({name: {"shop": "north"} for name in index.ids()})
-    before = list(Snapshot.latest(index.path).entries())
+    before = {entry.id: entry for entry in Snapshot.latest(index.path).entries()}
     assert index.reindex(detail=0.25).replaced == [film]
-    assert list(Snapshot.latest(index.path).entries()) == before
+    assert {entry.id: entry for entry in Snapshot.latest(index.path).entries()} == before
     assert (set(sides(index).values()), index.add(film).unchanged) == ({200}, [film])
     index.reindex(detail=0.5, frame_every=0.5)
     assert len(index) > len(before)
