@@ -152,12 +152,12 @@ def _metadata_keys(results: Mapping[Any, Sequence[Hit]]) -> list[str]:
     return sorted({key for hits in results.values() for hit in hits for key in hit.metadata})
 
 
-def note_provenance(hit: Hit, index: str, content: str) -> None:
+def note_provenance(hit: "Hit | PictureInfo", index: str, content: str) -> None:
     """What a notebook needs to find the hit's picture again. It is no field, so nothing prints or compares it."""
     object.__setattr__(hit, "_provenance", (index, content))
 
 
-def provenance_of(hit: Hit) -> tuple[str, str] | None:
+def provenance_of(hit: "Hit | PictureInfo") -> tuple[str, str] | None:
     return getattr(hit, "_provenance", None)
 
 
