@@ -191,10 +191,10 @@ def report_on(
 
 
 def search_all(
-    index: Index | Shards, examples: Sequence[Any], limit: int | None = None, **options: Any
+    index: Index | Shards, examples: Sequence[Any], limit: int | None = None, least: int = 0, **options: Any
 ) -> SearchResult:
     """Every match, and then guesses. A search verifies at least `top` pictures, so asking for all at once is slow."""
-    count = _FIRST_TOP
+    count = max(_FIRST_TOP, least)
     while True:
         hits = index.search(examples, top=min(count, limit or count), **options)
         if hits.complete or hits.missing or len(hits) < count or count == limit or not hits[-1].match:

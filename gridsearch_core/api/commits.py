@@ -1,11 +1,18 @@
 """Telling whether an index has changed, for those who remember a result."""
 
-import weakref
 from typing import Any
+from weakref import WeakKeyDictionary
+
+import xxhash
 
 from .reader import Reader
 
+_marks: WeakKeyDictionary[object, str] = WeakKeyDictionary()
 
-def commit_of(index: Reader[Any]) -> object:
-    """Equal to an earlier one only if nothing was committed since. It keeps no file open."""
-    return weakref.ref(index._latest().snapshot)
+
+def commit_of(index: Reader[Any]) -> str:
+    """Equal to an earlier one, from any process, only if the index holds the same."""
+    snapshot = index._latest().snapshot
+    if snapshot not in _marks:
+        _marks[snapshot] = xxhash.xxh3_64_hexdigest(snapshot.manifest.to_bytes())
+    return _marks[snapshot]

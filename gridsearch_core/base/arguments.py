@@ -27,8 +27,16 @@ def listed(names: PathSource | Iterable[PathSource]) -> list[PathSource]:
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str | bytes) else [names]
 
 
+class NamedBytes(bytes):
+    """The content of an uploaded file, which messages call by that file's name."""
+
+    name = ""
+
+
 def name_of(source: object, otherwise: str) -> str:
     """What a message calls a file, or something in memory."""
+    if isinstance(source, NamedBytes):
+        return source.name or otherwise
     return os.fspath(source) if isinstance(source, str | os.PathLike) else otherwise
 
 

@@ -5,6 +5,7 @@ import io
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 from gridsearch_core import Hit
@@ -26,9 +27,14 @@ _NUMBER = re.compile(r"[+-]?[.,]?\d[\d.,]*([eE][+-]?\d+)?", re.ASCII)
 _FORMULA_START = re.compile(r'(?:^|(?<=;))(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])')
 
 
-def to_csv(results: Results) -> str:
-    """One row for each hit, guesses included. Write it as UTF-8, and leave its line ends alone."""
-    return csv_table(columns_of(results), (record.values() for record in records_of(results)))
+def to_csv(results: Results, *, also: Sequence[str] = ()) -> str:
+    """One row for each hit, guesses included. Write it as UTF-8, and leave its line ends alone.
+
+    `also` names further attributes of the hits. Each fills the column of its name, or a new one at the end.
+    """
+    rows = zip(records_of(results), chain.from_iterable(results.values()), strict=True)
+    cells = ((record | {name: getattr(hit, name) for name in also}).values() for record, hit in rows)
+    return csv_table(dict.fromkeys([*columns_of(results), *also]), cells)
 
 
 def csv_table(columns: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
@@ -40,10 +46,11 @@ def csv_table(columns: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     return _MARK + text.getvalue()
 
 
-def to_coco(results: Results, *, guesses: bool = False) -> dict[str, Any]:
+def to_coco(results: Results, *, guesses: bool = False, also: Sequence[str] = ()) -> dict[str, Any]:
     """A detection set with one category for each query. Models are trained on these, so guesses are left out.
 
     So are the hits in files that have changed, whose boxes would lie on other pictures. `changed` lists their ids.
+    `also` names further attributes of the hits, for their annotations.
     """
     images: dict[str, dict[str, Any]] = {}
     annotations: list[dict[str, Any]] = []
@@ -71,6 +78,7 @@ def to_coco(results: Results, *, guesses: bool = False) -> dict[str, Any]:
                     "iscrowd": 0,
                     "segmentation": [[x0, y0, x1, y0, x1, y1, x0, y1]],
                     "score": round(hit.confidence, 4),
+                    **{name: getattr(hit, name) for name in also},
                 }
             )
     return {

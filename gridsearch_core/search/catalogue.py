@@ -6,8 +6,9 @@ import numpy as np
 
 from ..base.arrays import Array
 from ..base.cache import once
+from ..base.places import MEMBER, PAGE, named, possible_holders
 from ..base.results import Listing, PictureInfo
-from ..base.spelling import caseless
+from ..base.spelling import caseless, tidied
 from ..input.conditions import Where
 from ..store.entries import Entry
 from ..store.segment_reader import SegmentReader
@@ -31,6 +32,16 @@ def in_file_order(picture_id: str, place_length: int) -> tuple[float | str, ...]
     return picture_id[:-place_length], *(float(text) if n % 2 else text for n, text in pieces)
 
 
+def shown_name(picture_id: str, place_length: int) -> str:
+    """As on a tile of the page: the file without its folders, then any member and page."""
+    end = len(picture_id) - place_length
+    file, place = picture_id[:end], picture_id[end:]
+    parts = [file.replace("\\", "/").rpartition("/")[2] or file]
+    if place:
+        parts += ["/".join(named(place, MEMBER)), *(f"page {page}" for page in named(place, PAGE)[-1:])]
+    return ", ".join(filter(None, parts))
+
+
 class Catalogue:
     def __init__(self, snapshot: View[SegmentReader]) -> None:
         self._snapshot = snapshot
@@ -45,10 +56,32 @@ class Catalogue:
     def _names(self) -> list[str]:
         return list(map(caseless, self._snapshot.ids()))
 
+    @once
+    def _shown_names(self) -> list[str]:
+        segments = (segment.entries for segment in self._snapshot.segments)
+        lengths = (length for entries in segments for length in entries.place_lengths.tolist())
+        return [caseless(tidied(name)) for name in map(shown_name, self._snapshot.ids(), lengths)]
+
+    def containing(self, text: str) -> Array:
+        """A mask of the pictures that have it in their ids."""
+        return np.array([part in name for name in self._names] if (part := caseless(text)) else True, bool)
+
+    def named(self, text: str) -> Array:
+        """A mask of the pictures that have it in their `shown_name`."""
+        part = caseless(tidied(text))
+        return np.array([part in name for name in self._shown_names] if part else True, bool)
+
+    def frames_of(self, video: str) -> Array:
+        """A mask. A video in an archive is held by the archive, whose name is a start of the video's."""
+        held = self._snapshot.find_all([video, *possible_holders(video)], "holder")
+        frames = np.zeros_like(self._snapshot.alive)
+        frames[[picture for picture, entry in held.items() if entry.video == video]] = True
+        return frames
+
+    def in_order(self, mask: Array) -> Array:
+        return self._order[mask[self._order]]
+
     def listing(self, where: Where | None, containing: str, start: int, count: int) -> Listing:
-        allowed = allowed_by(where, self._snapshot)
-        if part := caseless(containing):
-            allowed = allowed & np.array([part in name for name in self._names], bool)
-        chosen = self._order[allowed[self._order]]
+        chosen = self.in_order(allowed_by(where, self._snapshot) & self.containing(containing))
         shown = self._snapshot.read(chosen[start : start + count])
         return Listing(list(map(picture_info, shown)), len(chosen))

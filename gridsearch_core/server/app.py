@@ -20,7 +20,7 @@ from .access import Access
 from .guards import Guards
 from .limits import Limits
 from .responses import Json, refusal
-from .routes import batches, catalogue, changes, entrance, groups, objects, overlays, searches, shard
+from .routes import batches, catalogue, changes, entrance, exports, groups, objects, overlays, searches, shard, videos
 from .service import Service
 
 _STATIC = Path(__file__).with_name("static")
@@ -70,7 +70,7 @@ def create_app(
     )
     app.state.access, app.state.service = access, Service(index, detector, limits, writable)
     app.add_middleware(Guards, access=access, limits=limits)
-    for routes in (entrance, catalogue, searches, batches, overlays, groups, objects, shard, changes):
+    for routes in (entrance, catalogue, videos, searches, exports, batches, overlays, groups, objects, shard, changes):
         app.include_router(routes.router, prefix="/api")
     app.add_route("/", _page)
     app.mount("/static", StaticFiles(directory=_STATIC, check_dir=False))

@@ -12,7 +12,7 @@ from fastapi import Depends, HTTPException, Query, Request, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from gridsearch_core import Box, InputError, PictureError, Stored, pixel_count, read_picture
-from gridsearch_core.base.arguments import parse_box
+from gridsearch_core.base.arguments import NamedBytes, parse_box
 from gridsearch_core.base.errors import UnknownFormatError
 
 from .limits import Limits
@@ -97,7 +97,8 @@ class SearchForm(_Searching):
     negative_box: list[str] = Field([], description="As `box`, for each `negative`.")
     stored: list[str] = Field([], description=f"Pictures of the index as examples, each as JSON: {_STORED}.")
     stored_negative: list[str] = Field([], description="As `stored`, for what not to find.")
-    top: int | None = Field(None, ge=1, description="The most hits: 20, or with `ids` all.")
+    top: int | None = Field(None, ge=1, description="The most hits: 20, or for an export or with `ids` all.")
+    all: bool = Field(False, description="Every match, and then guesses, with which `top` is filled up.")
     details: bool = Field(False, description="Adds what explains each hit, and the timings.")
     format: Literal["json", "csv", "coco"] = "json"
 
@@ -147,9 +148,15 @@ def stored_example(text: str, service: Service) -> tuple[Stored, Box | None]:
     return Stored(service.picture(picture_id).id), place
 
 
+def _content(upload: UploadFile) -> bytes:
+    content = NamedBytes(upload.file.read())
+    content.name = upload.filename or ""
+    return content
+
+
 def read_uploads(uploads: list[UploadFile], limits: Limits) -> list[bytes]:
     """Of pictures only the headers are decoded here."""
-    files, pixels, others = [upload.file.read() for upload in uploads], 0, []
+    files, pixels, others = list(map(_content, uploads)), 0, []
     for file in files:
         try:
             pixels += pixel_count(file)

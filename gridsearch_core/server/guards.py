@@ -51,7 +51,7 @@ class Guards:
                 self._access.check_site(request)
                 if not is_open:
                     self._access.check_token(request)
-                    held.enter_context(self._place(is_read=request.method == "GET"))
+                    held.enter_context(self._place(is_read=request.method in ("GET", "HEAD")))
                 receive = self._limited(request, receive, _OPEN_BODY_BYTES if is_open else self._limits.upload_bytes)
                 answer = self._app
             except HTTPException as error:

@@ -2,15 +2,16 @@
 
 import io
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, Response
 from PIL import Image
 
 from gridsearch_core import Hit, Picture, PictureInfo
-from gridsearch_core.base.results import place_json
+from gridsearch_core.base.results import place_json, provenance_of
+from gridsearch_core.report.export import Results, to_coco, to_csv
 
 _LONGEST_SENTENCE = 600
 
@@ -33,8 +34,25 @@ def jpeg(picture: Picture) -> bytes:
     return encoded.getvalue()
 
 
+def saved_as(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
+def export_response(results: Results, kind: str, also: Sequence[str] = ()) -> Response:
+    if kind == "coco":
+        return Json(to_coco(results, also=also), headers=saved_as("hits.json"))
+    table = to_csv(results, also=also).encode(errors="backslashreplace")
+    return Response(table, media_type="text/csv", headers=saved_as("hits.csv"))
+
+
+def preview_url(picture: PictureInfo | Hit) -> str:
+    """It changes with the content, because an open page shows an image that it has loaded without asking again."""
+    url = f"api/preview?id={quote(picture.id, safe='', errors='surrogatepass')}"
+    return f"{url}&v={provenance[1][:12]}" if (provenance := provenance_of(picture)) else url
+
+
 def _about(picture: PictureInfo | Hit) -> dict[str, Any]:
-    preview = f"api/preview?id={quote(picture.id, safe='', errors='surrogatepass')}"
+    preview = preview_url(picture)
     return {"id": picture.id, "size": picture.size, "metadata": dict(picture.metadata), "preview": preview}
 
 
@@ -42,19 +60,19 @@ def picture_json(picture: PictureInfo) -> dict[str, Any]:
     return (
         _about(picture)
         | place_json(picture)
-        | ({"video": picture.video, "time": picture.time} if picture.video else {})
+        | ({"video": picture.video, "time": picture.time, "until": picture.until} if picture.video else {})
         | {key: time.isoformat() for key, time in (("taken", picture.taken), ("added", picture.added)) if time}
     )
 
 
-def detailed_json(hit: Hit) -> dict[str, Any]:
-    grid = hit.score_map
+def detailed_json(hit: Hit, evidence: bool = True) -> dict[str, Any]:
+    grid, pairs = (hit.score_map, hit.pairs) if evidence else (None, None)
     return {
         **hit.to_json(),
         **_about(hit),
         "example": hit.example,
         "transform": hit.transform,
         # A rounded float32 would print with all the digits of the nearest float64.
-        "pairs": None if hit.pairs is None else hit.pairs.astype(float).round(1).tolist(),
+        "pairs": None if pairs is None else pairs.astype(float).round(1).tolist(),
         "score_map": grid and {"cell": grid.cell, "values": grid.values.astype(float).round(3).tolist()},
     }

@@ -22,7 +22,11 @@ class Health(TypedDict):
     status: Literal["ok"]
 
 
-class Info(TypedDict):
+class Commit(TypedDict):
+    commit: str
+
+
+class Info(Commit):
     name: str
     pictures: int
     objects: int
@@ -51,6 +55,7 @@ class Picture(TypedDict):
     added: NotRequired[str]
     video: NotRequired[str]
     time: NotRequired[float]
+    until: NotRequired[float]
     file: NotRequired[str]
     page: NotRequired[int]
     member: NotRequired[str]

@@ -1,12 +1,14 @@
 """What all routes share: the index, the detector, the limits, and the queues for threads."""
 
 from collections.abc import AsyncIterator
+from contextlib import suppress
 from typing import Annotated, Any, TypeVar
 
 from anyio import Semaphore
 from fastapi import Depends, HTTPException, Request
 
 from gridsearch_core import Detector, Index, InputError, PictureInfo, Shards, Stored
+from gridsearch_core.api.browsing import pictures_by_id
 from gridsearch_core.api.shards import answerer_of
 
 from .group_jobs import GroupJobs
@@ -45,10 +47,10 @@ class Service:
 
     def picture(self, picture_id: str) -> PictureInfo:
         """By its id alone: given a string, an `Index` would also follow it as a path."""
-        try:
-            return self.index.picture(Stored(picture_id))
-        except InputError:
-            raise HTTPException(404, f"There is no picture '{picture_id}' in the index.") from None
+        with suppress(InputError, KeyError):
+            exact = self.index.picture(Stored(picture_id)).id
+            return pictures_by_id(self.index, [exact])[exact]
+        raise HTTPException(404, f"There is no picture '{picture_id}' in the index.")
 
 
 def _present(part: Part | None, otherwise: str) -> Part:

@@ -77,7 +77,9 @@ def test_browsing(client, index):
     assert (info["name"], info["pictures"], info["writable"]) == (index.path.name, 3, False)
     assert (info["metadata_keys"], info["limits"]["top"]) == (["shop"], 1000)
     listing = client.get("/api/pictures", params={"start": 1, "where": '{"shop": "north"}'}).json()
-    last = {"id": "c", "size": [96, 64], "metadata": {"shop": "north"}, "preview": "api/preview?id=c"}
+    last = {"id": "c", "size": [96, 64], "metadata": {"shop": "north"}}
+    last["preview"] = listing["pictures"][0]["preview"]
+    assert last["preview"].startswith("api/preview?id=c&v=")
     last["added"] = index.picture("c").added.isoformat()
     assert listing == {"total": 2, "pictures": [last]}
     assert client.get("/api/picture?id=c").json() == last

@@ -9,6 +9,8 @@ import xxhash
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
 from gridsearch_core import Index, PictureError
+from gridsearch_core.api.browsing import browse
+from gridsearch_core.api.commits import commit_of
 
 from .. import schemas
 from ..forms import BOX, WHERE, PictureId, at_most, conditions, exact_parameter, optional_box
@@ -23,17 +25,25 @@ def info(service: Reading) -> Json:
     """The index's name and size, and what this server allows."""
     own = {"writable": service.writable, "objects": len(service.objects), "limits": asdict(service.limits)}
     if not service.has_index:
-        return Json({"name": "", "pictures": 0, "presets": [], "metadata_keys": [], **own})
-    about = service.index.info()
+        return Json({"name": "", "pictures": 0, "commit": "", "presets": [], "metadata_keys": [], **own})
+    # The mark comes first, so that it is never newer than the rest.
+    commit, about = commit_of(service.index), service.index.info()
     return Json(
         {
             "name": Path(about.path).name if isinstance(service.index, Index) else "Shards",
             "pictures": about.pictures,
+            "commit": commit,
             "presets": service.index.presets(),
             "metadata_keys": about.metadata_keys,
             **own,
         }
     )
+
+
+@router.get("/commit", response_model=schemas.Commit)
+def commit(service: Reading) -> Json:
+    """A mark that changes whenever the index does. It is cheap enough to ask for every second."""
+    return Json({"commit": commit_of(service.index) if service.has_index else ""})
 
 
 @router.get("/metadata", response_model=schemas.Values)
@@ -51,11 +61,14 @@ def pictures(
     start: Annotated[int, Query(ge=0, lt=2**31)] = 0,
     count: Annotated[int, Query(ge=1)] = 100,
     containing: Annotated[str, Query(description="Only ids that contain this text.")] = "",
+    name: Annotated[str, Query(description="Only names, without their folders, that contain this text.")] = "",
+    video: Annotated[str, Query(description="Only the frames of this video.")] = "",
     where: Annotated[str, Query(description=WHERE)] = "",
 ) -> Json:
     """One page of the pictures, in order of id."""
-    count, containing = at_most("count", count, service.limits.listed), exact_parameter(request, "containing")
-    listing = service.index.pictures(start, count, containing=containing, where=conditions(where))
+    texts = {key: exact_parameter(request, key) for key in ("containing", "name", "video")}
+    count = at_most("count", count, service.limits.listed)
+    listing = browse(service.index, start, count, where=conditions(where), **texts)
     return Json({"total": listing.total, "pictures": list(map(picture_json, listing.pictures))})
 
 

@@ -3,17 +3,18 @@
 from pathlib import PurePath
 from typing import Annotated
 
-from fastapi import APIRouter, File, Response
+from fastapi import APIRouter, File, HTTPException, Response
 
 import gridsearch_core
-from gridsearch_core.report.export import to_coco, to_csv
+from gridsearch_core.api.batches import search_all
 
 from .. import schemas
 from ..forms import CompareForm, PictureForm, SearchForm, at_most, optional_box, read_uploads
-from ..responses import Json, detailed_json, jpeg
+from ..responses import Json, detailed_json, export_response, jpeg
 from ..service import Searching
 
 _TOP = 20
+_GUESSES = 20
 _UPRIGHT_SIZE = 1600
 
 router = APIRouter()
@@ -22,23 +23,29 @@ router = APIRouter()
 @router.post("/search", response_model=schemas.Hits | schemas.Coco, responses=schemas.content("text/csv"))
 def search(form: Annotated[SearchForm, File()], service: Searching) -> Response:
     """The places where the index's pictures show an object, best first."""
-    options = form.options(service, all_instances=form.format != "json")
-    top = at_most("top", form.top or _TOP, service.limits.top) if form.top or options["ids"] is None else None
+    is_export, limits = form.format != "json", service.limits
+    options = form.options(service, all_instances=is_export)
+    top = at_most("top", form.top, limits.top) if form.top else min(_TOP, limits.top)
     positives, negatives = form.examples(service)
-    score_maps = form.details and form.format == "json"
-    hits = service.index.search(positives, negatives=negatives, top=top, score_maps=score_maps, **options)
-    if form.format == "json":
-        details = {"hits": list(map(detailed_json, hits)), "timings": hits.timings} if form.details else {}
-        return Json(hits.to_json() | details)
+    options |= {"negatives": negatives, "score_maps": form.details and not is_export}
+    if options["ids"] is not None:
+        hits = service.index.search(positives, top=None if form.all else form.top, **options)
+    elif form.all or (is_export and not form.top):
+        hits = search_all(service.index, positives, limits.matches, top, **options)
+        hits = hits[: max(top, sum(hit.match for hit in hits) + (_GUESSES if form.all else 0))]
+        if is_export and len(hits) == limits.matches and not hits.complete:
+            raise HTTPException(413, f"More than {limits.matches:,} hits match: narrow the search, or give 'top'.")
+    else:
+        hits = service.index.search(positives, top=top, **options)
+    if not is_export:
+        # The evidence is most of an answer's size.
+        detailed = (detailed_json(hit, evidence=rank < limits.top) for rank, hit in enumerate(hits))
+        return Json(hits.to_json() | ({"hits": list(detailed), "timings": hits.timings} if form.details else {}))
     if hits.missing:
         raise gridsearch_core.ShardError(hits.missing[0], "did not answer, and an export cannot be marked as partial")
     first, _ = positives[0]
     name = PurePath(first.id).name if isinstance(first, gridsearch_core.Stored) else form.image[0].filename
-    results = {name or "query": hits}
-    if form.format == "coco":
-        return Json(to_coco(results), headers={"Content-Disposition": 'attachment; filename="hits.json"'})
-    table = to_csv(results).encode(errors="backslashreplace")
-    return Response(table, media_type="text/csv", headers={"Content-Disposition": 'attachment; filename="hits.csv"'})
+    return export_response({name or "query": hits}, form.format)
 
 
 @router.post("/compare", response_model=schemas.Comparison)
