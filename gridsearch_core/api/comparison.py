@@ -132,6 +132,15 @@ def compare(
     return Comparison(previews, True, hit.confidence, found, transform, pairs, hit.example, close_up)
 
 
+def overlay_by(transform: Transform, a: PictureSource, box: Box | None, b: PictureSource) -> Overlay:
+    """The object in `a` over `b`, where a search has already found the `transform`. No verdict is asked for."""
+    read = partial(read_picture, longest=(1, _PREVIEW_SIDE))
+    example, whole = read(a, box=box, margin=_SURROUNDINGS), read(b)
+    reach = _reach(example, transform, whole.size)
+    place = read(b, box=reach, margin=_OVERLAY_MARGIN) if reach else whole
+    return overlay_of(example, place, transform, np.zeros((0, 4)))
+
+
 def _reach(example: Picture, transform: Transform, size: tuple[int, int]) -> Box | None:
     """What the whole object covers of a picture of this `size`, if that is a part of it."""
     corners = np.take(example.box, [(0, 1), (2, 1), (2, 3), (0, 3)]) / example.scale + example.origin

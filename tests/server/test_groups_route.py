@@ -42,6 +42,7 @@ def test_a_job_holds_up_no_request_and_is_remembered_for_the_commit(client, inde
     job.finish.set()
     assert fetched(client).json() == {"groups": [FOUND[0].to_json()], "current": True}
     assert fetched(client, format="csv").text.splitlines()[1].startswith("1,a,0,0,4,3")
+    assert client.get(fetched(client, details="true").json()["groups"][0]["members"][0]["preview"]).status_code == 200
     assert len(job.calls) == 1
     index.add_image("d", with_words(4))
     assert fetched(client).json()["current"] and len(job.calls) == 2

@@ -1,3 +1,4 @@
+import csv
 import io
 import json
 
@@ -38,6 +39,15 @@ def test_an_upload_is_named_as_in_python_with_no_index(serve, detector):
     assert named(detect(client, with_words(9))) == named(detect(client, with_words(1), min_confidence=1)) == []
     assert client.get("/api/info").json().items() >= {"objects": 2, "pictures": 0}.items()
     assert "--index" in refusal(client.get("/api/pictures"), 404)
+
+
+def test_what_is_found_is_exported_under_the_name_of_the_upload(serve, detector):
+    client = serve(app=create_app(detector=detector))
+    (row,) = csv.DictReader(detect(client, with_words(2), format="csv").content.decode("utf-8-sig").splitlines())
+    assert (row["query"], row["id"]) == (ODD_NAME, "street.png")
+    coco = detect(client, with_words(2), format="coco").json()
+    assert coco["categories"][coco["annotations"][0]["category_id"] - 1]["name"] == ODD_NAME
+    assert [image["file_name"] for image in coco["images"]] == ["street.png"]
 
 
 def test_a_stored_picture_is_named_by_its_id_and_no_path_is_followed(serve, detector, index, tmp_path):

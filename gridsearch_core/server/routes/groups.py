@@ -1,5 +1,6 @@
 """What repeats in the index."""
 
+from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated, Literal, NotRequired
 
@@ -7,12 +8,12 @@ from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from gridsearch_core import Progress
+from gridsearch_core import InputError, Progress, Stored
 from gridsearch_core.report.groups import groups_csv
 
 from .. import schemas
 from ..forms import WHERE, conditions
-from ..responses import Json
+from ..responses import Json, preview_url
 from ..service import Reading
 
 router = APIRouter()
@@ -24,6 +25,7 @@ class GroupsForm(BaseModel):
     motifs: bool = Field(False, description="Find what recurs in otherwise different pictures.")
     where: str = Field("", description=WHERE)
     format: Literal["json", "csv"] = "json"
+    details: bool = Field(False, description="Adds each member's `preview`, if it is still in the index.")
 
 
 class Member(TypedDict):
@@ -35,6 +37,7 @@ class Member(TypedDict):
     file: NotRequired[str]
     page: NotRequired[int]
     member: NotRequired[str]
+    preview: NotRequired[str]
 
 
 class Group(TypedDict):
@@ -58,6 +61,10 @@ def groups(form: Annotated[GroupsForm, Form()], service: Reading) -> Response:
         return Json(asdict(answer), 202, {"Retry-After": "2"})
     found, is_current = answer
     if form.format == "json":
-        return Json({"groups": [group.to_json() for group in found], "current": is_current})
+        listed = [group.to_json() for group in found]
+        for member in (member for group in listed for member in group["members"] if form.details):
+            with suppress(InputError):
+                member["preview"] = preview_url(service.index.picture(Stored(member["id"])))
+        return Json({"groups": listed, "current": is_current})
     table = groups_csv(found).encode(errors="backslashreplace")
     return Response(table, media_type="text/csv", headers={"Content-Disposition": 'attachment; filename="groups.csv"'})

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Annotated, Any
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 from fastapi import APIRouter, File, HTTPException, Request, Response, UploadFile
@@ -14,7 +15,7 @@ from gridsearch_core import Detection, InputError, PictureError, PictureSource
 
 from .. import schemas
 from ..forms import exact_parameter, json_object, read_uploads
-from ..responses import Json, detailed_json, jpeg
+from ..responses import Json, detailed_json, export_response, jpeg
 from ..service import Reading, Searching, Service
 
 _DETAILS = {"size", "example", "transform", "pairs"}
@@ -29,6 +30,7 @@ class DetectForm(BaseModel):
     stored: str = Field("", description='In its place, a picture of the index, as JSON: {"id": "..."}.')
     min_confidence: float | None = Field(None, ge=0, le=1, description="A hit that is this sure is a match.")
     details: bool = Field(False, description="Adds what explains each hit.")
+    format: Literal["json", "csv", "coco"] = "json"
 
 
 class KnownObject(TypedDict):
@@ -66,8 +68,8 @@ def icon(name: str, request: Request, service: Reading) -> Response:
     raise HTTPException(404, f"There is no picture of an object named '{name}'.")
 
 
-@router.post("/detect", response_model=Detections)
-def detect(form: Annotated[DetectForm, File()], service: Searching) -> Json:
+@router.post("/detect", response_model=Detections | schemas.Coco, responses=schemas.content("text/csv"))
+def detect(form: Annotated[DetectForm, File()], service: Searching) -> Response:
     """The name and box of every known object in one picture, the surest first."""
     detector = service.detector
     if bool(form.image) == bool(form.stored):
@@ -81,6 +83,9 @@ def detect(form: Annotated[DetectForm, File()], service: Searching) -> Json:
         found = detector.detect(content, min_confidence=form.min_confidence)
     except PictureError as error:
         raise PictureError(name, error.reason) from None
+    if form.format != "json":
+        by_name = {each: [replace(hit, id=name) for hit in found if hit.name == each] for each in detector.names}
+        return export_response(by_name, form.format)
 
     def details(hit: Detection) -> dict[str, Any]:
         return {key: value for key, value in detailed_json(hit).items() if key in _DETAILS} if form.details else {}

@@ -1,14 +1,20 @@
 """One picture laid over another, of which each is an upload or a picture of the index."""
 
+import json
 import math
-from typing import Annotated
+from contextlib import suppress
+from typing import Annotated, Any
 
+import numpy as np
 from fastapi import APIRouter, File, HTTPException, UploadFile
 from PIL import Image
 from pydantic import BaseModel, ConfigDict, Field
+from typing_extensions import TypedDict
 
 import gridsearch_core
-from gridsearch_core import Box, InputError, PictureSource
+from gridsearch_core import Box, InputError, Overlay, PictureSource
+from gridsearch_core.api.comparison import overlay_by
+from gridsearch_core.base.results import Transform
 from gridsearch_core.report.markup import data_url
 
 from .. import schemas
@@ -16,7 +22,14 @@ from ..forms import BOX, optional_box, read_uploads, stored_example
 from ..responses import Json
 from ..service import Searching, Service
 
+# How far a transform may shrink or enlarge, at the object's corners.
+_MOST_ZOOM = 1000
+
 router = APIRouter()
+
+
+class OnlyOverlay(TypedDict):
+    overlay: schemas.Overlay
 
 
 class OverlayForm(BaseModel):
@@ -28,6 +41,7 @@ class OverlayForm(BaseModel):
     stored_a: str = Field("", description="In place of `a` and `box`, a picture of the index, as `stored` in a search.")
     stored_b: str = Field("", description="Likewise in place of `b`. Its box says where to look.")
     mirror: bool = False
+    transform: str = Field("", description="A hit's `transform` as JSON. It is used, and nothing is compared.")
 
     def pictures(self, service: Service) -> list[tuple[PictureSource, Box | None]]:
         """The first and the second, with their boxes."""
@@ -44,17 +58,35 @@ class OverlayForm(BaseModel):
         ]
 
 
-@router.post("/overlay", response_model=schemas.Overlaid)
+@router.post("/overlay", response_model=schemas.Overlaid | OnlyOverlay)
 def overlay(form: Annotated[OverlayForm, File()], service: Searching) -> Json:
     """As /compare, with the first picture laid over the second, and their differences."""
     a, b = form.pictures(service)
+    if form.transform:
+        size = gridsearch_core.read_picture(a[0], longest=1).size
+        transform = _transform(form.transform, a[1] or (0, 0, *size))
+        return Json({"overlay": _overlay_json(overlay_by(transform, *a, b[0]))})
     comparison = gridsearch_core.compare(a, b, mirror=form.mirror)
-    if (laid := comparison.overlay()) is None:
-        return Json(comparison.to_json() | {"overlay": None})
+    laid = comparison.overlay()
+    return Json(comparison.to_json() | {"overlay": laid and _overlay_json(laid)})
+
+
+def _transform(text: str, box: Box) -> Transform:
+    """One that keeps the box in one piece, and at a size that can be drawn."""
+    with suppress(ValueError, TypeError, OverflowError, RecursionError), np.errstate(all="ignore"):
+        matrix = np.array(json.loads(text), float).reshape(3, 3)
+        depths = np.take(box, [(0, 1), (2, 1), (2, 3), (0, 3)]) @ matrix[2, :2] + matrix[2, 2]
+        zooms = np.sqrt(np.abs(np.linalg.det(matrix) / depths**3))
+        is_drawable = (np.abs(np.log(zooms)) < math.log(_MOST_ZOOM)).all() and abs(np.sign(depths).sum()) == len(depths)
+        if is_drawable and np.isfinite(matrix).all():
+            return tuple(map(tuple, matrix.tolist()))
+    raise InputError(f"'transform' must be the three rows of a matrix that carries 'a' onto 'b', not '{text}'.")
+
+
+def _overlay_json(laid: Overlay) -> dict[str, Any]:
     pictures = {"base": laid.base, "warped": laid.warped, "differences": laid.differences}
     shown = {name: data_url(picture, quality=92) for name, picture in pictures.items()}
-    places = {"box": laid.box, "transform": laid.transform, "changes": laid.changes}
-    return Json(comparison.to_json() | {"overlay": {**shown, **places}})
+    return {**shown, "box": laid.box, "transform": laid.transform, "changes": laid.changes}
 
 
 def _stored_pixels(text: str, service: Service) -> tuple[PictureSource, Box | None]:
