@@ -41,6 +41,11 @@ class PictureForm(_Form):
     image: UploadFile
 
 
+class UprightForm(PictureForm):
+    size: PositiveInt | None = Field(None, description="The most pixels along the longer side: 1,600 by default.")
+    box: str = Field("", description=f"Only this part: {BOX}")
+
+
 class AddForm(PictureForm):
     metadata: str = Field("", description="A JSON object of strings, numbers, booleans and lists of those.")
 

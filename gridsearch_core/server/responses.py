@@ -30,7 +30,9 @@ def refusal(status: int, sentence: str, headers: Mapping[str, str] | None = None
 
 
 def jpeg(picture: Picture) -> bytes:
-    Image.fromarray(picture.pixels).save(encoded := io.BytesIO(), "JPEG", quality=85)
+    # At its own size a picture is looked at pixel by pixel, so its colours are not averaged over neighbours.
+    quality, subsampling = (92, "4:4:4") if picture.scale == 1 else (85, "4:2:0")
+    Image.fromarray(picture.pixels).save(encoded := io.BytesIO(), "JPEG", quality=quality, subsampling=subsampling)
     return encoded.getvalue()
 
 

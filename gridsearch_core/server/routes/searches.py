@@ -9,7 +9,7 @@ import gridsearch_core
 from gridsearch_core.api.batches import search_all
 
 from .. import schemas
-from ..forms import CompareForm, PictureForm, SearchForm, at_most, optional_box, read_uploads
+from ..forms import CompareForm, SearchForm, UprightForm, at_most, optional_box, read_uploads
 from ..responses import Json, detailed_json, export_response, jpeg
 from ..service import Searching
 
@@ -56,9 +56,10 @@ def compare(form: Annotated[CompareForm, File()], service: Searching) -> Json:
 
 
 @router.post("/upright", response_class=Response, responses=schemas.content("image/jpeg"))
-def upright(form: Annotated[PictureForm, File()], service: Searching) -> Response:
+def upright(form: Annotated[UprightForm, File()], service: Searching) -> Response:
     """The upload as the engine sees it, scaled down. `X-Picture-Width` and `X-Picture-Height` give its full size."""
+    size = at_most("size", form.size, service.limits.preview_size) if form.size else _UPRIGHT_SIZE
     (file,) = read_uploads([form.image], service.limits)
-    picture = gridsearch_core.read_picture(file, longest=(1, _UPRIGHT_SIZE))
+    picture = gridsearch_core.read_picture(file, longest=(1, size), box=optional_box(form.box))
     headers = {"X-Picture-Width": str(picture.size[0]), "X-Picture-Height": str(picture.size[1])}
     return Response(jpeg(picture), media_type="image/jpeg", headers=headers)
