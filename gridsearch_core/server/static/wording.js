@@ -15,7 +15,7 @@ const lastPart = (path) => path.split(/[/\\]/).at(-1) || path;
 /** For a picture, a frame or a hit: the last part of its path, and its member if that is an archive. */
 export const nameOf = ({ id, video, file, member }) => [lastPart(file ?? video ?? id), member].filter(Boolean).join(", ");
 
-function clock(seconds) {
+export function clock(seconds) {
   const [hours, minutes, rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
   const padded = (part) => String(part).padStart(2, "0");
   return `${hours ? `${hours}:${padded(minutes)}` : minutes}:${padded(rest)}`;
