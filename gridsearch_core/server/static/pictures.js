@@ -1,5 +1,6 @@
 // Showing pictures. A picture has a `size`, and either an `id` and a `preview` or an `upload` and its `url`.
 
+import { recovery } from "./api.js";
 import { html, svg } from "./dom.js";
 
 export const LARGE = 1600;
@@ -16,7 +17,12 @@ export const sourceOf = (picture, longest) => picture.url ?? `${picture.preview}
 export const clipped = (box, { size }) => box.map((edge, n) => Math.min(Math.max(edge, 0), size[n % 2]));
 
 export function image(src) {
-  const onerror = ({ target }) => target.replaceWith(html("span", { class: "missing" }, html("span", {}, "No preview")));
+  const missing = html("span", { class: "missing" }, html("span", {}, "No preview"));
+  const recover = recovery(() => missing.replaceWith(image(src)));
+  const onerror = ({ target }) => {
+    target.replaceWith(missing);
+    recover();
+  };
   return html("img", { loading: "lazy", alt: "", draggable: false, onerror, src });
 }
 
@@ -24,12 +30,15 @@ export function image(src) {
 export function backdrop(picture) {
   const [width, height] = picture.size;
   const note = svg("text", { class: "absent", x: width / 2, y: height / 2, "font-size": width / 24 });
+  const recover = recovery(() => group.replaceWith(backdrop(picture)));
   const onerror = ({ target }) => {
     target.remove();
     note.textContent = "No preview";
+    recover();
   };
-  return svg("g", { class: "backdrop" }, svg("rect", { width, height }), note,
+  const group = svg("g", { class: "backdrop" }, svg("rect", { width, height }), note,
     svg("image", { width, height, preserveAspectRatio: "none", onerror, href: sourceOf(picture, LARGE) }));
+  return group;
 }
 
 export const outline = (box) => svg("rect", { class: "outline", ...extentOf(box) });
