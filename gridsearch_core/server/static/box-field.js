@@ -19,7 +19,7 @@ function numbersIn(text) {
 }
 
 /** The box, or null for no text. Throws an error that names what is wrong. */
-export function parseBox(text, picture) {
+function parseBox(text, picture) {
   if (!text.trim()) return null;
   const edges = numbersIn(text);
   if (!edges) throw new Error("A box is four numbers, left, top, right and bottom, such as 40,60,200,140.");
@@ -40,41 +40,44 @@ export function parseBox(text, picture) {
 export class BoxField {
   message = html("p", { class: "error small", role: "alert" });
   #input;
-  #onChange;
   #picture;
-  #shown = "";
 
+  /** The input is invalid for as long as its text is no box, so that nothing can act on an older box unawares. */
   constructor(input, onChange) {
-    [this.#input, this.#onChange] = [input, onChange];
+    this.#input = input;
     this.message.id = `${input.id}-error`;
     input.setAttribute("aria-describedby", this.message.id);
-    input.onchange = () => this.accept();
-    input.oninput = () => this.#report("");
+    input.oninput = () => {
+      this.#read();
+      this.#report("");
+    };
+    input.onblur = input.oninvalid = () => this.#report(input.validationMessage);
+    input.onchange = () => {
+      const box = this.#read();
+      if (box === undefined) return this.#report(input.validationMessage);
+      this.show(this.#picture, box);
+      onChange(box);
+    };
   }
 
   show(picture, box) {
     this.#picture = picture;
-    this.#input.value = this.#shown = box ? boxText(box) : "";
+    this.#input.value = box ? boxText(box) : "";
+    this.#input.setCustomValidity("");
     this.#report("");
+  }
+
+  #read() {
+    try {
+      this.#input.setCustomValidity("");
+      return parseBox(this.#input.value, this.#picture);
+    } catch (error) {
+      this.#input.setCustomValidity(error.message);
+    }
   }
 
   #report(problem) {
     this.message.textContent = problem;
     this.#input.ariaInvalid = Boolean(problem);
-  }
-
-  /** Passes on what was typed, and returns whether it was a box. */
-  accept() {
-    if (this.#input.value === this.#shown) return true;
-    let box;
-    try {
-      box = parseBox(this.#input.value, this.#picture);
-    } catch (error) {
-      this.#report(error.message);
-      return false;
-    }
-    this.show(this.#picture, box);
-    this.#onChange(box);
-    return true;
   }
 }

@@ -24,7 +24,7 @@ export class BoxFrame {
   /** `onChange(box)` hears of a finished change, and `onDrag(box)` of each step towards it. */
   constructor(viewer, onChange = null, onDrag = null) {
     [this.#viewer, this.#onChange, this.#onDrag] = [viewer, onChange, onDrag];
-    viewer.sheet.append(this.element);
+    viewer.plane.append(this.element);
   }
 
   show(box) {

@@ -16,6 +16,12 @@ export const sourceOf = (picture, longest) => picture.url ?? `${picture.preview}
 /** The part of a box that lies in the picture. */
 export const clipped = (box, { size }) => box.map((edge, n) => Math.min(Math.max(edge, 0), size[n % 2]));
 
+/** The box with some of its surroundings. */
+export function around(box, picture) {
+  const { width, height } = extentOf(box), margin = 0.25 * Math.max(width, height);
+  return clipped(box.map((edge, n) => edge + (n < 2 ? -margin : margin)), picture);
+}
+
 export function image(src) {
   const missing = html("span", { class: "missing" }, html("span", {}, "No preview"));
   const recover = recovery(() => missing.replaceWith(image(src)));

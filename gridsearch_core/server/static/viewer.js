@@ -1,4 +1,4 @@
-// A picture that zooms and pans. What is drawn on it lies on one sheet with it, and so cannot drift.
+// A picture that zooms and pans. What is drawn on it lies on one plane with it, and so cannot drift.
 
 import { Detail } from "./detail.js";
 import { fill, html, press, svg } from "./dom.js";
@@ -20,6 +20,8 @@ const GLYPHS = {
 export const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
+
+const regionAbout = (middle, room, scale) => [-1, 1].flatMap((side) => middle.map((at, n) => at + (side * room[n]) / (2 * scale)));
 
 const toolButton = (glyph, label, onclick) =>
   html("button", { type: "button", class: "square", "aria-label": label, title: label, onclick },
@@ -48,9 +50,9 @@ export class Viewer {
   #region = null;
 
   constructor({ label }) {
-    this.sheet = html("div", { class: "sheet" }, this.#preview, this.#detail.element, this.overlay);
-    this.pane = html("div", { class: "pane", tabindex: 0, role: "application", "aria-label": label }, this.sheet);
-    const port = (this.port = html("div", { class: "port" }, this.pane));
+    this.plane = html("div", { class: "plane" }, this.#preview, this.#detail.element, this.overlay);
+    this.pane = html("div", { class: "pane", tabindex: 0, role: "application", "aria-label": label }, this.plane);
+    const port = html("div", { class: "port" }, this.pane);
     this.element = html("div", { class: "viewer" }, port,
       html("div", { class: "row tools" }, this.#level, this.#blurred, Object.values(this.#buttons)));
     this.tool = null;
@@ -92,6 +94,12 @@ export class Viewer {
     this.#draw();
   }
 
+  /** Puts the middle of a box, or of the picture, in the middle of the pane. */
+  centreOn(box, scale) {
+    const { room } = this.view, [x0, y0, x1, y1] = box ?? wholeOf(this.picture);
+    this.zoomTo(regionAbout([(x0 + x1) / 2, (y0 + y1) / 2], room, scale));
+  }
+
   /** The pane on the screen, and in it the picture's scale and top left corner. A picture never leaves the pane. */
   get view() {
     const { left, top, width, height } = this.pane.getBoundingClientRect(), room = [width, height];
@@ -125,8 +133,7 @@ export class Viewer {
     if (!zoomed && factor <= 1) return false;
     const next = clamp(scale * factor, least, most);
     const middle = toPicture(from).map((at, n) => at + (centre[n] - to[n]) / next);
-    const region = [-1, 1].flatMap((side) => middle.map((at, n) => at + (side * room[n]) / (2 * next)));
-    this.zoomTo(next > least ? region : null);
+    this.zoomTo(next > least ? regionAbout(middle, room, next) : null);
     return true;
   }
 
@@ -158,7 +165,7 @@ export class Viewer {
     if (!this.picture || !this.pane.clientWidth || !this.pane.clientHeight) return;
     const { scale, most, corner, zoomed, visible } = this.view, { size } = this.picture;
     const [left, top, width, height] = [...corner, ...size.map((length) => length * scale)].map((length) => `${length}px`);
-    Object.assign(this.sheet.style, { left, top, width, height });
+    Object.assign(this.plane.style, { left, top, width, height });
     const blocky = scale >= BLOCKY_SCALE && zoomed;
     this.#detail.element.classList.toggle("blocky", blocky);
     this.#preview.classList.toggle("blocky", blocky && Math.max(...size) <= LARGE);
