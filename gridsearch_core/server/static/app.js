@@ -1,31 +1,36 @@
 // Starts the page's parts and joins them.
 
+import { followAddress, keepAddress } from "./address.js";
 import { get } from "./api.js";
 import { startBoxEditor } from "./box-editor.js";
 import { browse, showFailure, startCollection } from "./collection.js";
 import { byId } from "./dom.js";
 import { startFilters } from "./filters.js";
-import { focusEditor, startQueryPanel } from "./query-panel.js";
-import { begin, refresh, search, startSearch } from "./search.js";
+import { change } from "./model.js";
+import { pick, startQueryPanel } from "./query-panel.js";
+import { startResults } from "./results.js";
+import { startReviewBar } from "./review-bar.js";
+import { search, startSearch } from "./search.js";
 import { startUploads } from "./uploads.js";
-
-function pick(picture) {
-  begin(picture);
-  focusEditor();
-}
+import { startViews } from "./views.js";
+import { startWorkFile } from "./work-file.js";
 
 function start(info) {
   document.title = `${info.name} · gridsearch`;
   byId("index-name").textContent = info.name;
+  change({ info, commit: info.commit });
+  keepAddress();
   startQueryPanel();
   startBoxEditor(search);
-  startUploads(info.limits.upload_bytes, pick);
-  startSearch(info);
-  startFilters(info.metadata_keys, () => {
-    browse();
-    refresh();
-  });
+  startUploads();
+  startWorkFile();
+  startSearch();
+  startResults();
+  startReviewBar();
+  startFilters(info.metadata_keys, browse);
   startCollection(pick);
+  startViews();
+  followAddress();
 }
 
 const connect = () => get("info").then(start, (error) => showFailure(error, connect));

@@ -33,3 +33,20 @@ export const blank = (title, ...more) => html("div", { class: "blank" }, html("h
 export const failure = (error, retry) =>
   html("div", { class: "blank failed", role: "alert" },
     html("p", {}, error.message), html("button", { onclick: retry }, "Try again"));
+
+/** A name in full, on as many lines as it needs, since any part of it may be the one that tells it from others. */
+export const nameLabel = (name) => html("bdi", { class: "whole" }, name);
+
+/** Says how the query, the address or a file of work has fared. An empty message clears the last. */
+export function report(message, failed = false) {
+  const status = byId("query-status");
+  status.textContent = message;
+  status.className = failed ? "error" : "soft";
+  if (message) status.scrollIntoView({ block: "nearest" });
+}
+
+export function save(blob, name) {
+  const href = URL.createObjectURL(blob);
+  html("a", { href, download: name }).click();
+  URL.revokeObjectURL(href);
+}

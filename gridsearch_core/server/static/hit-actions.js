@@ -1,25 +1,27 @@
 // The buttons that a hit has, on its card and in its dialog.
 
 import { html, icon, press } from "./dom.js";
-import { query } from "./query.js";
+import { toggle } from "./review.js";
+import { searchOnward } from "./search.js";
 
-const hitOf = new WeakMap();
+// The second click of a double-click would undo the first, or land on a card of the new results.
+const once = (act) => (event) => event.detail > 1 || act();
 
-function showMark(group) {
-  const right = query.markOf(hitOf.get(group))?.right;
-  press(group.querySelector(".right"), right === true);
-  press(group.querySelector(".wrong"), right === false);
-}
+const rowOf = new WeakMap();
 
-export function hitActions(hit, searchOnward) {
-  const group = html("div", { class: "actions" },
-    html("button", { class: "right", onclick: () => query.toggle(hit, true) }, icon("right"), "Right"),
-    html("button", { class: "wrong", onclick: () => query.toggle(hit, false) }, icon("cross"), "Wrong"),
-    html("button", { class: "onward", title: "Search for what is in this box", onclick: () => searchOnward(hit) },
-      icon("search"), "Search this"));
-  hitOf.set(group, hit);
-  showMark(group);
+/** Brings the buttons up to date without making new ones, so that they keep the focus. */
+export function updateActions(group, row) {
+  rowOf.set(group, row);
+  press(group.querySelector(".right"), row.mark?.right === true);
+  press(group.querySelector(".wrong"), row.mark?.right === false);
   return group;
 }
 
-query.watch(() => document.querySelectorAll(".actions").forEach(showMark));
+export function hitActions(row) {
+  const group = html("div", { class: "actions" },
+    html("button", { class: "right", onclick: once(() => toggle(rowOf.get(group), true)) }, icon("right"), "Right"),
+    html("button", { class: "wrong", onclick: once(() => toggle(rowOf.get(group), false)) }, icon("cross"), "Wrong"),
+    html("button", { class: "onward", title: "Search for what is in this box", onclick: once(() => searchOnward(rowOf.get(group))) },
+      icon("search"), "Search this"));
+  return updateActions(group, row);
+}

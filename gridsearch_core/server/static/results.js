@@ -1,72 +1,146 @@
 // The answer to a search: the verdict, the matches and the guesses.
 
+import { cardOf, placeOfCard } from "./cards.js";
 import { blank, byId, failure, fill, html, icon } from "./dom.js";
-import { hitActions } from "./hit-actions.js";
-import { openHit } from "./hit-dialog.js";
-import { boxed, clipped, closeUp } from "./pictures.js";
-import { isMarkOf } from "./query.js";
-import { CHANGED, GUESSES, OWN_PICTURE, counted, nameOf, placeOf, titleOf, turnAdvice, verdict } from "./wording.js";
+import { isGone } from "./marked-pictures.js";
+import { state, watch } from "./model.js";
+import { extentOf, wholeOf } from "./pictures.js";
+import { ROWS, isAccepted, paired, rows } from "./review.js";
+import { fetchMore, hasMore, isStale, retry, search } from "./search.js";
+import { counted, distinctNames, turnAdvice, verdict } from "./wording.js";
 
-function show(title, summary, ...content) {
-  byId("verdict").textContent = title;
-  byId("summary").textContent = summary;
-  byId("export-error").textContent = "";
-  byId("exports").hidden = true;
-  fill(byId("hits"), ...content).ariaBusy = false;
+const CARDS_AT_ONCE = 96;
+// In pixels. A shorter side than this leaves room for hardly any features.
+const LEAST_SIDE = 32;
+
+const [hits, more] = ["hits", "more"].map(byId);
+const nearEnd = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && showMore(), { rootMargin: "600px" });
+let drawn = CARDS_AT_ONCE;
+
+function head(title, summary, ...notices) {
+  for (const [id, text] of [["verdict", title], ["summary", summary]]) {
+    if (byId(id).textContent !== text) byId(id).textContent = text;
+  }
+  fill(byId("notices"), ...notices);
 }
 
-export function showSearching() {
-  show("Searching…", "", html("ul", { class: "cards" }, Array.from({ length: 6 }, () => html("li", { class: "skeleton" }))));
-  byId("hits").ariaBusy = true;
+/** Moves only the cards that are out of place, so that the others keep the focus. */
+function list(id, cards) {
+  const parent = byId(id).querySelector(".cards"), wanted = new Set(cards);
+  byId(id).hidden = !cards.length;
+  for (const child of [...parent.children]) if (!wanted.has(child)) child.remove();
+  let next = parent.firstChild;
+  for (const card of cards) {
+    if (card === next) next = next.nextSibling;
+    else parent.insertBefore(card, next);
+  }
 }
 
-export const showSearchError = (error, retry) => show("The search failed", "", failure(error, retry));
+const notice = (id, ...content) => html("p", { id, class: "notice" }, ...content);
 
-function card(hit, rank, isOwn, open, searchOnward) {
-  const box = clipped(hit.box, hit);
-  return html("li", { class: `card ${hit.match ? "match" : "guess"}`, "aria-label": titleOf(hit) },
-    html("button", { class: "view", "aria-label": `Open hit ${rank}, ${titleOf(hit)}`, onclick: open },
-      boxed(hit, box), html("span", { class: "badge" }, String(rank)),
-      placeOf(hit) && html("span", { class: "badge when" }, placeOf(hit))),
-    html("div", { class: "row" },
-      closeUp(hit, box),
-      html("div", { class: "grows clipped" },
-        html("bdi", { class: "name clipped", title: hit.id }, nameOf(hit)),
-        isOwn && html("p", { class: "own soft" }, OWN_PICTURE),
-        html("p", { class: "confidence" },
-          "Confidence ", html("b", {}, hit.confidence.toFixed(2)),
-          html("progress", { value: hit.confidence, "aria-hidden": true })))),
-    hit.changed && html("p", { class: "row changed soft" }, CHANGED),
-    hitActions(hit, searchOnward));
+/** The heading and the advice, if the query is too small to be found. */
+function tooSmall() {
+  const { box } = state.searched, { width, height } = extentOf(box ?? wholeOf(state.picture));
+  if (Math.min(width, height) >= LEAST_SIDE) return null;
+  const advice = box ? "Draw it around more of the object, or use a larger picture of it." : "Use a larger picture of the object.";
+  return [`The ${box ? "box" : "picture"} is too small`, `It is ${Math.round(width)} × ${Math.round(height)} pixels. ${advice}`];
 }
 
-/** `examples` are those that this answer was searched with. `showMore` is there if more hits can be asked for. */
-export function showHits({ hits, timings, missing, complete }, { examples, filtered, searchOnward, showMore }) {
-  const matches = hits.filter((hit) => hit.match), guesses = hits.filter((hit) => !hit.match);
-  const positives = examples.filter((example) => example.right);
+function nothingMatched() {
+  const filtered = Object.keys(state.searched.where).length ? ", or remove a filter" : "";
+  const lowered = state.answer.hits.some((hit) => hit.match) && "Lower the threshold, or undo a mark.";
+  return blank("Nothing matched", html("p", {}, lowered || `Try a tighter box, a sharper picture or another preset${filtered}.`));
+}
+
+function showWaiting() {
+  const { failure: error } = state, small = error?.status === 400 && tooSmall();
+  if (small) head(...small);
+  else if (error) head("The search failed", "", failure(error, retry));
+  else head("Searching…", "", html("ul", { class: "cards" }, Array.from({ length: 6 }, () => html("li", { class: "skeleton" }))));
+  for (const id of ["matches", "kept", "guesses"]) list(id, []);
+}
+
+function showAnswer() {
+  const { hits: given, timings, missing, complete, positives } = state.answer, all = rows();
   // A hit that was marked right has become an example, but the user still found it.
-  const isOwn = (hit) => hit.is_query && !positives.slice(1).some((mark) => isMarkOf(mark, hit));
-  const found = matches.filter((hit) => !isOwn(hit));
-  const cardOf = (hit) => {
-    const at = hits.indexOf(hit);
-    return card(hit, at + 1, isOwn(hit), () => openHit(hits, at, positives, searchOnward), searchOnward);
-  };
-  const cards = (some) => html("ul", { class: "cards" }, some.map(cardOf));
+  const taught = paired(positives.slice(1), given), [itself] = paired([{ ...positives[0], box: positives[0].box ?? wholeOf(state.picture) }], given).keys();
+  const isOwn = (row) => row.is_query && (row.source === itself || !taught.has(row.source));
+  const found = all.filter((row) => isAccepted(row) && !isOwn(row)), wrong = all.filter((row) => !row.rank).length;
+  const guesses = all.filter((row) => !row.match && !row.mark).length;
+  const isWhole = complete !== false && !(hasMore() && all.every((row) => row.match || row.kept));
   const seconds = Object.values(timings).reduce((sum, part) => sum + part, 0);
-  const notes = hits.find((hit) => hit.notes?.turn !== undefined)?.notes;
-  const counts = `${complete ? "" : "At least "}${counted(found.length, "match", "matches")} and ${counted(guesses.length, "guess", "guesses")}`;
-  show(verdict(found, complete), `${counts} in ${seconds.toFixed(2)} s${hits.length ? ". Open a hit to see why." : "."}`,
+  const counts = `${isWhole ? "" : "At least "}${counted(found.length, "match", "matches")} and ${counted(guesses, "guess", "guesses")}`;
+  const summary = `${counts} in ${seconds.toFixed(2)} s.${wrong ? ` ${counted(wrong, "wrong hit")} left out.` : ""}`;
+  const notes = given.find((hit) => hit.notes?.turn !== undefined)?.notes, small = !found.length && tooSmall();
+  const gone = state.marks.filter((mark) => isGone(mark.picture)).length;
+  head(...(small || [verdict(found, isWhole), summary]),
+    state.failure && failure(state.failure, retry),
     missing?.length && html("p", { id: "partial", class: "notice", role: "alert" },
       html("b", {}, "These results are partial."), ` No answer came from ${missing.join(", ")}.`),
-    notes && html("p", { id: "turn", class: "notice" }, icon("turn"), turnAdvice(notes)),
-    matches.length
-      ? html("section", { id: "matches", "aria-label": "Matches" }, cards(matches))
-      : blank("Nothing matched", html("p", {},
-          `Try a tighter box, a sharper picture or another preset${filtered ? ", or remove a filter" : ""}.`)),
-    guesses.length && html("section", { id: "guesses" }, html("h3", {}, "Guesses"), html("p", { class: "soft" }, GUESSES), cards(guesses)),
-    !complete && (showMore
-      ? html("button", { id: "more", onclick: showMore }, "Look for more matches")
-      : html("p", { id: "cut", class: "notice" },
-          "There are more matches than this server shows at once. Add a filter, or run gridsearch search with a larger --top.")));
-  byId("exports").hidden = !hits.length || missing?.length > 0;
+    gone && notice("gone", `Left out: ${counted(gone, "mark")} on pictures that the index no longer has, or has replaced.`),
+    notes && notice("turn", icon("turn"), turnAdvice(notes)),
+    !small && !all.some((row) => row.match || isAccepted(row)) && nothingMatched());
+
+  const shown = all.slice(0, drawn), names = distinctNames(all);
+  const sections = Object.groupBy(shown, (row) => (row.kept ? "kept" : row.match ? "matches" : "guesses"));
+  for (const id of ["matches", "kept", "guesses"]) list(id, (sections[id] ?? []).map((row) => cardOf(row, names.get(row), isOwn(row))));
+  more.hidden = shown.length === all.length && !hasMore();
+  more.textContent = isLoadingMore() ? "Looking…" : complete ? "Show more" : "Look for more matches";
+  byId("cut").hidden = !more.hidden || (complete !== false && given.length < state.info.limits.top);
+  // A limit that the user typed is lifted only by a click.
+  if (!more.hidden && !state.failure && (shown.length < all.length || !state.searched.options.top)) nearEnd.observe(more);
+}
+
+const isLoadingMore = () => state.answer.wanted !== state.wanted && !state.failure;
+
+function render() {
+  const focused = hits.contains(document.activeElement) && document.activeElement;
+  const at = focused && [...hits.querySelectorAll(".card")].indexOf(focused.closest(".card"));
+  nearEnd.disconnect();
+  more.hidden = byId("cut").hidden = true;
+  byId("to-results").disabled = !state.searched;
+  byId("review").hidden = !rows().length;
+  byId("exports").hidden = !rows().length || state.answer.missing?.length > 0;
+  hits.ariaBusy = Boolean(state.searched) && !state.answer && !state.failure;
+  if (!state.answer) drawn = CARDS_AT_ONCE;
+  if (state.answer) showAnswer();
+  else showWaiting();
+  // A card that was moved or made anew has lost the focus.
+  if (focused && focused !== document.activeElement) {
+    (focused.isConnected ? focused : hits.querySelectorAll(".card .view")[at])?.focus({ preventScroll: true });
+  }
+}
+
+function showStale() {
+  byId("stale").hidden = !hits.classList.toggle("stale", isStale());
+}
+
+function showMore() {
+  if (!state.answer) return;
+  if (drawn < rows().length) {
+    drawn += CARDS_AT_ONCE;
+    render();
+  } else if (hasMore() && !isLoadingMore()) fetchMore();
+}
+
+export function focusCard(at) {
+  if (!rows()[at]) return;
+  if (at >= drawn) {
+    drawn = at + CARDS_AT_ONCE;
+    render();
+  }
+  const card = hits.querySelectorAll(".card")[at];
+  card.querySelector(".view").focus({ preventScroll: true });
+  card.scrollIntoView({ block: "nearest" });
+}
+
+export function startResults() {
+  watch([...ROWS, "searched", "failure", "wanted"], render);
+  watch(["box", "where", "options", "searched"], showStale);
+  byId("renew").onclick = search;
+  more.onclick = () => {
+    const last = [...hits.querySelectorAll(".card")].at(-1);
+    if (last) focusCard(placeOfCard(last));
+    showMore();
+  };
 }

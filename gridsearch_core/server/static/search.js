@@ -1,103 +1,176 @@
-// Running a search with the current query, options and filter, and exporting its hits.
+// Starting a query, and keeping the answer in step with what was searched.
 
 import { Latest, post } from "./api.js";
-import { byId, html, isNarrow, press } from "./dom.js";
-import { isFiltered, where } from "./filters.js";
-import { clipped } from "./pictures.js";
-import { query } from "./query.js";
-import { showHits, showSearchError, showSearching } from "./results.js";
+import { byId, isNarrow } from "./dom.js";
+import { checkPictures, isGone, noteVersions } from "./marked-pictures.js";
+import { change, declare, isBox, isObject, isOptions, isSame, state, watch } from "./model.js";
+import { MARKS, paired, rows } from "./review.js";
+import { PICTURE } from "./upload-store.js";
 
-const EXPORT_NAMES = { csv: "hits.csv", coco: "hits.coco.json" };
+// Of each kind. The query is one of the positive ones.
+const MOST_EXAMPLES = 100;
+const REMEMBERED_ANSWERS = 8;
+// The server gives this many with the matches.
+const FIRST_GUESSES = 20;
+const LEAST_MORE = 48;
 
-const form = byId("option-form"), { top, config } = form.elements;
+const packSearch = (searched) => ({ ...searched, examples: MARKS.pack(searched.examples) });
+
+declare("picture", null, PICTURE);
+// What the results answer: {box, where, options} as they were then, and the `examples` taken from the marks.
+declare("searched", null, {
+  isValid: (searched) =>
+    isObject(searched) && (searched.box === null || isBox(searched.box)) && isObject(searched.where) &&
+    isOptions(searched.options) && MARKS.isValid(searched.examples),
+  pack: packSearch,
+  unpack: (searched) => ({ ...searched, examples: MARKS.unpack(searched.examples) }),
+});
+// How many hits scrolling has asked for.
+declare("wanted", 0, { isValid: (count) => Number.isInteger(count) && count >= 0 });
+
+const form = byId("option-form");
 const searching = new Latest();
-/** The fields of the search whose hits are shown, which an export repeats. Null until the query is searched. */
-let searched = null;
+/** The latest answers, so that Back and Forward need not wait. */
+const answers = new Map();
 
-function showView(name) {
-  for (const view of ["collection", "results"]) {
-    byId(view).hidden = view !== name;
-    press(byId(`to-${view}`), view === name);
-  }
+const asked = ({ box, where, options }) => ({ box, where, options });
+
+/** Whether the results answer something else than the page now asks. */
+export const isStale = () => Boolean(state.searched) && !isSame(asked(state), asked(state.searched));
+
+/** As many marks as a search takes: first those that were made one by one, the latest first, and then the least sure. */
+export function examples() {
+  const marks = state.marks.filter((mark) => !isGone(mark.picture));
+  const bulk = marks.filter((mark) => mark.bulk).sort((a, b) => a.picture.confidence - b.picture.confidence);
+  const preferred = [...marks.filter((mark) => !mark.bulk).reverse(), ...bulk];
+  const chosen = new Set([true, false].flatMap((right) =>
+    preferred.filter((mark) => mark.right === right).slice(0, MOST_EXAMPLES - right)));
+  return marks.filter((mark) => chosen.has(mark)).map(({ picture, box, corrected = box, right }) => ({ picture, box: corrected, right }));
 }
 
-function run(whenShown = () => {}) {
-  if (!form.checkValidity()) {
-    byId("options").open = true;
-    return form.reportValidity();
-  }
-  const options = [...new FormData(form)].filter(([, value]) => value !== "");
-  const fields = (searched = [...query.fields, ...options, ["where", where()]]);
-  const context = { examples: query.examples, filtered: isFiltered(), searchOnward }, wanted = top.valueAsNumber;
-  byId("to-results").disabled = false;
-  showSearching();
+/** The {picture, box} from which a hit's matched points start. */
+export const exampleOf = (row) => state.answer.positives[row.example ?? 0];
+
+async function ask({ picture, searched: { box, where, options, examples }, marks, wanted }, signal) {
+  await checkPictures([...marks, ...examples].map((each) => each.picture));
+  const used = examples.filter((example) => !isGone(example.picture));
+  const top = options.top ?? (wanted && Math.min(wanted, state.info.limits.top));
+  const fields = [
+    ...(picture.upload ? [["image", picture.upload], ["box", box?.join(",") ?? ""]] : [["stored", JSON.stringify({ id: picture.id, box })]]),
+    ...used.map(({ picture: { id }, box, right }) => [right ? "stored" : "stored_negative", JSON.stringify({ id, box })]),
+    ...Object.entries({ ...options, ...(top && { top }), all: !options.top, where: JSON.stringify(where), details: true }),
+  ];
+  const answer = await (await post("search", fields, signal)).json();
+  noteVersions(answer.hits);
+  return { ...answer, positives: [{ picture, box }, ...used.filter((example) => example.right)], wanted };
+}
+
+/** An open hit stays open, wherever the new answer has it. */
+function show(answer) {
+  const open = rows()[state.hit];
+  if (!open) return change({ answer, failure: null });
+  const [same] = paired([{ picture: open, box: open.found }], answer.hits).keys();
+  const at = rows({ ...state, answer }).findIndex(({ source }) => source === (same ?? open.source));
+  change({ answer, failure: null, hit: at < 0 ? null : at });
+}
+
+function load(changed, { restoring }) {
+  const { picture, searched, wanted } = state;
+  searching.cancel();
+  if (changed.has("commit")) answers.clear();
+  if (!picture || !searched) return;
+  const key = JSON.stringify([picture.key ?? picture.id, packSearch(searched), wanted]);
+  if (restoring && answers.has(key)) return show(answers.get(key));
   searching.run(
-    async (signal) => (await post("search", [...fields, ["details", true]], signal)).json(),
+    (signal) => ask(state, signal),
     (answer) => {
-      showHits(answer, { ...context, showMore: wanted < top.max && showMore });
-      whenShown();
+      answers.delete(key);
+      answers.set(key, answer);
+      if (answers.size > REMEMBERED_ANSWERS) answers.delete(answers.keys().next().value);
+      show(answer);
     },
-    (error) => showSearchError(error, search));
-  return true;
+    (failure) => change({ failure }));
 }
 
-/** Searches, and takes the user to the results. */
-export function search() {
-  if (!run()) return;
-  showView("results");
+/** Asks for the same again. The hits that are there stay meanwhile. */
+export const retry = () => change({ searched: { ...state.searched }, failure: null });
+
+function run(changes = {}) {
+  const old = state.searched, searched = { ...asked(state), examples: examples() };
+  const how = old && !isSame(packSearch(old), packSearch(searched)) ? { step: true, leaving: asked(old) } : {};
+  change({ ...changes, searched, wanted: 0, answer: null, failure: null, hit: null }, how);
+}
+
+function goToResults() {
   byId("verdict").focus({ preventScroll: true });
   (isNarrow() ? document.querySelector("main") : document.body).scrollIntoView();
 }
 
-/** Brings the results up to date, if there are any, and leaves the focus alone. */
-export function refresh() {
-  if (searched) run();
+/** Searches, and takes the user to the results. */
+export function search() {
+  if (!state.picture || !byId("box-text").reportValidity()) return;
+  byId("options").open ||= !form.checkValidity();
+  if (!form.reportValidity()) return;
+  run({ view: "results" });
+  goToResults();
 }
 
-/** Makes this the query, and drops the results of the one before. */
-export function begin(picture, box, marks) {
-  searching.cancel();
-  searched = null;
-  byId("hit").close();
-  byId("to-results").disabled = true;
-  showView("collection");
-  query.start(picture, box, marks);
+function start(picture, box, changes) {
+  const leaving = { hit: null, ...(state.searched && state.view === "collection" && { view: "results" }) };
+  const fresh = { marks: [], searched: null, wanted: 0, threshold: null, hit: null, answer: null, failure: null };
+  change({ picture, box, ...fresh, ...changes }, { step: true, leaving });
 }
 
-function searchOnward(hit) {
-  begin(hit, clipped(hit.box, hit));
-  search();
+/** Makes this the query. Back returns to the one before. */
+export function begin(picture, box = null) {
+  const isSamePicture = state.picture && (picture.key ?? picture.id) === (state.picture.key ?? state.picture.id);
+  const isUntouched = isSamePicture && !state.searched && !state.marks.length && isSame(box, state.box);
+  if (!isUntouched) start(picture, box, { view: "collection" });
 }
 
-function showMore() {
-  const seen = top.valueAsNumber;
-  top.value = Math.min(2 * seen, top.max);
-  run(() => (byId("hits").querySelectorAll(".view")[seen] ?? byId("verdict")).focus());
+export function searchOnward({ box, ...row }) {
+  const { score, confidence, match, start: _, end, ...picture } = PICTURE.pack(row), whole = box.map(Math.round);
+  start(PICTURE.unpack(picture), whole, { view: "results", searched: { ...asked(state), box: whole, examples: [] } });
+  goToResults();
 }
 
-async function save(format) {
-  byId("export-error").textContent = "";
-  try {
-    const href = URL.createObjectURL(await (await post("search", [...searched, ["format", format]])).blob());
-    html("a", { href, download: EXPORT_NAMES[format] }).click();
-    URL.revokeObjectURL(href);
-  } catch (error) {
-    byId("export-error").textContent = error.message;
+/** Whether the server has, or may have, hits beyond those that it gave. */
+export function hasMore() {
+  const { answer: { hits, complete, wanted }, searched: { options }, info } = state;
+  if (options.top) return !complete;
+  const guesses = hits.filter((hit) => !hit.match).length;
+  return hits.length < info.limits.top && (wanted ? hits.length >= wanted : guesses >= FIRST_GUESSES);
+}
+
+export function fetchMore() {
+  const { top, ...options } = state.searched.options, count = state.answer.hits.length;
+  if (top) change({ options, searched: { ...state.searched, options } }, { step: true });
+  else change({ wanted: Math.min(count + Math.max(count, LEAST_MORE), state.info.limits.top) });
+}
+
+function showOptions() {
+  for (const field of form.elements) {
+    if (field.type === "checkbox") field.checked = field.name in state.options;
+    else field.value = state.options[field.name] ?? "";
   }
 }
 
-export function startSearch({ presets, limits }) {
-  config.append(...presets.map((name) => new Option(name, name)));
-  top.max = limits.top;
-  top.value = Math.min(top.valueAsNumber, limits.top);
-  form.onchange = refresh;
+function readOptions() {
+  if (!form.reportValidity()) return;
+  const options = Object.fromEntries([...new FormData(form)].filter(([, value]) => value));
+  if (!isSame(options, state.options)) change({ options });
+}
+
+export function startSearch() {
+  const { presets, limits } = state.info;
+  form.elements.config.append(...presets.map((name) => new Option(name, name)));
+  form.elements.top.max = limits.top;
+  form.onchange = readOptions;
   byId("options").open = !isNarrow();
   byId("search").onclick = search;
-  byId("back").onclick = () => {
-    const { picture, box, marks } = query.previous;
-    begin(picture, box, marks);
-    search();
-  };
-  for (const view of ["collection", "results"]) byId(`to-${view}`).onclick = () => showView(view);
-  for (const button of byId("exports").children) button.onclick = () => save(button.value);
+  watch(["options"], showOptions);
+  watch(["picture", "searched", "wanted", "commit"], load);
+  watch(["where", "options"], (_, { restoring }) => {
+    if (!restoring && isStale() && byId("box-text").validity.valid) run();
+  });
 }

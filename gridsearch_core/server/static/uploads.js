@@ -1,55 +1,41 @@
-// Taking a picture that is chosen, dropped or pasted.
+// Taking a file that is chosen, dropped or pasted.
 
-import { Latest, post } from "./api.js";
-import { byId } from "./dom.js";
-import { query } from "./query.js";
+import { Latest } from "./api.js";
+import { byId, report } from "./dom.js";
+import { state, watch } from "./model.js";
+import { pick } from "./query-panel.js";
+import { readUpload } from "./upload-store.js";
+import { openWork } from "./work-file.js";
 
 const reading = new Latest();
+const takers = new Map();
 
-function report(message, failed = false) {
-  const status = byId("query-status");
-  status.textContent = message;
-  status.className = failed ? "error" : "soft";
-  if (message) status.scrollIntoView({ block: "nearest" });
+/** While this view is shown, uploads go to `taker` and do not become the query. */
+export const divertUploads = (view, taker) => takers.set(view, taker);
+
+export function takeFiles([file]) {
+  if (!file) return;
+  if (/\.json$/i.test(file.name)) return openWork(file);
+  const taker = takers.get(state.view) ?? pick;
+  report(`Reading ${file.name}…`);
+  reading.run(
+    (signal) => readUpload(file, signal),
+    (picture) => {
+      report("");
+      taker(picture);
+    },
+    (error) => report(error.message.includes(file.name) ? error.message : `${file.name}: ${error.message}`, true));
 }
 
-/** The server turns it upright, so the box is drawn on the pixels that are searched, whatever the browser can decode. */
-async function upright(chosen, mostBytes, signal) {
-  if (chosen.size > mostBytes) {
-    throw new Error(`${chosen.name} is larger than the ${mostBytes / 1e6} MB that this server takes.`);
-  }
-  // A copy, since a browser refuses to send a file that has changed on disk since it was chosen.
-  const file = new File([await chosen.arrayBuffer()], chosen.name);
-  const response = await post("upright", [["image", file]], signal);
-  const size = ["Width", "Height"].map((side) => Number(response.headers.get(`X-Picture-${side}`)));
-  return { upload: file, size, jpeg: await response.blob() };
-}
-
-export function startUploads(mostBytes, pick) {
+export function startUploads() {
   const input = byId("file"), cover = byId("drop");
-
-  function take([file]) {
-    if (!file) return;
-    report(`Reading ${file.name}…`);
-    reading.run(
-      (signal) => upright(file, mostBytes, signal),
-      ({ jpeg, ...picture }) => pick({ ...picture, url: URL.createObjectURL(jpeg) }),
-      (error) => report(error.message, true));
-  }
-
-  let current = null;
-  query.watch(() => {
-    if (query.picture === current) return;
-    current = query.picture;
-    reading.cancel();
-    report("");
-  });
+  watch(["picture"], () => reading.cancel());
   for (const button of document.querySelectorAll(".choose")) button.onclick = () => input.click();
   input.onchange = () => {
-    take(input.files);
+    takeFiles(input.files);
     input.value = "";
   };
-  addEventListener("paste", (event) => take(event.clipboardData.files));
+  addEventListener("paste", (event) => takeFiles(event.clipboardData.files));
   addEventListener("dragover", (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
     event.preventDefault();
@@ -59,6 +45,6 @@ export function startUploads(mostBytes, pick) {
   addEventListener("drop", (event) => {
     cover.hidden = true;
     if (event.dataTransfer.types.includes("Files")) event.preventDefault();
-    take(event.dataTransfer.files);
+    takeFiles(event.dataTransfer.files);
   });
 }
