@@ -1,63 +1,76 @@
 // The two figures that explain a hit: its matched points, and its grid's scores.
 
-import { html, isNarrow, svg } from "./dom.js";
-import { backdrop, clipped, extentOf, outline, viewBoxOf, wholeOf } from "./pictures.js";
+import { BoxFrame } from "./box-frame.js";
+import { fill, html, svg } from "./dom.js";
+import { around, clipped, extentOf } from "./pictures.js";
+import { Viewer } from "./viewer.js";
 import { counted, titleOf } from "./wording.js";
 
 // More lines than this hide the pictures.
 const MOST_LINES = 48;
-// With more columns than this in view, a cell is too small for its number.
-const MOST_LABELLED_COLUMNS = 24;
+// A cell narrower than this many screen pixels is too small for its number.
+const LEAST_LABELLED = 22;
 
-/** The box with some of its surroundings. */
-function around(box, picture) {
-  const { width, height } = extentOf(box), margin = 0.25 * Math.max(width, height);
-  return clipped(box.map((edge, n) => edge + (n < 2 ? -margin : margin)), picture);
+function framed(label, picture, box, closeUp) {
+  const viewer = new Viewer({ label }), frame = new BoxFrame(viewer);
+  viewer.show(picture, closeUp && box ? around(box, picture) : null);
+  frame.show(box);
+  return [viewer, frame];
 }
 
-/** Fits a region of a picture into a slot of the figure. `place` maps the picture's points to the figure's. */
-function panel(picture, box, region, slot, overlay = []) {
-  const from = extentOf(region), to = extentOf(slot), zoom = Math.min(to.width / from.width, to.height / from.height);
-  const width = from.width * zoom, height = from.height * zoom;
-  const x = to.x + (to.width - width) / 2, y = to.y + (to.height - height) / 2;
-  return {
-    element: svg("svg", { x, y, width, height, viewBox: viewBoxOf(region) }, backdrop(picture), overlay, box && outline(box)),
-    place: (px, py) => [x + (px - from.x) * zoom, y + (py - from.y) * zoom],
-  };
+/** A viewer of the hit, whose box follows corrections. */
+function hitViewer(hit, { closeUp, follow }) {
+  const [viewer, frame] = framed("The hit's picture", hit, hit.box, closeUp);
+  follow(({ box }) => frame.show(box));
+  return viewer;
 }
 
-const regionOf = (hit, zoomed) => (zoomed ? around(hit.box, hit) : wholeOf(hit));
-
-export function matchedPoints(hit, { picture, box }, zoomed) {
-  const [whole, first, second] = isNarrow()
-    ? [[0, 0, 500, 660], [10, 10, 490, 240], [10, 270, 490, 650]]
-    : [[0, 0, 1100, 520], [20, 60, 360, 460], [400, 16, 1084, 504]];
-  const left = panel(picture, box, box ? around(box, picture) : wholeOf(picture), first);
-  const right = panel(hit, hit.box, regionOf(hit, zoomed), second);
+/** Draws the pairs across two viewers, in screen pixels, wherever their ends are in view. */
+function joinsBetween(viewers, pairs) {
+  const joins = svg("svg", { class: "joins", role: "img", "aria-label": "Matched points" });
   // Coloured from top to bottom, so that each line can be followed.
-  const pairs = (hit.pairs ?? []).toSorted((a, b) => a[1] - b[1]), every = Math.ceil(pairs.length / MOST_LINES);
-  const joins = pairs.map(([qx, qy, x, y], n) => {
-    const [x1, y1] = left.place(qx, qy), [x2, y2] = right.place(x, y);
-    return svg("g", { class: "pair", color: `hsl(${160 + (250 * n) / pairs.length} 100% 68%)` },
-      n % every === 0 && svg("line", { x1, y1, x2, y2 }),
-      svg("circle", { cx: x1, cy: y1, r: 3 }), svg("circle", { cx: x2, cy: y2, r: 3 }));
-  });
+  const coloured = pairs.toSorted((a, b) => a[1] - b[1])
+    .map((pair, n) => ({ ends: [pair.slice(0, 2), pair.slice(2)], color: `hsl(${160 + (250 * n) / pairs.length} 100% 68%)` }));
+
+  function draw() {
+    const { left, top } = joins.getBoundingClientRect(), views = viewers.map((viewer) => viewer.view);
+    const placed = (point, side) => {
+      const { visible, toScreen } = views[side], [x, y] = toScreen(point);
+      return point.every((at, n) => at >= visible[n] && at <= visible[n + 2]) && { cx: x - left, cy: y - top, r: 3 };
+    };
+    const seen = coloured.map(({ ends, color }) => ({ ends: ends.map(placed), color }));
+    const whole = seen.filter(({ ends }) => ends.every(Boolean)), every = Math.ceil(whole.length / MOST_LINES);
+    const joined = new Set(whole.filter((_, n) => n % every === 0));
+    fill(joins, seen.map((pair) => {
+      const [from, to] = pair.ends;
+      return svg("g", { class: "pair", color: pair.color },
+        joined.has(pair) && svg("line", { x1: from.cx, y1: from.cy, x2: to.cx, y2: to.cy }),
+        pair.ends.map((end) => end && svg("circle", end)));
+    }));
+  }
+
+  for (const viewer of viewers) viewer.onchange = draw;
+  return joins;
+}
+
+export function matchedPoints(hit, context) {
+  const { picture, box } = context.example, pairs = hit.pairs ?? [];
+  const viewers = [framed("The example's picture", picture, box, true)[0], hitViewer(hit, context)];
   const source = picture.upload?.name ?? titleOf(picture);
   const caption = pairs.length
-    ? `${counted(pairs.length, "point")} of ${source} matched here${every > 1 ? ". Lines join a sample of them" : ""}.`
+    ? `${counted(pairs.length, "point")} of ${source} matched here${pairs.length > MOST_LINES ? ". Lines join a sample of them" : ""}.`
     : "The search kept no matched points for this hit.";
   return [
-    svg("svg", { viewBox: viewBoxOf(whole), role: "img", "aria-label": "Matched points" }, left.element, right.element, joins),
+    html("div", { class: "evidence paired" }, viewers.map((viewer) => viewer.element), joinsBetween(viewers, pairs)),
     html("figcaption", {}, caption),
   ];
 }
 
-export function scoreMap(hit, zoomed) {
-  const { cell, values } = hit.score_map ?? { values: [] }, region = regionOf(hit, zoomed);
+export function scoreMap(hit, context) {
+  const { cell, values } = hit.score_map ?? { values: [] }, viewer = hitViewer(hit, context);
   const [lowest, highest] = [Math.min, Math.max].map((pick) => values.flat().reduce((a, b) => pick(a, b), 0));
-  const labelled = Math.max(extentOf(region).width, extentOf(region).height) / cell <= MOST_LABELLED_COLUMNS;
   const short = (value) => value.toFixed(highest - lowest < 1 ? 2 : Math.abs(value) < 10 ? 1 : 0).replace("-", "−");
-  const cells = values.flatMap((line, row) => line.flatMap((value, column) => {
+  fill(viewer.overlay, values.flatMap((line, row) => line.flatMap((value, column) => {
     if (!value) return [];
     const place = extentOf(clipped([column, row, column + 1, row + 1].map((edge) => edge * cell), hit));
     // Each sign has its own scale, as the scores against are far smaller. The square root keeps weak cells visible.
@@ -66,17 +79,14 @@ export function scoreMap(hit, zoomed) {
     return [
       svg("rect", { class: `cell ${value > 0 ? "for" : "against"}`, ...place, "fill-opacity": strength },
         svg("title", {}, value.toPrecision(3))),
-      labelled && /[1-9]/.test(short(value)) && svg("text", { class: "value", ...middle }, short(value)),
+      /[1-9]/.test(short(value)) && svg("text", { class: "value", ...middle }, short(value)),
     ];
-  }));
+  })));
+  const figure = html("div", { class: "evidence scores" }, viewer.element);
+  viewer.onchange = () => figure.classList.toggle("numbered", cell * viewer.view.scale >= LEAST_LABELLED);
   const caption = hit.score_map
     ? [html("span", { class: "legend" }, `Against ${short(lowest)}`, html("i"), `${short(highest)} For`),
        "Each cell of the grid speaks for or against the object."]
     : "This search has no score map for the picture.";
-  const [width, height] = isNarrow() ? [500, 500] : [1100, 520];
-  const { element } = panel(hit, hit.box, region, [16, 16, width - 16, height - 16], cells);
-  return [
-    svg("svg", { class: "scores", viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Score map" }, element),
-    html("figcaption", {}, caption),
-  ];
+  return [figure, html("figcaption", {}, caption)];
 }
