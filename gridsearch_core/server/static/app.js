@@ -7,7 +7,10 @@ import { browse, showFailure, startCollection } from "./collection.js";
 import { byId } from "./dom.js";
 import { startFilters } from "./filters.js";
 import { startHitDialog } from "./hit-dialog.js";
+import { startGroups } from "./groups.js";
 import { change } from "./model.js";
+import { startNaming } from "./naming.js";
+import { startPages } from "./pages.js";
 import { pick, startQueryPanel } from "./query-panel.js";
 import { startResults } from "./results.js";
 import { startReviewBar } from "./review-bar.js";
@@ -17,7 +20,8 @@ import { startViews } from "./views.js";
 import { startWorkFile } from "./work-file.js";
 
 function start(info) {
-  document.title = `${info.name} · gridsearch`;
+  document.title = [info.name, "gridsearch"].filter(Boolean).join(" · ");
+  document.body.classList.toggle("no-index", !info.name);
   byId("index-name").textContent = info.name;
   change({ info, commit: info.commit });
   keepAddress();
@@ -29,8 +33,11 @@ function start(info) {
   startResults();
   startHitDialog();
   startReviewBar();
-  startFilters(info.metadata_keys, browse);
-  startCollection(pick);
+  startFilters();
+  startGroups();
+  startPages();
+  startNaming();
+  if (info.name) startCollection(pick);
   startViews();
   followAddress();
 }

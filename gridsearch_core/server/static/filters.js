@@ -1,66 +1,132 @@
-// The metadata filter, which narrows both the collection and the search.
+// The filter, which narrows the collection, the search and the groups. `state.where` holds it as the server takes it.
 
 import { Latest, get } from "./api.js";
 import { byId, fill, html, icon } from "./dom.js";
+import { change, isObject, isSame, state, watch } from "./model.js";
 import { number } from "./wording.js";
 
-const [keys, choice, values, typed, problem] = ["key", "choice", "value", "text", "error"].map((id) => byId(`filter-${id}`));
-const loading = new Latest();
-/** Each is {key, value}. */
-let chosen = [];
-let onChange;
+const WORDS = {
+  "=": "is", "!=": "is not", ">=": "is at least", ">": "is above", "<=": "is at most", "<": "is below", "^=": "starts with",
+};
+const TIMES = {
+  words: { "=": "is in", "!=": "is not in", ">=": "is from", ">": "is after", "<=": "is up to", "<": "is before" },
+  hint: "2026, or 2026-05-01",
+};
+const BUILT_IN = { folder: { words: { "=": "is", "!=": "is not" }, hint: "Its name or path" }, taken: TIMES, added: TIMES };
 
-export const isFiltered = () => chosen.length > 0;
+const [keys, choice, operators, values, typed, problem] =
+  ["key", "choice", "operator", "value", "text", "error"].map((id) => byId(`filter-${id}`));
+const loading = new Latest(), checking = new Latest();
+/** What /api/metadata says of the chosen key. */
+let known = { values: [] };
 
-/** As JSON: a picture needs one of the values for every key. */
-export function where() {
-  const valuesOf = (key) => chosen.filter((each) => each.key === key).map((each) => each.value);
-  return JSON.stringify(Object.fromEntries(chosen.map(({ key }) => [key, valuesOf(key)])));
+const isBuiltIn = (key) => Object.hasOwn(BUILT_IN, key) && !state.info.metadata_keys.includes(key);
+
+const wordsFor = (key) => (isBuiltIn(key) ? BUILT_IN[key].words : WORDS);
+
+const isBound = (operator) => /^[<>]/.test(operator);
+
+/** One {key, operator, value} for each chip. */
+const conditions = () =>
+  Object.entries(state.where).flatMap(([key, wanted]) =>
+    Object.entries(isObject(wanted) ? wanted : { "=": wanted }).flatMap(([operator, given]) =>
+      [given].flat().map((value) => ({ key, operator, value }))));
+
+function whereOf(chosen) {
+  const grouped = (items, by, valueOf) =>
+    Object.fromEntries(items.map((item) => [item[by], valueOf(items.filter((each) => each[by] === item[by]))]));
+  return grouped(chosen, "key", (own) => {
+    const wanted = grouped(own, "operator", (same) => same.map(({ value }) => value));
+    return own.every(({ operator }) => operator === "=") ? wanted["="] : wanted;
+  });
 }
 
-function chip(filter) {
-  const label = `${filter.key}: ${filter.value}`, onclick = () => choose(chosen.filter((each) => each !== filter));
-  return html("li", {},
-    html("button", { class: "chip", "aria-label": `Remove the filter ${label}`, onclick },
-      html("bdi", { class: "clipped" }, label), icon("cross")));
-}
-
-function choose(filters) {
-  chosen = filters;
-  fill(byId("filter-list"), chosen.map(chip));
+function choose(where) {
   keys.value = "";
   offerValues();
   keys.focus();
-  onChange();
+  change({ where, page: 1 });
 }
 
-function add(value) {
+function chip(condition) {
+  const { key, operator, value } = condition;
+  const label = operator === "=" ? `${key}: ${value}` : `${key} ${wordsFor(key)[operator] ?? operator} ${value}`;
+  const onclick = () => choose(whereOf(conditions().filter((each) => !isSame(each, condition))));
+  return html("li", {},
+    html("button", { class: "chip", title: label, "aria-label": `Remove the filter ${label}`, onclick },
+      html("bdi", { class: "clipped" }, label), icon("cross")));
+}
+
+function report(message = "") {
+  problem.textContent = message.replace(/'([!<>^]?=|[<>])'/g, (_, operator) => `“${WORDS[operator]}”`);
+  typed.ariaInvalid = Boolean(message);
+}
+
+/** The server tries it first, so that a filter that it refuses takes nothing off the screen. */
+function add() {
+  const key = keys.value, operator = operators.value;
+  const value = (!typed.hidden && typed.value.trim()) || (values.hidden ? null : values.value);
+  if (value === null) return report(`Type a value for ${key}.`);
+  // An operator has one bound, but any number of values.
+  const isReplaced = (old) => old.key === key && old.operator === operator && (isBound(operator) || old.value === value);
+  const where = whereOf([...conditions().filter((old) => !isReplaced(old)), { key, operator, value }]);
+  checking.run(
+    (signal) => get("pictures", { count: 1, where: JSON.stringify(where) }, signal),
+    () => choose(where),
+    (error) => report(error.message.replace(/ To compare, write .*/s, " To compare, choose a test such as “is at least”.")));
+}
+
+function offerField() {
   const key = keys.value;
-  choose([...chosen.filter((each) => each.key !== key || each.value !== value), { key, value }]);
+  values.hidden = !known.values.length || !["=", "!="].includes(operators.value);
+  typed.hidden = !values.hidden && !known.more;
+  typed.ariaLabel = values.hidden ? "Value to compare with" : "Another value";
+  typed.placeholder = !values.hidden ? "Or type a value" : isBuiltIn(key) ? BUILT_IN[key].hint : `Such as ${known.values[0]?.value ?? 20}`;
 }
 
 function offerValues() {
+  const key = keys.value;
   loading.cancel();
+  checking.cancel();
   choice.hidden = true;
-  problem.textContent = typed.value = "";
-  if (!keys.value) return;
+  typed.value = "";
+  report();
+  if (!key) return;
   loading.run(
-    (signal) => get("metadata", { key: keys.value }, signal),
+    async (signal) => (isBuiltIn(key) ? { values: [] } : get("metadata", { key }, signal)),
     (answer) => {
-      fill(values, answer.values.map(({ value, count }) => new Option(`${value} (${number(count)})`, value)));
+      known = answer;
+      fill(operators, Object.entries(wordsFor(key)).map(([operator, words]) => new Option(words, operator)));
+      fill(values, known.values.map(({ value, count }) => new Option(`${value} (${number(count)})`, value)));
+      offerField();
       choice.hidden = false;
-      typed.hidden = !answer.more;
     },
-    (error) => (problem.textContent = error.message));
+    (error) => report(error.message));
 }
 
-export function startFilters(metadataKeys, changed) {
-  onChange = changed;
-  byId("filters").hidden = !metadataKeys.length;
-  keys.append(...metadataKeys.map((key) => new Option(key, key)));
+function offerKeys() {
+  const chosen = keys.value, options = (names) => names.map((key) => new Option(key, key, false, key === chosen));
+  fill(keys, keys.options[0], options(state.info.metadata_keys),
+    html("optgroup", { label: "Of every file" }, options(Object.keys(BUILT_IN).filter(isBuiltIn))));
+  if (keys.value !== chosen) offerValues();
+}
+
+function showChips() {
+  fill(byId("filter-list"), conditions().map(chip));
+  report();
+}
+
+export function startFilters() {
+  byId("filters").hidden = false;
   keys.onchange = offerValues;
+  operators.onchange = offerField;
+  choice.oninput = () => report();
   choice.onsubmit = (event) => {
     event.preventDefault();
-    add(typed.value || values.value);
+    add();
   };
+  watch(["info"], offerKeys);
+  watch(["where"], showChips);
+  offerKeys();
+  showChips();
 }
