@@ -68,8 +68,8 @@ def visit(browser, stack):
     Afterwards, no request may have left that prefix, and the console may hold no error but the `refusals` expected.
     """
 
-    def visit(index, *, token=None, refusals=(), **device):
-        app = Starlette(routes=[Mount("/pictures/app", create_app(index, token=token))])
+    def visit(index, *, token=None, detector=None, refusals=(), **device):
+        app = Starlette(routes=[Mount("/pictures/app", create_app(index, detector=detector, token=token))])
         origin = stack.enter_context(serving(app))
         base = f"{origin}pictures/app/"
         context = stack.enter_context(browser.new_context(reduced_motion="reduce", **device))
