@@ -15,7 +15,7 @@ const lastPart = (path) => path.split(/[/\\]/).at(-1) || path;
 /** For a picture, a frame or a hit: the last part of its path, and its member if that is an archive. */
 export const nameOf = ({ id, video, file, member }) => [lastPart(file ?? video ?? id), member].filter(Boolean).join(", ");
 
-export /** From each item to its name. Files that share a name get as many of their folders as tell them apart. */
+/** From each item to its name. Files that share a name get as many of their folders as tell them apart. */
 export function distinctNames(items) {
   const pathOf = ({ id, video, file }) => file ?? video ?? id, names = new Map();
   for (const [name, alike] of Map.groupBy(items, nameOf)) {
@@ -29,7 +29,7 @@ export function distinctNames(items) {
   return names;
 }
 
-function clock(seconds) {
+export function clock(seconds) {
   const [hours, minutes, rest] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
   const padded = (part) => String(part).padStart(2, "0");
   return `${hours ? `${hours}:${padded(minutes)}` : minutes}:${padded(rest)}`;
