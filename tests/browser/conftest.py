@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 import uvicorn
+from browser.reel import write_reel
 from playwright.sync_api import expect, sync_playwright
 from starlette.applications import Starlette
 from starlette.routing import Mount
@@ -39,6 +40,17 @@ def scenes(demo):
     with Index.create(demo.photos.with_suffix(".idx"), "fast") as index:
         index.add(files, metadata={file: {"shop": "north" if n < 4 else "south"} for n, file in enumerate(files)})
         yield index
+
+
+@pytest.fixture(scope="package")
+def reels(demo, tmp_path_factory):
+    """An index of one video in a format that browsers play, and in one that they do not; and the logo's true box."""
+    folder = tmp_path_factory.mktemp("reels")
+    write_reel(folder / "reel.avi", "MJPG")
+    true_box = write_reel(folder / "reel.webm", "VP80")
+    with Index.create(folder.with_suffix(".idx"), "fast") as index:
+        index.add([folder, demo.photos])
+        yield index, true_box
 
 
 @contextmanager
