@@ -78,7 +78,8 @@ export const getQuery = async (route, query, signal = null) => (await request(`a
 export const get = (route, parameters = {}, signal = null) => getQuery(route, new URLSearchParams(parameters), signal);
 
 /** For what the user has not asked for, which must not bring up the token's dialog. */
-export const quietly = async (route) => (await checked(await send(`api/${route}`))).json();
+export const quietly = async (route, parameters = {}) =>
+  (await checked(await send(`api/${route}?${new URLSearchParams(parameters)}`))).json();
 
 /** An image that fails does not tell why. Call this as it starts to load, and its result if it fails. That asks for the
  * token if one is needed, and calls `reload` once the server is back. */

@@ -6,11 +6,13 @@ import { startBoxEditor } from "./box-editor.js";
 import { browse, showFailure, startCollection } from "./collection.js";
 import { byId } from "./dom.js";
 import { startFilters } from "./filters.js";
+import { startFollowing } from "./following.js";
 import { startHitDialog } from "./hit-dialog.js";
 import { startGroups } from "./groups.js";
 import { change } from "./model.js";
 import { startNaming } from "./naming.js";
 import { startPages } from "./pages.js";
+import { startPlayer } from "./player.js";
 import { pick, startQueryPanel } from "./query-panel.js";
 import { startResults } from "./results.js";
 import { startReviewBar } from "./review-bar.js";
@@ -32,12 +34,14 @@ function start(info) {
   startSearch();
   startResults();
   startHitDialog();
+  startPlayer();
   startReviewBar();
   startFilters();
   startGroups();
   startPages();
   startNaming();
   if (info.name) startCollection(pick);
+  startFollowing();
   startViews();
   followAddress();
 }

@@ -22,10 +22,9 @@ function appearance(row, duration, isCurrent, onclick) {
   return button;
 }
 
-function player(hit, frames, { example, signal }, caption) {
-  const all = rows(), isCurrent = (row) => row.id === hit.id && row.rank === hit.rank;
-  const own = all.filter((row) => row.video === hit.video), duration = frames.at(-1).until, start = hit.start ?? hit.time;
-  const track = new Track(frames, [hit, ...own.filter((row) => row.mark?.right ?? row.match)], example, signal, draw);
+function player(hit, frames, { example, follow, signal }, caption) {
+  const own = () => rows().filter((row) => row.video === hit.video), duration = frames.at(-1).until, start = hit.start ?? hit.time;
+  const track = new Track(frames, [hit, ...own().filter((row) => row.mark?.right ?? row.match)], example, signal, draw);
   const overlay = svg("svg", { viewBox: viewBoxOf(wholeOf(hit)), "aria-hidden": true });
   const toggle = () => (screen.playing ? screen.pause() : screen.play());
   const stage = html("div", { class: "screen", onclick: toggle });
@@ -41,6 +40,7 @@ function player(hit, frames, { example, signal }, caption) {
       step(by);
     },
   });
+  const appearances = html("div", { role: "group", "aria-label": "Appearances" });
   let screen, wanted = start;
 
   function draw() {
@@ -51,6 +51,11 @@ function player(hit, frames, { example, signal }, caption) {
     // A text that is replaced between a press and its release can swallow the click.
     const label = screen.playing ? "Pause" : "Play";
     if (play.textContent !== label) play.textContent = label;
+  }
+
+  function drawAppearances() {
+    const open = ({ source }) => (source === hit.source ? seek(start) : change({ hit: rows().findIndex((row) => row.source === source) }));
+    fill(appearances, own().map((row) => appearance(row, duration, row.source === hit.source, () => open(row))));
   }
 
   function seek(time) {
@@ -77,14 +82,14 @@ function player(hit, frames, { example, signal }, caption) {
 
   use(new Film(hit, draw, () => use(new Frames(track, draw), STEPS)), PLAYS);
   screen.play();
+  drawAppearances();
+  follow(drawAppearances);
   signal.addEventListener("abort", () => screen.close());
   const stepper = (by, name, label) =>
     html("button", { class: "square", "aria-label": label, title: label, onclick: () => step(by) }, icon(name));
-  const marks = own.map((row) =>
-    appearance(row, duration, isCurrent(row), () => (isCurrent(row) ? seek(start) : change({ hit: all.indexOf(row) }))));
   return [
     stage,
-    html("div", { class: "timeline" }, html("div", { role: "group", "aria-label": "Appearances" }, marks), slider),
+    html("div", { class: "timeline" }, appearances, slider),
     html("div", { class: "row" }, play, stepper(-1, "before", "Previous frame"), stepper(1, "after", "Next frame"), now, sound),
   ];
 }
