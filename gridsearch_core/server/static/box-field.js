@@ -51,7 +51,14 @@ export class BoxField {
       this.#read();
       this.#report("");
     };
-    input.onblur = input.oninvalid = () => this.#report(input.validationMessage);
+    input.onblur = () => this.#report(input.validationMessage);
+    // The browser's own bubble would cover the message.
+    input.oninvalid = (event) => {
+      event.preventDefault();
+      this.#report(input.validationMessage);
+      input.focus();
+      input.scrollIntoView({ block: "center" });
+    };
     input.onchange = () => {
       const box = this.#read();
       if (box === undefined) return this.#report(input.validationMessage);

@@ -57,9 +57,9 @@ export class Viewer {
       html("div", { class: "row tools" }, this.#level, this.#blurred, Object.values(this.#buttons)));
     this.tool = null;
     watchGestures(port, (event) => this.#grab(event), (...motion) => this.#carry(...motion));
-    port.ondblclick = (event) => this.#activeTool || this.#carry(pointOf(event), pointOf(event), STEP);
-    this.pane.onkeydown = (event) => this.#key(event) && event.preventDefault();
-    this.pane.onkeyup = ({ key }) => key === " " && this.#setPanning(false);
+    port.addEventListener("dblclick", (event) => this.#activeTool || this.#carry(pointOf(event), pointOf(event), STEP));
+    this.pane.addEventListener("keydown", (event) => this.#key(event) && event.preventDefault());
+    this.pane.addEventListener("keyup", ({ key }) => key === " " && this.#setPanning(false));
     new ResizeObserver(() => this.#draw()).observe(this.pane);
   }
 
