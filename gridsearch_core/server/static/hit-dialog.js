@@ -15,7 +15,7 @@ import { CHANGED, boxText, number, titleOf } from "./wording.js";
 const VIEWS = [
   { label: "Matched points", show: matchedPoints, zooms: true },
   { label: "Score map", show: scoreMap, zooms: true },
-  { label: "Overlay", show: (hit, { example }) => hitOverlay(hit, example), fits: (hit) => !hit.kept },
+  { label: "Overlay", show: (hit, { example, signal }) => hitOverlay(hit, example, signal), fits: (hit) => !hit.kept },
   { label: "Pages", show: documentView, fits: (hit) => hit.page },
   { label: "Correct the box", show: correction, zooms: true },
 ];
