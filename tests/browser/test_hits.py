@@ -26,6 +26,7 @@ def page(visit, scenes, demo):
 
 
 def share_inside(dots, outline):
+    expect(dots.first).to_be_attached()
     centres = np.array(dots.evaluate_all("all => all.map(dot => dot.getBoundingClientRect()).map(at => [at.x, at.y])"))
     low, high = edges(outline).reshape(2, 2)
     return ((centres > low - 10) & (centres < high + 10)).all(axis=1).mean()
@@ -36,12 +37,12 @@ def test_the_points_and_the_best_cell_lie_in_the_box(page):
     figure = page.locator("#evidence")
     expect(figure).to_contain_text("points of volpek.png matched here")
     for zoomed in (False, True):
-        page.get_by_label("Zoom in").set_checked(zoomed)
+        page.get_by_label("Close up").set_checked(zoomed)
         button(page, "Matched points").click()
-        assert share_inside(figure.locator(".pair circle:last-child"), figure.locator(".outline")) > 0.9
+        assert share_inside(figure.locator(".pair circle:last-child"), figure.locator(".frame").last) > 0.9
         button(page, "Score map").click()
-        assert share_inside(figure.locator('.for[fill-opacity="0.9"]'), figure.locator(".outline")) == 1
-        assert share_inside(figure.locator(".against"), figure.locator(".outline")) < 0.5
+        assert share_inside(figure.locator('.for[fill-opacity="0.9"]'), figure.locator(".frame").last) == 1
+        assert share_inside(figure.locator(".against"), figure.locator(".frame").last) < 0.5
 
 
 def test_marks_are_searched_with_and_can_be_undone(page):
@@ -63,7 +64,7 @@ def test_marks_are_searched_with_and_can_be_undone(page):
     card(page, "scene-08.jpg").locator(".view").click()
     figure = page.locator("#evidence")
     expect(figure).to_contain_text("points of scene-08.jpg matched here")
-    assert share_inside(figure.locator(".pair circle:first-of-type"), figure.locator(".outline").first) > 0.9
+    assert share_inside(figure.locator(".pair circle:first-of-type"), figure.locator(".frame").first) > 0.9
     button(page, "Close").click()
     button(page, "Undo: scene-08.jpg is right").click()
     expect(right).to_have_attribute("aria-pressed", "false")
