@@ -7,8 +7,8 @@ import { change, declare, isBox, isObject, isOptions, isSame, state, watch } fro
 import { MARKS, paired, rows } from "./review.js";
 import { PICTURE } from "./upload-store.js";
 
-// Of each kind. The query is one of the positive ones.
-const MOST_EXAMPLES = 100;
+// Of each kind. The engine takes 100, but each costs about as much as a search of its own.
+const MOST_EXAMPLES = 20;
 const REMEMBERED_ANSWERS = 8;
 // The server gives this many with the matches.
 const FIRST_GUESSES = 20;
@@ -38,13 +38,13 @@ const asked = ({ box, where, options }) => ({ box, where, options });
 /** Whether the results answer something else than the page now asks. */
 export const isStale = () => Boolean(state.searched) && !isSame(asked(state), asked(state.searched));
 
-/** As many marks as a search takes: first those that were made one by one, the latest first, and then the least sure. */
+/** The marks that a search learns from: first those that were made one by one, the latest first, and then the least sure. */
 export function examples() {
   const marks = state.marks.filter((mark) => !isGone(mark.picture));
   const bulk = marks.filter((mark) => mark.bulk).sort((a, b) => a.picture.confidence - b.picture.confidence);
   const preferred = [...marks.filter((mark) => !mark.bulk).reverse(), ...bulk];
   const chosen = new Set([true, false].flatMap((right) =>
-    preferred.filter((mark) => mark.right === right).slice(0, MOST_EXAMPLES - right)));
+    preferred.filter((mark) => mark.right === right).slice(0, MOST_EXAMPLES)));
   return marks.filter((mark) => chosen.has(mark)).map(({ picture, box, corrected = box, right }) => ({ picture, box: corrected, right }));
 }
 
