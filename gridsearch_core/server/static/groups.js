@@ -84,7 +84,7 @@ function card(member, pair) {
     html("div", { class: "row" },
       html("div", { class: "grows clipped", title: member.id },
         html("div", { class: "name" }, nameLabel(nameOf(member))), html("p", { class: "soft small" }, member.size.join(" × ")))),
-    html("div", { class: "actions" },
+    !isGone && html("div", { class: "actions" },
       html("button", { onclick: () => change({ pair }) }, "Overlay"),
       html("button", { class: "onward", title: "Search for what is in this box", onclick: () => searchOnward({ ...member, box }) },
         icon("search"), "Search this")));

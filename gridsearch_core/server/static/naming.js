@@ -21,7 +21,10 @@ const fieldOf = ({ id, upload }) => (upload ? ["image", upload] : ["stored", JSO
 
 const nameIn = (photo) => photo.upload?.name ?? titleOf(photo);
 
-const look = (photo) => change({ photo, view: "objects" }, { step: true });
+function look(photo) {
+  change({ photo, view: "objects" }, { step: true });
+  byId("objects").scrollIntoView({ block: "nearest" });
+}
 
 function show(title, summary, ...content) {
   byId("objects-title").textContent = title;
@@ -110,6 +113,12 @@ export function startNaming() {
   divertUploads("objects", look);
   // With no index, no other view is ever shown.
   if (!state.info.name) divertUploads("collection", look);
+  // The query's own buttons still choose a query.
+  for (const button of document.querySelectorAll("aside .choose")) {
+    button.addEventListener("click", () => state.view === "objects" && change({ view: "collection" }));
+  }
+  const cover = byId("drop"), usual = cover.textContent;
+  addEventListener("dragenter", () => (cover.textContent = byId("objects").hidden ? usual : "Drop the photo to name its objects"));
   listKnown();
   watch(["photo"], run);
   run();
