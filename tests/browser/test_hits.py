@@ -87,6 +87,7 @@ def test_a_filter_and_a_preset_apply_to_hits_and_exports(page, scenes, demo):
     page.get_by_label("Filter by metadata").select_option("shop")
     page.get_by_label("Value", exact=True).select_option(label="south (4)")
     button(page, "Apply").click()
+    expect(page.locator("#filter-list .chip")).to_have_count(1)
     page.get_by_label("Preset").select_option("default")
     answered(page)
     assert names(page) == ["scene-05.jpg", "scene-08.jpg"]
