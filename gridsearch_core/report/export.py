@@ -40,9 +40,11 @@ def to_csv(results: Results, *, also: Sequence[str] = ()) -> str:
 def csv_table(columns: Iterable[str], rows: Iterable[Iterable[object]]) -> str:
     """In which a spreadsheet takes no text for a formula."""
     text = io.StringIO()
-    table = csv.writer(text)
-    table.writerow(map(_cell, columns))
-    table.writerows(map(_cell, row) for row in rows)
+    plain, quoting = csv.writer(text), csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+    plain.writerow(map(_cell, columns))
+    for cells in (list(map(_cell, row)) for row in rows):
+        # A spreadsheet that is told to split at semicolons too would move the rest of the row.
+        (quoting if any(isinstance(cell, str) and ";" in cell for cell in cells) else plain).writerow(cells)
     return _MARK + text.getvalue()
 
 

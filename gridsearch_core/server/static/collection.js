@@ -1,7 +1,7 @@
 // Browsing the index a page at a time, so that the document stays small however large the index is.
 
 import { Latest, get } from "./api.js";
-import { blank, byId, failure, fill, html } from "./dom.js";
+import { blank, byId, failure, fill, html, nameLabel } from "./dom.js";
 import { change, isSame, state, watch } from "./model.js";
 import { image, sourceOf } from "./pictures.js";
 import { counted, nameOf, number, placeOf, titleOf } from "./wording.js";
@@ -19,7 +19,7 @@ const tile = (picture) =>
     html("button", { class: "tile", title: picture.id, "aria-label": titleOf(picture), onclick: () => onPick(picture) },
       html("span", { class: "view" },
         image(sourceOf(picture, 400)), placeOf(picture) && html("span", { class: "badge when" }, placeOf(picture))),
-      html("bdi", { class: "clipped" }, nameOf(picture))));
+      nameLabel(nameOf(picture))));
 
 function show({ total, pictures }) {
   const { page } = state;

@@ -81,7 +81,6 @@ function player(hit, frames, { example, follow, signal }, caption) {
   }
 
   use(new Film(hit, draw, () => use(new Frames(track, draw), STEPS)), PLAYS);
-  screen.play();
   drawAppearances();
   follow(drawAppearances);
   signal.addEventListener("abort", () => screen.close());

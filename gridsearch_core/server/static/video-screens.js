@@ -8,7 +8,7 @@ import { TICK, encodedVideo } from "./video-track.js";
 const SHAPE_TOLERANCE = 0.02;
 const LONGEST_FRAME_SECONDS = 1;
 
-/** The file itself. `onfailure` is called if the browser cannot get it, or cannot show it as the index has it. */
+/** The file, which starts by itself. `onfailure` is called if the browser cannot show it as the index has it. */
 export class Film {
   constructor(hit, onchange, onfailure) {
     const video = (this.element = html("video", { playsinline: "", disablepictureinpicture: "", onerror: onfailure }));
@@ -16,7 +16,8 @@ export class Film {
     video.onloadedmetadata = () => {
       // With a codec that it lacks, a browser may play the sound alone.
       const shape = video.videoWidth / video.videoHeight / (hit.size[0] / hit.size[1]);
-      if (!(Math.abs(shape - 1) < SHAPE_TOLERANCE)) onfailure();
+      if (Math.abs(shape - 1) < SHAPE_TOLERANCE) this.play();
+      else onfailure();
     };
     const follow = () => {
       onchange();
