@@ -4,7 +4,7 @@ import { Latest, get } from "./api.js";
 import { blank, byId, failure, fill, html, nameLabel } from "./dom.js";
 import { change, isSame, state, watch } from "./model.js";
 import { image, sourceOf } from "./pictures.js";
-import { counted, nameOf, number, placeOf, titleOf } from "./wording.js";
+import { counted, distinctNames, number, placeOf, titleOf } from "./wording.js";
 
 const PAGE_SIZE = 48;
 const LAST_START = 2 ** 31 - 1;
@@ -14,7 +14,7 @@ const [listing, containing, pageInput] = ["listing", "containing", "page"].map(b
 const loading = new Latest();
 let pages = 1, shown = null, onPick;
 
-const tile = (picture) =>
+const tile = (picture, name) =>
   html("li", {},
     html("button", { class: "tile", title: picture.id, "aria-label": titleOf(picture), onclick: () => onPick(picture) },
       html("span", { class: "view" },
@@ -28,12 +28,13 @@ function show({ total, pictures }) {
   if (page > pages) return change({ page: pages });
   const narrowed = state.name.trim() || Object.keys(state.where).length, first = (page - 1) * PAGE_SIZE;
   const range = pages > 1 ? `${number(first + 1)} to ${number(first + pictures.length)} of ` : "";
+  const names = distinctNames(pictures);
   const nothing = narrowed
     ? blank("No picture fits", html("p", {}, "Try another name, or remove a filter."))
     : blank("The index is empty", html("p", {}, "Add pictures with ", html("code", {}, "gridsearch index"), "."));
   // While the index grows, most renewals bring the same tiles, which must not vanish from under the pointer.
   const isKept = total && isSame(pictures, shown), focused = listing.querySelector(".tile:focus")?.title;
-  settle(range + counted(total, "picture"), !isKept && (total ? html("ul", { class: "tiles" }, pictures.map(tile)) : nothing));
+  settle(range + counted(total, "picture"), !isKept && (total ? html("ul", { class: "tiles" }, pictures.map((picture) => tile(picture, names.get(picture)))) : nothing));
   shown = pictures;
   if (focused) ([...listing.querySelectorAll(".tile")].find(({ title }) => title === focused) ?? listing).focus({ preventScroll: true });
   byId("pager").hidden = pages === 1;

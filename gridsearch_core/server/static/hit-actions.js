@@ -11,7 +11,9 @@ const rowOf = new WeakMap();
 
 /** Brings the buttons up to date without making new ones, so that they keep the focus. */
 export function updateActions(group, row) {
+  const before = rowOf.get(group);
   rowOf.set(group, row);
+  if (before && before.mark === row.mark) return group;
   press(group.querySelector(".right"), row.mark?.right === true);
   press(group.querySelector(".wrong"), row.mark?.right === false);
   return group;

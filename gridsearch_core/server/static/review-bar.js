@@ -84,8 +84,13 @@ function review(event) {
 export function startReviewBar() {
   watch(ROWS, render);
   slider.oninput = () => change({ threshold: slider.valueAsNumber === THRESHOLD ? null : slider.valueAsNumber });
-  byId("accept").onclick = () => accept(above());
-  byId("undo").onclick = undo;
+  for (const [id, act] of [["accept", () => accept(above())], ["undo", undo]]) {
+    byId(id).onclick = () => {
+      act();
+      // A disabled button would swallow the keys.
+      if (byId(id).disabled) byId("verdict").focus({ preventScroll: true });
+    };
+  }
   for (const button of byId("exports").children) button.onclick = () => exportAs(button.value);
   addEventListener("keydown", review);
 }

@@ -1,11 +1,11 @@
 // Starting a query, and keeping the answer in step with what was searched.
 
-import { Latest, post } from "./api.js";
+import { Latest, get, post } from "./api.js";
 import { byId, isNarrow } from "./dom.js";
 import { checkPictures, isGone, noteVersions } from "./marked-pictures.js";
 import { change, declare, isBox, isObject, isOptions, isSame, state, watch } from "./model.js";
 import { MARKS, paired, rows } from "./review.js";
-import { PICTURE } from "./upload-store.js";
+import { PICTURE, versionOf } from "./upload-store.js";
 
 // Of each kind. The engine takes 100, but each costs about as much as a search of its own.
 const MOST_EXAMPLES = 20;
@@ -89,7 +89,8 @@ function load(changed, { restoring }) {
       if (answers.size > REMEMBERED_ANSWERS) answers.delete(answers.keys().next().value);
       show(answer);
     },
-    (failure) => change({ failure }));
+    // Without the query's picture, the old hits are no answer any more.
+    (failure) => change({ failure, ...(failure.status === 404 && { answer: null }) }));
 }
 
 /** Asks for the same again. The hits that are there stay meanwhile. */
@@ -148,6 +149,15 @@ export function fetchMore() {
   else change({ wanted: Math.min(count + Math.max(count, LEAST_MORE), state.info.limits.top) });
 }
 
+/** The index may have replaced the query's picture, and the engine then searches with the new one. */
+async function renewPicture() {
+  const { picture } = state;
+  if (!picture?.id?.isWellFormed()) return;
+  // The search reports a picture that has gone.
+  const now = await get("picture", { id: picture.id }).catch(() => picture);
+  if (picture === state.picture && versionOf(now) !== versionOf(picture)) change({ picture: now });
+}
+
 function showOptions() {
   for (const field of form.elements) {
     if (field.type === "checkbox") field.checked = field.name in state.options;
@@ -170,6 +180,7 @@ export function startSearch() {
   byId("search").onclick = search;
   watch(["options"], showOptions);
   watch(["picture", "searched", "wanted", "commit"], load);
+  watch(["commit", "picture"], (changed, { restoring }) => (restoring || changed.has("commit")) && renewPicture());
   watch(["where", "options"], (_, { restoring }) => {
     if (!restoring && isStale() && byId("box-text").validity.valid) run();
   });
