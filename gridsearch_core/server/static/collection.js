@@ -19,7 +19,7 @@ const tile = (picture, name) =>
     html("button", { class: "tile", title: picture.id, "aria-label": titleOf(picture), onclick: () => onPick(picture) },
       html("span", { class: "view" },
         image(sourceOf(picture, 400)), placeOf(picture) && html("span", { class: "badge when" }, placeOf(picture))),
-      nameLabel(nameOf(picture))));
+      nameLabel(name)));
 
 function show({ total, pictures }) {
   const { page } = state;
@@ -28,13 +28,13 @@ function show({ total, pictures }) {
   if (page > pages) return change({ page: pages });
   const narrowed = state.name.trim() || Object.keys(state.where).length, first = (page - 1) * PAGE_SIZE;
   const range = pages > 1 ? `${number(first + 1)} to ${number(first + pictures.length)} of ` : "";
-  const names = distinctNames(pictures);
+  const names = distinctNames(pictures), tiles = () => pictures.map((picture) => tile(picture, names.get(picture)));
   const nothing = narrowed
     ? blank("No picture fits", html("p", {}, "Try another name, or remove a filter."))
     : blank("The index is empty", html("p", {}, "Add pictures with ", html("code", {}, "gridsearch index"), "."));
   // While the index grows, most renewals bring the same tiles, which must not vanish from under the pointer.
   const isKept = total && isSame(pictures, shown), focused = listing.querySelector(".tile:focus")?.title;
-  settle(range + counted(total, "picture"), !isKept && (total ? html("ul", { class: "tiles" }, pictures.map((picture) => tile(picture, names.get(picture)))) : nothing));
+  settle(range + counted(total, "picture"), !isKept && (total ? html("ul", { class: "tiles" }, tiles()) : nothing));
   shown = pictures;
   if (focused) ([...listing.querySelectorAll(".tile")].find(({ title }) => title === focused) ?? listing).focus({ preventScroll: true });
   byId("pager").hidden = pages === 1;
