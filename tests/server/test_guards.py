@@ -96,9 +96,9 @@ def test_it_is_read_only_and_loads_nothing_foreign_by_default(client, index):
     "options",
     [{"writable": True}, {"token": ""}, {"token": "short"}, {"token": "é" * 20}, {"hosts": ["https://a.test"]}],
 )
-def test_unsafe_settings_are_refused(options):
+def test_unsafe_settings_are_refused(index, options):
     with pytest.raises(InputError, match=r"token|host"):
-        create_app(None, **options)
+        create_app(index, **options)
 
 
 def test_a_body_is_refused_before_it_has_all_arrived(serve, index):

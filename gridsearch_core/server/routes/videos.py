@@ -68,10 +68,7 @@ def _asked(header: str, size: int) -> range | None:
     first, last = found.groups() if (found := _RANGE.fullmatch(header)) else ("", "")
     if not (first or last) or (first and last and int(first) > int(last)):
         return None
-    if first:
-        part = range(int(first), min(int(last or size) + 1, size))
-    else:
-        part = range(max(size - int(last), 0), size)
+    part = range(int(first), min(int(last or size) + 1, size)) if first else range(max(size - int(last), 0), size)
     if not part:
         sentence = f"The range lies outside the video's {size:,} bytes."
         raise HTTPException(416, sentence, {"Content-Range": f"bytes */{size}"})
