@@ -1,6 +1,6 @@
 // The answer to a search: the verdict, the matches and the guesses.
 
-import { cardOf, placeOfCard } from "./cards.js";
+import { cardOf } from "./cards.js";
 import { blank, byId, failure, fill, html, icon } from "./dom.js";
 import { isGone } from "./marked-pictures.js";
 import { state, watch } from "./model.js";
@@ -16,6 +16,8 @@ const LEAST_SIDE = 32;
 const [hits, more] = ["hits", "more"].map(byId);
 const nearEnd = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && showMore(), { rootMargin: "600px" });
 let drawn = CARDS_AT_ONCE;
+/** The card that gets the focus when a click has brought more. */
+let awaited = null;
 
 function head(title, summary, ...notices) {
   for (const [id, text] of [["verdict", title], ["summary", summary]]) {
@@ -102,12 +104,16 @@ function render() {
   byId("review").hidden = !rows().length;
   byId("exports").hidden = !rows().length || state.answer.missing?.length > 0;
   hits.ariaBusy = Boolean(state.searched) && !state.answer && !state.failure;
-  if (!state.answer) drawn = CARDS_AT_ONCE;
+  if (!state.answer) [drawn, awaited] = [CARDS_AT_ONCE, null];
   if (state.answer) showAnswer();
   else showWaiting();
   // A card that was moved or made anew has lost the focus.
   if (focused && focused !== document.activeElement) {
     (focused.isConnected ? focused : hits.querySelectorAll(".card .view")[at])?.focus({ preventScroll: true });
+  }
+  if (awaited !== null && awaited < Math.min(drawn, rows().length)) {
+    focusCard(awaited);
+    awaited = null;
   }
 }
 
@@ -139,8 +145,7 @@ export function startResults() {
   watch(["box", "where", "options", "searched"], showStale);
   byId("renew").onclick = search;
   more.onclick = () => {
-    const last = [...hits.querySelectorAll(".card")].at(-1);
-    if (last) focusCard(placeOfCard(last));
+    awaited = hits.querySelectorAll(".card").length;
     showMore();
   };
 }
