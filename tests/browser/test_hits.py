@@ -111,7 +111,7 @@ def test_a_filter_and_a_preset_apply_to_hits_and_exports(page, scenes, demo):
 
 
 def test_more_matches_are_offered_when_all_hits_match(page):
-    expect(page.locator("#more")).to_have_count(0)
+    expect(page.locator("#more:visible")).to_have_count(0)
     page.get_by_label("Hits", exact=True).fill("2")
     page.keyboard.press("Enter")
     page.locator("#more").click()
@@ -200,4 +200,4 @@ def test_a_count_that_was_cut_is_not_final(page):
         page.get_by_label("Hits", exact=True).fill(top)
         page.keyboard.press("Enter")
         expect(page.locator("#verdict")).to_have_text(heading)
-        expect(page.locator("#more")).to_have_count(int(top == "2"))
+        expect(page.locator("#more:visible")).to_have_count(int(top == "2"))
