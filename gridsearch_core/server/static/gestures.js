@@ -22,8 +22,6 @@ export function watchGestures(element, grab, carry) {
 
   element.onpointerdown = (event) => {
     if (event.button > 1) return;
-    // The middle button would start the browser's own scrolling.
-    if (event.button === 1) event.preventDefault();
     element.setPointerCapture(event.pointerId);
     pointers.set(event.pointerId, pointOf(event));
     claimed?.cancel();
@@ -43,6 +41,8 @@ export function watchGestures(element, grab, carry) {
     if (type === "pointercancel") ended?.cancel();
     else ended?.finish();
   };
+  // A press would move the focus, and the middle button would start the browser's own scrolling.
+  element.onmousedown = (event) => event.preventDefault();
   element.addEventListener("wheel", (event) => {
     const doublings = -WHEEL_RATES[event.deltaMode] * event.deltaY * (event.ctrlKey ? TOUCHPAD_GAIN : 1);
     const changed = carry(pointOf(event), pointOf(event), 2 ** Math.min(Math.max(doublings, -1), 1));
