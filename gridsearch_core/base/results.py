@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, overload
 
 from .display import Drawn
 
@@ -41,6 +41,16 @@ class ScoreMap:
     """(rows, columns)."""
     cell: float
     """The side of a cell in the picture's pixels. The last row and column may be cut short."""
+
+
+class Sighting(NamedTuple):
+    """What is kept of a match in a frame that is not the best of its appearance."""
+
+    id: str
+    time: float
+    size: tuple[int, int]
+    box: Box
+    confidence: float
 
 
 @dataclass(frozen=True)
@@ -88,6 +98,8 @@ class Hit(Drawn):
     """By the camera's clock, with its zone if that was recorded."""
     added: datetime | None = field(default=None, repr=False, compare=False)
     """When the index got the picture, in UTC."""
+    _track: Sequence[Sighting] = field(default=(), repr=False, compare=False)
+    """For an appearance, the matches in its other frames. Its instances share them."""
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -1,8 +1,14 @@
 """Where in videos an object appears, and for how long."""
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
 
-from .results import Hit, Span
+from .results import Hit, Sighting, Span
+
+Found = TypeVar("Found", bound=Hit)
 
 
 def span(hit: Hit) -> tuple[float, float]:
@@ -46,6 +52,40 @@ def appearance_count(hits: Iterable[Hit]) -> int:
 def pictures_matched(hits: Iterable[Hit]) -> int:
     """Frames are not counted."""
     return len({hit.id for hit in finds(hits) if not hit.video})
+
+
+def sighting(hit: Hit) -> Sighting:
+    return Sighting(hit.id, hit.time or 0.0, hit.size, hit.box, hit.confidence)
+
+
+def with_tracks(hits: Sequence[Found], passed: Iterable[Hit]) -> list[Found]:
+    """Each appearance keeps those of `passed` that lie within it. They are the matches in frames that are no hits."""
+    stretches = sorted({(hit.video, *span(hit)) for hit in hits if hit.video and hit.match})
+    tracks = defaultdict[object, list[Sighting]](list)
+    for one in passed:
+        seen = sighting(one)
+        at = bisect_right(stretches, (one.video or "", seen.time), key=lambda stretch: stretch[:2]) - 1
+        if at >= 0 and one.video == stretches[at][0] and seen.time < stretches[at][2]:
+            tracks[stretches[at]].append(seen)
+    return [
+        replace(hit, _track=track) if hit.match and (track := tracks.get((hit.video, *span(hit)))) else hit
+        for hit in hits
+    ]
+
+
+def in_every_shown_frame(results: Mapping[str, Sequence[Hit]]) -> dict[str, list[Hit]]:
+    """With each object's matches in the best frames of the other objects, where a trainer would learn to miss it."""
+    frames = {hit.id for hits in results.values() for hit in hits if hit.video and hit.match}
+    return {
+        name: [replace(hit, _track=()) if hit._track else hit for hit in hits]
+        + [
+            replace(hit, **seen._asdict(), _track=())
+            for hit in {hit.id: hit for hit in hits if hit.match}.values()
+            for seen in hit._track
+            if seen.id in frames
+        ]
+        for name, hits in results.items()
+    }
 
 
 def in_reading_order(matches: Iterable[Hit]) -> list[Hit]:

@@ -2,13 +2,13 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from statistics import fmean
 
-from .results import Box, Hit
-from .screen_time import covered, finds, seconds_shown, span
+from .results import Box, Hit, Sighting
+from .screen_time import covered, finds, seconds_shown, sighting, span
 
 # So that an appearance of no length still has an area. In seconds.
 _SHORTEST = 0.001
@@ -16,7 +16,7 @@ _SHORTEST = 0.001
 
 @dataclass(frozen=True)
 class Totals:
-    """Of an object's matches. An appearance in a video is measured in its best frame."""
+    """Of an object's matches. In a video, area and centrality are measured in every frame that matched."""
 
     pictures: int
     """Still pictures and pages with at least one match."""
@@ -37,9 +37,10 @@ def totals_of(hits: Iterable[Hit]) -> Totals:
     for hit in found:
         by_id[hit.id].append(hit)
     shown = list(by_id.values())
-    weights = [_weight(own[0]) for own in shown]
-    areas = [area_of([hit.box for hit in own]) / math.prod(own[0].size) for own in shown]
-    centralities = [fmean(map(_centrality, own)) for own in shown]
+    views = [view for own in shown for view in _views(own)]
+    weights = [weight for weight, _ in views]
+    areas = [area_of([seen.box for seen in own]) / math.prod(own[0].size) for _, own in views]
+    centralities = [fmean(map(_centrality, own)) for _, own in views]
     area, centrality = (round(fmean(values, weights), 6) if found else None for values in (areas, centralities))
     appearances = sum(bool(own[0].video) for own in shown)
     return Totals(len(shown) - appearances, len(found), appearances, seconds_shown(found), area, centrality)
@@ -54,12 +55,20 @@ def area_of(boxes: Sequence[Box]) -> float:
     )
 
 
-def _weight(hit: Hit) -> float:
-    start, end = span(hit)
-    return max(end - start, _SHORTEST) if hit.video else 1.0
+def _views(instances: Sequence[Hit]) -> Iterator[tuple[float, list[Sighting]]]:
+    """The weight and the boxes of a picture, or of each frame of an appearance, which stands until the next one."""
+    if not (first := instances[0]).video:
+        yield 1.0, list(map(sighting, instances))
+        return
+    frames = defaultdict[float, list[Sighting]](list)
+    for seen in (*map(sighting, instances), *first._track):
+        frames[seen.time].append(seen)
+    times, (start, end) = sorted(frames), span(first)
+    for time, (since, until) in zip(times, pairwise([start, *times[1:], end]), strict=True):
+        yield max(until - since, _SHORTEST), frames[time]
 
 
-def _centrality(hit: Hit) -> float:
+def _centrality(seen: Sighting) -> float:
     """With the picture stretched to a square from -1 to 1, in which a corner is sqrt(2) from the centre."""
-    (x0, y0, x1, y1), (width, height) = hit.box, hit.size
+    (x0, y0, x1, y1), (width, height) = seen.box, seen.size
     return 1 - math.hypot((x0 + x1) / width - 1, (y0 + y1) / height - 1) / math.sqrt(2)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..base.results import Detection, Metadata, Progress, ProgressCallback, Skipped
+from ..base.screen_time import with_tracks
 from ..base.verdict import at_threshold
 from ..indexing.file_changes import Names
 from ..indexing.workers import Workers
@@ -129,9 +130,14 @@ def _joined(looked: Sequence[_Looked]) -> list[Detection]:
         name: appearances(sorted(own, key=lambda one: (not one.match, -one.score)), lambda n: looked[n][0])
         for name, own in ranked.items()
     }
-    return [
-        replace(hit, start=span[0], end=span[1]) if (span := spans[hit.name][number]) else hit
-        for number, (_, hits) in enumerate(looked)
-        for hit in hits
-        if number in spans[hit.name]
-    ]
+    order, shown, passed = [], defaultdict(list), defaultdict(list)
+    for number, (_, hits) in enumerate(looked):
+        for hit in hits:
+            if number in spans[hit.name]:
+                span = spans[hit.name][number]
+                order.append(hit.name)
+                shown[hit.name].append(replace(hit, start=span[0], end=span[1]) if span else hit)
+            elif hit.match:
+                passed[hit.name].append(hit)
+    tracked = {name: iter(with_tracks(own, passed[name])) for name, own in shown.items()}
+    return [next(tracked[name]) for name in order]

@@ -14,6 +14,7 @@ import yaml
 
 from gridsearch_core import Hit, InputError, PictureError, Progress, ProgressCallback, Skipped
 from gridsearch_core.base.arguments import PathSource, resolved
+from gridsearch_core.base.screen_time import in_every_shown_frame
 from gridsearch_core.base.whole_files import write_whole
 
 from .dataset_pictures import (
@@ -124,7 +125,7 @@ def write_crops(
     progress: ProgressCallback | None = None,
 ) -> list[Skipped]:
     """Each match's box as a picture, in a subfolder for each object. Returns the pictures that were left out."""
-    matches, path = _Matches(results, pictures, root), resolved(folder)
+    matches, path = _Matches(results, pictures, root, whole_frames=False), resolved(folder)
     check_export_folder(path, CROPS, matches.files)
     subfolders = file_names({name: name for name in map(str, results)})
     with replacing(path, CROPS) as draft:
@@ -149,13 +150,16 @@ def coco_pictures_folder(file: Path) -> Path:
 class _Matches:
     """Picture by picture, with their boxes cut to the picture."""
 
-    def __init__(self, results: Results, pictures: Pictures, root: PathSource | None) -> None:
+    def __init__(
+        self, results: Results, pictures: Pictures, root: PathSource | None, whole_frames: bool = True
+    ) -> None:
+        """With `whole_frames`, a frame that is there for one object also has the others that were found in it."""
         if not isinstance(results, Mapping):
             raise InputError(f"An export takes a mapping from names to hits, not {type(results).__name__}.")
         if not hasattr(pictures, "preview"):
             raise InputError(f"An export reads pictures from an index or detections, not {type(pictures).__name__}.")
         self._labels: dict[str, Labels] = defaultdict(list)
-        for name, hit in _boxed(results):
+        for name, hit in _boxed(in_every_shown_frame(results) if whole_frames else results):
             self._labels[hit.id].append((str(name), hit))
         self.changed = sorted(key for key, labels in self._labels.items() if any(hit.changed for _, hit in labels))
         self.left_out = [Skipped(key, "its file has changed") for key in self.changed]

@@ -10,6 +10,7 @@ from typing import Any
 
 from gridsearch_core import Hit
 from gridsearch_core.base.results import FINDING_COLUMNS, columns_of, place_json, records_of
+from gridsearch_core.base.screen_time import in_every_shown_frame
 
 from .wording import printable
 
@@ -57,7 +58,7 @@ def to_coco(results: Results, *, guesses: bool = False, also: Sequence[str] = ()
     images: dict[str, dict[str, Any]] = {}
     annotations: list[dict[str, Any]] = []
     changed: set[str] = set()
-    for category, hits in enumerate(results.values(), 1):
+    for category, hits in enumerate(in_every_shown_frame(results).values(), 1):
         for hit in hits:
             x0, y0, x1, y1 = hit.to_json()["box"]
             width, height = round(x1 - x0, 1), round(y1 - y0, 1)

@@ -18,7 +18,7 @@ from .excerpts import Excerpt, excerpts_of
 from .filters import allowed_by
 from .names import Name, find, find_each
 from .ranking import Ranking
-from .searcher import Request, Searcher, Spans, Viewed
+from .searcher import Request, Searcher, Shown, Spans, Viewed
 from .verdicts import Judged, Marks, judged
 
 # Their rows are held in memory, which takes about 0.1 MB for each.
@@ -75,7 +75,7 @@ class _Among(Searcher[View[SegmentReader]]):
         super().__init__(whole.pipeline, view, whole.models)
         self._is_given, self._is_named = is_given, is_named
 
-    def _shown(self, request: Request, ranking: Ranking | None, marks: Marks) -> tuple[list[Judged], Spans]:
+    def _shown(self, request: Request, ranking: Ranking | None, marks: Marks) -> Shown:
         candidates = [] if ranking is None else ranking.best(len(self._is_given), request.timings)
         ranked = judged(candidates, marks, request.min_confidence)
         ranked = [one for one in ranked if self._is_given[one.candidate.picture]]

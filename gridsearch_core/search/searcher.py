@@ -11,6 +11,7 @@ import numpy as np
 
 from ..base.errors import QueryError
 from ..base.results import Hit, ScoreMap, SearchResult, Span, note_provenance
+from ..base.screen_time import with_tracks
 from ..base.verdict import at_threshold
 from ..input.conditions import Where
 from ..pipeline.features import make_example
@@ -33,6 +34,8 @@ MAX_INSTANCES = 1000
 _WIDENING = 4
 
 Spans = dict[int, Span | None]
+Shown = tuple[list[Judged], Spans, list[Judged]]
+"""All that could be hits, the spans of their frames, and the matches in the other frames of those appearances."""
 Viewed = TypeVar("Viewed", bound=View[SegmentReader])
 
 
@@ -97,9 +100,11 @@ class Searcher(Generic[Viewed]):
             query = replace(query, min_confidence=request.min_confidence)
         ranking = Ranking.of(pipeline, self.models, query, collection, timings)
         marks = marks_of(request.positives, request.negatives, self.snapshot, self._sizes, collection.allowed)
-        shown, spans = self._shown(request, ranking, marks)
+        shown, spans, passed = self._shown(request, ranking, marks)
         pictures = [int(one.candidate.picture) for one in shown[: request.top]]
         hits = [self._hit(request, one, spans) for one in shown[: request.top]]
+        if passed:
+            hits = with_tracks(hits, (self._hit(request, one, spans) for one in passed))
         if changed := self._changed(pictures):
             hits = [replace(hit, changed=picture in changed) for picture, hit in zip(pictures, hits, strict=True)]
         if request.score_maps and ranking:
@@ -109,8 +114,8 @@ class Searcher(Generic[Viewed]):
         is_full = MAX_INSTANCES in Counter(one.candidate.picture for one in shown if one.candidate.match).values()
         return SearchResult(hits, timings, self.snapshot.missing, not (is_full or _is_cut(shown, request.top)))
 
-    def _shown(self, request: Request, ranking: Ranking | None, marks: Marks) -> tuple[list[Judged], Spans]:
-        """All that could be hits. Only a shortlist is verified, so one that is crowded with matches is widened."""
+    def _shown(self, request: Request, ranking: Ranking | None, marks: Marks) -> Shown:
+        """Only a shortlist is verified, so one that is crowded with matches is widened."""
         if ranking is None:
             return self._thinned(judged([], marks), request.instances)
         # No component is sized for more than there can be.
@@ -118,23 +123,25 @@ class Searcher(Generic[Viewed]):
         count = max(count, ranking.shortlist())
         while True:
             candidates = ranking.best(count, request.timings)
-            shown, spans = self._thinned(judged(candidates, marks, request.min_confidence), request.instances)
+            shown, spans, passed = self._thinned(judged(candidates, marks, request.min_confidence), request.instances)
             # A higher threshold must not shorten the shortlist, or sure matches beyond it would be lost.
             matched = {
                 one.picture for one in candidates if one.match or at_threshold(one, request.min_confidence).match
             }
             if 2 * len(matched) <= count or count >= len(ranking.scores.candidates):
-                return shown, spans
+                return shown, spans, passed
             # More matches would be cut off as well, but more frames may lengthen an appearance that is shown.
             if _is_cut(shown, request.top) and not any(map(spans.get, matched)):
-                return shown, spans
+                return shown, spans, passed
             count *= _WIDENING
 
-    def _thinned(self, ranked: list[Judged], instances: int) -> tuple[list[Judged], Spans]:
+    def _thinned(self, ranked: list[Judged], instances: int) -> Shown:
         """With one frame for each appearance in a video, and at most `instances` places in a picture."""
         spans: Spans = {}
+        passed: list[Judged] = []
         if any(segment.entries.has_frames for segment in self.snapshot.segments):
             spans = self._appearances([one.candidate for one in ranked])
+            passed = [one for one in ranked if one.candidate.match and one.candidate.picture not in spans]
             ranked = [one for one in ranked if one.candidate.picture in spans]
         boxes: Counter[int] = Counter()
         kept = []
@@ -142,7 +149,7 @@ class Searcher(Generic[Viewed]):
             boxes[one.candidate.picture] += 1
             if boxes[one.candidate.picture] <= instances:
                 kept.append(slot)
-        return [ranked[slot] for slot in sorted(kept)], spans
+        return [ranked[slot] for slot in sorted(kept)], spans, passed
 
     def _appearances(self, candidates: Sequence[Candidate]) -> Spans:
         return appearances(candidates, self.snapshot.entry)
