@@ -105,7 +105,7 @@ def test_a_typed_box_is_read_kindly_and_a_bad_one_stops_the_search(visit, scenes
         ("a,b,c,d", "four numbers"),
         ("10,,20,300,400", "four numbers"),
         ("0x10,20,300,400", "four numbers"),
-        ("10,20,900,400", "outside the picture, which is 800 × 600"),
+        ("10,20,900,400", "outside the picture, which is 800 \N{MULTIPLICATION SIGN} 600"),
         ("-50,20,300,400", "outside"),
         ("0.1,0.2,0.8,0.9", "pixels"),
     ]:
