@@ -23,6 +23,8 @@ class Member:
     page: int | None = None
     member: str | None = None
     """Its name in an archive."""
+    changed: bool = False
+    """Whether its file now has other content. It is the picture that was indexed which belongs to the group."""
 
     def to_json(self) -> dict[str, Any]:
         place = {"video": self.video, "time": self.time, "page": self.page, "member": self.member}
@@ -31,6 +33,7 @@ class Member:
             "id": self.id,
             "box": [round(edge, 1) for edge in self.box],
             "size": list(self.size),
+            **({"changed": True} if self.changed else {}),
             **(within and {"file": self.file, **within}),
         }
 

@@ -36,7 +36,7 @@ def groups(
     """Find the indexed pictures that show the same thing: copies, crops and other views."""
     from gridsearch_core.report.destination import check_output_path, check_page_path
     from gridsearch_core.report.groups import CSV_SIGNATURE, groups_csv, headline, render_groups
-    from gridsearch_core.report.wording import box_text, short_name
+    from gridsearch_core.report.wording import CHANGED, box_text, short_name
 
     pipeline = with_settings(config, settings)
     if html and csv and os.path.realpath(html) == os.path.realpath(csv):
@@ -64,5 +64,7 @@ def groups(
         rows = [[str(number), box_text(member.box), short_name(member.id)] for number, member in members]
         print_table(rows, header=["Motif" if motifs else "Group", "Box", "Picture"], numbers=1)
     print_line(headline(found, motifs), style="bold")
+    for name in dict.fromkeys(one.file or one.id for group in found for one in group.members if one.changed):
+        print_line(f"{short_name(name)} is out of date: {CHANGED}, so index it again.", style="yellow")
     for written in outputs:
         print_line(f"Wrote {written}")

@@ -60,10 +60,11 @@ def find_groups(
         alone = copies_of.keys() - {picture for places in found for picture in places}
         found += [{picture: whole(field.sizes[picture])} for picture in alone if len(copies_of[picture]) > 1]
     rank = {picture: at for at, picture in enumerate(pictures)}
+    changed = searcher.changed([n for places in found for original in places for n in copies_of[original]])
 
     def numbered(places: Places) -> list[tuple[int, Member]]:
         boxes = ((n, box, field.sizes[original]) for original, box in places.items() for n in copies_of[original])
-        return sorted((rank[n], _member(entries[n], box, size)) for n, box, size in boxes)
+        return sorted((rank[n], _member(entries[n], box, size, n in changed)) for n, box, size in boxes)
 
     ordered = sorted(map(numbered, found), key=lambda members: (-len(members), [at for at, _ in members]))
     return [Group([member for _, member in members]) for members in ordered]
@@ -87,7 +88,7 @@ def _only(view: View[SegmentReader], pictures: list[int]) -> View[SegmentReader]
     return part
 
 
-def _member(entry: Entry, box: Box, working_size: Array) -> Member:
+def _member(entry: Entry, box: Box, working_size: Array, changed: bool) -> Member:
     x0, y0, x1, y1 = rescaled(box, working_size, entry.size)
     inside = x0, y0, min(x1, entry.size[0]), min(y1, entry.size[1])
-    return Member(entry.id, inside, entry.size, dict(entry.metadata), **entry.whereabouts())
+    return Member(entry.id, inside, entry.size, dict(entry.metadata), **entry.whereabouts(), changed=changed)

@@ -12,7 +12,7 @@ from gridsearch_core.base.system import path_of_any_system
 from .export import csv_table
 from .markup import data_url, document, escaped
 from .tiles import Previews
-from .wording import box_text, counted, short_name
+from .wording import CHANGED, box_text, counted, short_name
 
 _COLUMNS = ("group", "id", "x0", "y0", "x1", "y1", "width", "height", "video", "time", "file", "page", "member")
 CSV_SIGNATURE = csv_table(_COLUMNS, []).rstrip()
@@ -36,9 +36,10 @@ def groups_csv(groups: Sequence[Group]) -> str:
     rows = (
         [number, m.id, *m.to_json()["box"], *m.size, m.video, m.time, m.file, m.page, m.member]
         + [m.metadata.get(key) for key in keys]
+        + [m.changed]
         for number, m in members
     )
-    return csv_table([*_COLUMNS, *(f"metadata.{key}" for key in keys)], rows)
+    return csv_table([*_COLUMNS, *(f"metadata.{key}" for key in keys), "changed"], rows)
 
 
 def render_groups(
@@ -57,7 +58,9 @@ def render_groups(
     for number, group in enumerate(groups, 1):
         tiles = [_tile(member, views[member.id]) for member in group.members[:most] if member.id in views]
         rest = [member for at, member in enumerate(group.members) if at >= most or member.id not in views]
-        names = "".join(f"<p><bdi>{escaped(short_name(m.id))}</bdi>, box {box_text(m.box)}</p>" for m in rest)
+        names = "".join(
+            f"<p><bdi>{escaped(short_name(m.id))}</bdi>, box {box_text(m.box)}</p>{_warning(m)}" for m in rest
+        )
         sections.append(
             f"""<section id="group-{number}" class="match">
 <h2>{"Motif" if motifs else "Group"} {number} <span>{counted(len(group.members), "picture")}</span></h2>
@@ -87,5 +90,10 @@ def _tile(member: Member, view: str) -> str:
         f'<li title="{escaped(name)}, box {box_text(member.box)}"><div class="view">{view}'
         f'<svg viewBox="0 0 {width} {height}" aria-hidden="true">'
         f'<rect x="{x0:.0f}" y="{y0:.0f}" width="{x1 - x0:.0f}" height="{y1 - y0:.0f}"/></svg></div>'
-        f"<bdi>{escaped(path_of_any_system(name).name or name)}</bdi><p>{width} &times; {height}</p></li>"
+        f"<bdi>{escaped(path_of_any_system(name).name or name)}</bdi><p>{width} &times; {height}</p>"
+        f"{_warning(member)}</li>"
     )
+
+
+def _warning(member: Member) -> str:
+    return f'<p class="changed"><b>Out of date: {CHANGED}.</b></p>' if member.changed else ""

@@ -105,7 +105,7 @@ class Searcher(Generic[Viewed]):
         hits = [self._hit(request, one, spans) for one in shown[: request.top]]
         if passed:
             hits = with_tracks(hits, (self._hit(request, one, spans) for one in passed))
-        if changed := self._changed(pictures):
+        if changed := self.changed(pictures):
             hits = [replace(hit, changed=picture in changed) for picture, hit in zip(pictures, hits, strict=True)]
         if request.score_maps and ranking:
             hits = self._with_score_maps(hits, pictures, ranking)
@@ -161,7 +161,7 @@ class Searcher(Generic[Viewed]):
             hit = replace(hit, start=span[0], end=span[1])
         return replace(hit, is_query=True) if one.is_query else hit
 
-    def _changed(self, pictures: list[int]) -> set[int]:
+    def changed(self, pictures: list[int]) -> set[int]:
         """Those whose files have changed."""
         distinct, firsts = np.unique(np.array(pictures, np.int64)), self.snapshot.firsts
         slots = firsts.searchsorted(distinct, "right") - 1

@@ -44,3 +44,19 @@ def test_no_other_file_is_overwritten(gridsearch, twins, tmp_path):
     assert "would overwrite" in gridsearch("groups", "--index", twins, "--csv", "notes.csv").refusal
     assert "inside the index" in gridsearch("groups", "--index", twins, "--html", twins / "page.html").refusal
     assert "its own file" in gridsearch("groups", "--index", twins, "--html", "x", "--csv", "x").refusal
+
+
+def test_an_overwritten_file_does_not_pass_for_a_copy(gridsearch, scenes, tmp_path):
+    (folder := tmp_path / "photos").mkdir()
+    for name in ("a.jpg", "b.jpg"):
+        shutil.copy(scenes.photos / "scene-01.jpg", folder / name)
+    with Index.create(tmp_path / "own.idx") as index:
+        index.add(folder)
+    shutil.copy(scenes.photos / "scene-04.jpg", folder / "b.jpg")
+    run = gridsearch("groups", "--index", "own.idx", "--html", "groups.html", "--csv", "groups.csv")
+    assert "b.jpg is out of date" in run.out and "a.jpg" not in run.out
+    assert (tmp_path / "groups.html").read_text(encoding="utf-8").count("Out of date") == 1
+    rows = csv.DictReader((tmp_path / "groups.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert [row["changed"] for row in rows] == ["false", "true"]
+    (group,) = json.loads(gridsearch("groups", "--index", "own.idx", "--json").out)["groups"]
+    assert [member.get("changed") for member in group["members"]] == [None, True]
