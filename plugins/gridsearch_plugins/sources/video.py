@@ -63,5 +63,5 @@ def _sampled(path: str, reading: Reading, since: float = 0) -> Iterator[Part]:
 
 def _loss(start: float, end: float) -> str:
     if end == math.inf:
-        return f"the video is cut off or damaged at {start:.1f} s, and is indexed only that far"
-    return f"the video is damaged from {start:.1f} to {end:.1f} s, and is indexed without that stretch"
+        return f"the video is cut off or damaged at {start:.1f} s, so the rest is left out"
+    return f"the video is damaged from {start:.1f} to {end:.1f} s, so that stretch is left out"
