@@ -14,6 +14,7 @@ from .survey import SURE, WIDENING, Seed, Survey, waves
 
 _STAGE = "Searching for motifs"
 _SHORTLIST = 100
+_LEAST_PART = 0.2  # of a motif's box. What is smaller is a motif of its own, as a logo on a shared backdrop is.
 
 
 def motifs(prober: Prober, survey: Survey, workers: Workers, progress: ProgressCallback) -> list[Places]:
@@ -30,7 +31,8 @@ def motifs(prober: Prober, survey: Survey, workers: Workers, progress: ProgressC
         return any(frozenset(pair) not in linked for pair in combinations(own, 2))
 
     def is_new(seed: Seed) -> bool:
-        return not any(covered(seed.box, box) >= SAME_PLACE for box in explained[seed.picture])
+        larger = (box for box in explained[seed.picture] if area(seed.box) >= _LEAST_PART * area(box))
+        return not any(covered(seed.box, box) >= SAME_PLACE for box in larger)
 
     for run in waves(len(seeds)):
         for places in workers.map(partial(_places, prober, is_distinct), list(filter(is_new, seeds[run]))):
@@ -39,7 +41,7 @@ def motifs(prober: Prober, survey: Survey, workers: Workers, progress: ProgressC
                 for picture, box in places.items():
                     explained[picture].append(box)
         progress(Progress(_STAGE, min(run.stop, len(seeds)), len(seeds)))
-    return fused(found)
+    return fused(found, _LEAST_PART)
 
 
 def _places(prober: Prober, is_distinct: Array, seed: Seed) -> Places:

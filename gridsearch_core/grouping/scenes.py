@@ -7,7 +7,8 @@ is a guest: it can be in many groups, and joins none of them to another.
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from .links import SAME_PLACE, Link, Places, common
+from ..base.results import Box
+from .links import SAME_PLACE, Link, Places, area, common
 
 _STRONG = 30  # matched points
 
@@ -56,16 +57,21 @@ def cores(links: Sequence[Link]) -> dict[int, int]:
             join(*ends)
 
 
-def fused(groups: Iterable[Places]) -> list[Places]:
-    """Each group goes into a larger one that has more than half of its pictures, at the same places."""
+def fused(groups: Iterable[Places], least_size: float = 0) -> list[Places]:
+    """Each group goes into a larger one that has more than half of its pictures, at the same places.
+
+    A box is at the same place as one that holds it only if it has `least_size` of that one's area.
+    """
+
+    def is_same(one: Box, other: Box) -> bool:
+        small, large = sorted(map(area, (one, other)))
+        return common(one, other) >= SAME_PLACE and small >= least_size * large
+
     kept: list[Places] = []
     slots_of = defaultdict[int, list[int]](list)
     for group in sorted(groups, key=lambda group: (-len(group), min(group))):
         shared = Counter(
-            slot
-            for picture, box in group.items()
-            for slot in slots_of[picture]
-            if common(box, kept[slot][picture]) >= SAME_PLACE
+            slot for picture, box in group.items() for slot in slots_of[picture] if is_same(box, kept[slot][picture])
         )
         slot, count = next(iter(shared.most_common(1)), (0, 0))
         if 2 * count <= len(group):

@@ -57,7 +57,9 @@ def survey_of(prober: Prober, pictures: Sequence[int], workers: Workers, progres
         found = workers.map(partial(_search, prober, is_open.copy()), wave)
         for done, (picture, (links, candidates)) in enumerate(zip(wave, found, strict=True)):
             doubts |= {(picture, one.picture): one.confidence for one in candidates if not one.match}
-            survey.seeds += _seeds(prober, picture, candidates)
+            # A copy or a crop shares all that it shows, which points to no motif.
+            cuts = {link.target.picture for link in links if _is_cut_from_one(link)}
+            survey.seeds += _seeds(prober, picture, [one for one in candidates if one.picture not in cuts])
             for link in links:
                 other = link.target.picture
                 if link.is_copy and is_open[picture] and is_open[other] and other not in has_copies:
@@ -134,6 +136,10 @@ def _link(prober: Prober, picture: int, probe: Probe, match: Candidate) -> Link:
         match.confidence,
         bool(is_in_place) and _look_alike(prober, [picture, match.picture]),
     )
+
+
+def _is_cut_from_one(link: Link) -> bool:
+    return link.strength > 2 * _MOST_POINTS and max(link.source.overlap, link.target.overlap) >= _CONTAINED
 
 
 def _count_in(points: Array, box: Box) -> int:

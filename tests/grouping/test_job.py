@@ -6,7 +6,8 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from gridsearch_core import ConfigError, Index, InputError, Shards
-from gridsearch_core.demo import draw_logo
+from gridsearch_core.demo import draw_logo, write_collection
+from gridsearch_core.grouping.links import overlaps
 from gridsearch_core.grouping.probes import Prober
 
 SIZE, CROP = (320, 240), (150, 100, 300, 220)
@@ -81,6 +82,20 @@ def test_a_logo_in_different_pictures_is_a_motif(index):
         x0, y0, x1, y1 = np.subtract(member.box, [20 + 80 * n, 110 - 40 * n] * 2)
         assert -15 < min(x0, y0) < 45 and 65 < max(x1, y1) < 125
     assert not {"a", "b", "c"} & {name for group in ids(motifs) for name in group}
+
+
+def test_copies_crops_and_a_shared_backdrop_neither_swell_nor_join_motifs(tmp_path):
+    demo = write_collection(tmp_path / "demo")
+    scenes = {str(path): Image.open(path) for path in sorted(demo.photos.iterdir())[:14]}
+    cuts = {n: (60, 20, 560, 480) if n % 2 else (100, 40, 780, 560) for n in (0, 1, 4, 6, 7)}
+    crops = {f"crop-{n}": [*scenes.values()][n].crop(box) for n, box in cuts.items()}
+    copies = {f"copy-{n}": [*scenes.values()][n].resize((560, 420)) for n in cuts}
+    with make(tmp_path / "index", scenes | crops | copies) as index:
+        motifs = index.groups(motifs=True)
+    found = [{one.id: one.box for one in group.members if one.id in scenes} for group in motifs]
+    for truth in demo.truth.values():
+        (boxes,) = [own for own in found if own.keys() == truth.keys() & scenes.keys()]
+        assert all(overlaps(np.array([box, truth[name]]))[0, 1] > 0.3 for name, box in boxes.items())
 
 
 def test_a_filter_leaves_the_other_pictures_out(index):
