@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 
 import dask
 from distributed import Client, LocalCluster, Nanny
-from distributed.deploy import Cluster
+from distributed.deploy.cluster import Cluster
 from distributed.versions import VersionMismatchWarning
 
 from ..base.cores import usable_cores

@@ -98,9 +98,7 @@ def typed_where(texts: Iterable[str], keys: Collection[str]) -> dict[str, Any]:
     for text in texts:
         places = [found for at in range(len(text)) if (found := _OPERATOR.match(text, at))]
         if not places:
-            raise InputError(
-                f"--where takes KEY=VALUE or a comparison, such as shop=north or day<2026, not '{text}'."
-            )
+            raise InputError(f"--where takes KEY=VALUE or a comparison, such as shop=north or day<2026, not '{text}'.")
         known = [found for found in places if key_text(text[: found.start()]) in keys]
         # All before the first "=" is the key, if there is such a key.
         place = next((found for found in known if found.start() == text.find(EQUAL)), (known or places)[0])

@@ -21,7 +21,11 @@ _OTHER_COMPRESSIONS = {
     **dict.fromkeys((22610, 34934), "JPEG XR"),
     **dict.fromkeys((34676, 34677), "LogLuv"),
     **dict.fromkeys((34927, 50001), "WebP"),
-    9: "JBIG", 34661: "JBIG", 32909: "PixarLog", 34887: "LERC", 34933: "PNG",
+    9: "JBIG",
+    34661: "JBIG",
+    32909: "PixarLog",
+    34887: "LERC",
+    34933: "PNG",
 }
 
 

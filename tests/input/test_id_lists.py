@@ -20,16 +20,16 @@ IDS = ["sku-17", "my café, north.jpg"]
 )
 def test_a_list_reads_the_same_however_it_was_saved(tmp_path, text):
     (path := tmp_path / "ids.txt").write_bytes(text.encode())
-    assert read_ids(path, IDS) == IDS
+    assert read_ids(path, IDS.__contains__) == IDS
 
 
 def test_an_id_that_looks_untidy_is_left_as_it_is(tmp_path):
     odd = ["id", " padded ", '"quoted"', "comma,", "a\u2028b"]
     (path := tmp_path / "ids.txt").write_bytes("\n".join(odd).encode())
-    assert read_ids(path, odd) == odd
+    assert read_ids(path, odd.__contains__) == odd
 
 
 def test_another_encoding_is_named(tmp_path):
     (path := tmp_path / "ids.txt").write_text("sku-17", "utf-16")
     with pytest.raises(InputError, match="line 1: the text is not UTF-8"):
-        read_ids(path, IDS)
+        read_ids(path, IDS.__contains__)

@@ -7,12 +7,12 @@ import bundles
 import numpy as np
 import pytest
 from films import slides, write_video
+from gridsearch_plugins.lib.matching.areas import total_area
 from toys import PLUGINS, context_of, dotted, ranking, with_words, write_files
 
 from gridsearch_core import Index, InputError, Shards, Stored, search_batch
 from gridsearch_core.demo import draw_scene
 from gridsearch_core.search import given_pictures
-from gridsearch_plugins.lib.matching.areas import total_area
 
 QUERY = with_words(1, 2, 3)
 

@@ -37,6 +37,7 @@ class Member(TypedDict):
     file: NotRequired[str]
     page: NotRequired[int]
     member: NotRequired[str]
+    changed: NotRequired[bool]
     preview: NotRequired[str]
 
 
