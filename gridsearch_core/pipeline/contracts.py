@@ -31,10 +31,12 @@ class Contract:
     def array(
         self, value: Any, name: str, shape: tuple[int | None, ...], of: str = "numbers", below: Any = None
     ) -> None:
-        wanted = f"'{name}' as an array of {of} with shape {str(shape).replace('None', 'any')}"
-        self.expect(isinstance(value, np.ndarray), wanted, type(value).__name__)
-        fits = value.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, value.shape, strict=True))
-        self.expect(fits and value.dtype.kind in _KINDS[of], wanted, f"{value.dtype} with shape {value.shape}")
+        is_array = isinstance(value, np.ndarray)
+        fits = is_array and value.ndim == len(shape) and value.dtype.kind in _KINDS[of]
+        # Wording the error takes longer than the check, which runs hundreds of times in a search.
+        if not (fits and all(n in (None, m) for n, m in zip(shape, value.shape, strict=True))):
+            wanted = f"'{name}' as an array of {of} with shape {str(shape).replace('None', 'any')}"
+            self.expect(False, wanted, f"{value.dtype} with shape {value.shape}" if is_array else type(value).__name__)
         if value.dtype.kind == "f":
             self.expect(np.isfinite(value).all(), f"finite '{name}'", "NaN or infinity")
         if below is not None and value.size and not (value.min() >= 0 and (value < below).all()):
