@@ -27,7 +27,7 @@ from .shortlist import Shortlist
 from .vocabulary import Vocabularies
 
 # The walk down the ranking ends after this many objects in a row that are not there.
-_PATIENCE = 6
+_PATIENCE = 5
 # Later rerankers seldom make a match of a less sure hit when it has no others to vouch for it.
 _HOPELESS = 0.05
 # A search's confidence suits this many objects at once. More would each add their accidents.
