@@ -40,6 +40,8 @@ class Link(NamedTuple):
     confidence: float = 1.0
     is_copy: bool = False
     """Whether the pictures are the same all over."""
+    is_backed: bool = True
+    """False if like parts, such as rows of windows, could account for it."""
 
     @property
     def is_alike(self) -> bool:

@@ -16,13 +16,14 @@ from ..search.ranking import Ranking, Timings
 from ..search.searcher import Searcher
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
-from .links import whole
+from .links import moved, whole
 
 _FEATURES = 1400
 _PIXELS_SIDE = 200  # rerankers compare pictures at a smaller size still
 # Above this, a picture's features are stored tile by tile, and not strongest first.
 _TILED = 1.5 * USUAL_SIDE
 _HOPELESS = 0.005
+_STRONGEST, _NEAR = 30, 0.065  # pairs, and how far one may lie from its place as a share of the query
 # Where a shared word is all that pairs two points, whole pictures reach about 20 agreeing pairs by accident.
 _FEWEST_BARE_PAIRS = 25
 
@@ -44,6 +45,20 @@ class Probe:
         scores = replace(scores, picture=scores.picture[kept], cell=scores.cell[kept], value=scores.value[kept])
         ranking = replace(self.ranking, scores=scores)
         return self._placed(ranking.reranked(ranking.locate(count), Timings(), _HOPELESS))
+
+    def backing(self, found: Candidate) -> float:
+        """The share of the strongest tentative pairs with a picture that agree with its transform.
+
+        It is low where two pictures are only built of like parts, such as rows of windows: some of those line up under
+        any shift, and the rest point elsewhere.
+        """
+        assert found.transform is not None
+        matches = self.ranking.scores.matches[0]
+        own, _ = matches.in_pictures(np.array([found.picture]))
+        own = own[np.argsort(-matches.weight[own], kind="stable")[:_STRONGEST]]
+        back = moved(matches.field.points(matches.picture[own], matches.row[own]).xy, np.linalg.pinv(found.transform))
+        off = np.linalg.norm(back - self.points[matches.feature[own]], axis=1)
+        return float(np.mean(off < _NEAR * np.ptp(self.points, axis=0).max()))
 
     def _placed(self, candidates: Sequence[Candidate]) -> list[Candidate]:
         """Those with a transform. That and the pairs then start from the picture, in place of the example."""

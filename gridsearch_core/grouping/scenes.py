@@ -31,6 +31,24 @@ def scenes(links: Sequence[Link]) -> list[Places]:
     return fused(groups.values())
 
 
+def trusted(links: Sequence[Link]) -> list[Link]:
+    """A link that is not backed founds no group. It may bring further views to one, if they resemble nothing else."""
+    core_of = {end.picture: end.picture for link in links for end in link[:2]}
+    core_of |= cores([link for link in links if link.is_backed])
+    sizes, resembles = Counter(core_of.values()), defaultdict[int, set[int]](set)
+    for link in links:
+        a, b = (core_of[end.picture] for end in link[:2])
+        if not link.is_backed and a != b:
+            resembles[a].add(b)
+            resembles[b].add(a)
+
+    def stands(link: Link) -> bool:
+        small, large = sorted((core_of[end.picture] for end in link[:2]), key=sizes.__getitem__)
+        return link.is_backed or small == large or (sizes[large] > 1 and resembles[small] == {large})
+
+    return list(filter(stands, links))
+
+
 def cores(links: Sequence[Link]) -> dict[int, int]:
     """A name for each linked picture's core. Two cores of several pictures join only by links with no common end."""
     core_of = {end.picture: end.picture for link in links for end in link[:2]}

@@ -14,6 +14,7 @@ from ..indexing.workers import Workers
 from ..plugin import Candidate
 from .links import End, Link, area, carried, extent, moved, overlap_under, overlaps, rescaled, whole
 from .probes import Probe, Prober
+from .scenes import trusted
 
 SURE = 0.9
 """Every picture is a query, so a match needs this confidence to stand with no second opinion."""
@@ -24,6 +25,7 @@ _FIRST_WAVE, _LONGEST_WAVE = 2, 64
 _SPANNED = 0.6  # if the matched points span this share of the features in an overlap, all of it is shared
 _LEAST_SHARED = 0.2  # of either picture. What is smaller in both is a motif, and not what they are pictures of.
 _CONTAINED = 0.9
+_BEYOND_DOUBT, _LEAST_BACKING = 60, 0.45  # with fewer matched points, a link needs this `Probe.backing`
 _IN_PLACE = 0.01  # of the side: how far the corners of a copy may lie from the original's
 _THUMBNAIL, _SAME_TONE = 24, 12  # copies differ by at most so many values of 255, at this size
 _FEWEST_POINTS, _MOST_POINTS, _LEAST_PROMISE = 6, 80, 16  # matched points that suggest a motif
@@ -84,7 +86,7 @@ def survey_of(prober: Prober, pictures: Sequence[int], workers: Workers, progres
 
     standing = filter(stands, survey.links)
     links = [link._replace(source=of_original(link.source), target=of_original(link.target)) for link in standing]
-    survey.links = [link for link in links if link.source.picture != link.target.picture]
+    survey.links = trusted([link for link in links if link.source.picture != link.target.picture])
     survey.seeds = [seed for seed in survey.seeds if is_open[seed.picture]]
     return survey
 
@@ -135,6 +137,7 @@ def _link(prober: Prober, picture: int, probe: Probe, match: Candidate) -> Link:
         len(match.pairs),
         match.confidence,
         bool(is_in_place) and _look_alike(prober, [picture, match.picture]),
+        len(match.pairs) >= _BEYOND_DOUBT or probe.backing(match) >= _LEAST_BACKING,
     )
 
 

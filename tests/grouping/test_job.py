@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from gridsearch_core import ConfigError, Index, InputError, Shards
-from gridsearch_core.demo import draw_logo, write_collection
+from gridsearch_core.demo import draw_logo, draw_scene, write_collection
 from gridsearch_core.grouping.links import overlaps
 from gridsearch_core.grouping.probes import Prober
 
@@ -96,6 +96,11 @@ def test_copies_crops_and_a_shared_backdrop_neither_swell_nor_join_motifs(tmp_pa
     for truth in demo.truth.values():
         (boxes,) = [own for own in found if own.keys() == truth.keys() & scenes.keys()]
         assert all(overlaps(np.array([box, truth[name]]))[0, 1] > 0.3 for name, box in boxes.items())
+
+
+def test_scenes_that_are_only_built_of_like_parts_are_no_group(tmp_path):
+    with make(tmp_path, {f"harbour-{seed}": draw_scene(seed).image for seed in (3, 15, 18, 20, 22, 26)}) as index:
+        assert index.groups() == []
 
 
 def test_a_filter_leaves_the_other_pictures_out(index):

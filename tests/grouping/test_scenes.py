@@ -1,7 +1,7 @@
 from itertools import combinations
 
 from gridsearch_core.grouping.links import End, Link
-from gridsearch_core.grouping.scenes import scenes
+from gridsearch_core.grouping.scenes import scenes, trusted
 
 WHOLE, LEFT, RIGHT = (0, 0, 100, 100), (0, 0, 50, 100), (50, 0, 100, 100)
 A, B = (1, 2, 3), (4, 5, 6)
@@ -20,6 +20,19 @@ def members(links):
 
 
 TWO_GROUPS = [alike(*pair) for group in (A, B) for pair in combinations(group, 2)]
+
+
+def unbacked(a, b):
+    return alike(a, b)._replace(is_backed=False)
+
+
+def test_unbacked_links_found_no_group():
+    assert members(trusted([unbacked(7, 8), *(unbacked(*pair) for pair in combinations(A, 2))])) == []
+
+
+def test_unbacked_links_bring_a_view_only_to_the_one_group_that_it_resembles():
+    links = [*TWO_GROUPS, unbacked(7, 1), unbacked(7, 2), unbacked(8, 3), unbacked(8, 4)]
+    assert members(trusted(links)) == [(*A, 7), B]
 
 
 def test_one_weak_link_joins_nothing():
