@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import zip_longest
 from pathlib import PureWindowsPath
@@ -11,7 +12,7 @@ from urllib.parse import parse_qsl
 from fastapi import Depends, HTTPException, Query, Request, UploadFile
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
-from gridsearch_core import Box, InputError, PictureError, Stored, pixel_count, read_picture
+from gridsearch_core import Box, InputError, PictureError, PictureInfo, Stored, pixel_count, read_picture
 from gridsearch_core.base.arguments import NamedBytes, parse_box
 from gridsearch_core.base.errors import UnknownFormatError
 
@@ -159,9 +160,9 @@ def _content(upload: UploadFile) -> bytes:
     return content
 
 
-def read_uploads(uploads: list[UploadFile], limits: Limits) -> list[bytes]:
-    """Of pictures only the headers are decoded here."""
-    files, pixels, others = list(map(_content, uploads)), 0, []
+def read_uploads(uploads: list[UploadFile], limits: Limits, stored: Iterable[PictureInfo] = ()) -> list[bytes]:
+    """Of pictures only the headers are decoded here. Those `stored` will be decoded whole, so they count too."""
+    files, pixels, others = list(map(_content, uploads)), sum(math.prod(each.size) for each in stored), []
     for file in files:
         try:
             pixels += pixel_count(file)
@@ -176,7 +177,7 @@ def read_uploads(uploads: list[UploadFile], limits: Limits) -> list[bytes]:
                 pixels += math.prod(read_picture(file, longest=1).size)
     if pixels > limits.pixels:
         least = "at least " if others else ""
-        sentence = f"The upload has {least}{pixels:,} pixels, and the limit is {limits.pixels:,} a request."
+        sentence = f"The request has {least}{pixels:,} pixels, and the limit is {limits.pixels:,}."
         raise HTTPException(413, sentence)
     return files
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, TypeVar
 
 from anyio import Semaphore
 from fastapi import Depends, HTTPException, Request
+from PIL import Image
 
 from gridsearch_core import Detector, Index, InputError, PictureInfo, Shards, Stored
 from gridsearch_core.api.browsing import pictures_by_id
@@ -51,6 +52,10 @@ class Service:
             exact = self.index.picture(Stored(picture_id)).id
             return pictures_by_id(self.index, [exact])[exact]
         raise HTTPException(404, f"There is no picture '{picture_id}' in the index.")
+
+    def at_full_size(self, picture: PictureInfo) -> Image.Image:
+        """To the pixel, so that coordinates in it are those of the stored picture."""
+        return Image.fromarray(self.index.preview(picture.id, max(picture.size)).pixels).resize(picture.size)
 
 
 def _present(part: Part | None, otherwise: str) -> Part:

@@ -5,13 +5,14 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor, as_completed
 
 import pytest
+from detection.collages import toy_detector
 from fastapi import FastAPI
 from server.clients import BEARER, TOKEN, found, png, refusal, search
 from source_files import pdf, svg
 from toys import with_words
 
 from gridsearch_core import InputError
-from gridsearch_core.server import create_app
+from gridsearch_core.server import Limits, create_app
 
 QUERY = png(with_words(1, 2, 3))
 FORM = {"Content-Type": "multipart/form-data; boundary=x"}
@@ -164,3 +165,24 @@ def test_a_drawing_counts_with_the_pixels_at_which_it_is_drawn(serve, index):
     assert "pixels" in refusal(
         search(serve(index, pixels=10_000), pdf(("/MediaBox[0 0 99 99]", "9 9 20 20 re f"))), 413
     )
+
+
+@pytest.mark.parametrize(
+    ("route", "names", "data"),
+    [
+        ("batch", ["image", "image"], {}),
+        ("overlay", ["a", "b"], {}),
+        ("overlay", ["a"], {"stored_b": '{"id": "b"}'}),
+        ("detect", ["image"], {}),
+    ],
+)
+def test_every_route_that_takes_pictures_has_the_limits_of_a_search(serve, index, route, names, data):
+    pixels, detector = 96 * 64 * (len(names) + len(data)), toy_detector({"fox": with_words(1)})
+    for limits, status, cause in (
+        (Limits(pixels=pixels - 1), 413, f"{pixels:,} pixels"),
+        (Limits(upload_bytes=len(QUERY)), 413, "bytes"),
+        (Limits(files=len(names) - 1), 400, "files"),
+    ):
+        client = serve(app=create_app(index, detector=detector, limits=limits))
+        answer = client.post(f"/api/{route}", files=[(name, QUERY) for name in names], data=data)
+        assert cause in refusal(answer, status)

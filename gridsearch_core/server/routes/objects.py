@@ -1,6 +1,5 @@
 """The known objects, and which of them are in a picture."""
 
-import math
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
@@ -101,6 +100,5 @@ def _stored(text: str, service: Service) -> tuple[str, PictureSource]:
     if given.keys() != {"id"} or not isinstance(given["id"], str):
         raise InputError(f"""'stored' is {{"id": "..."}}, not '{text}'.""")
     picture = service.picture(given["id"])
-    if (pixels := math.prod(picture.size)) > service.limits.pixels:
-        raise HTTPException(413, f"The picture has {pixels:,} pixels, and the limit is {service.limits.pixels:,}.")
-    return picture.id, service.index.preview(picture.id, max(picture.size)).pixels
+    read_uploads([], service.limits, [picture])
+    return picture.id, service.at_full_size(picture)

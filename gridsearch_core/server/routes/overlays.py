@@ -6,8 +6,7 @@ from contextlib import suppress
 from typing import Annotated, Any
 
 import numpy as np
-from fastapi import APIRouter, File, HTTPException, UploadFile
-from PIL import Image
+from fastapi import APIRouter, File, UploadFile
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
@@ -51,10 +50,12 @@ class OverlayForm(BaseModel):
                 raise InputError(f"An overlay needs either an upload '{name}' or 'stored_{name}', and not both.")
         if self.box and self.stored_a:
             raise InputError("'box' goes with an upload: put the box of a stored picture inside 'stored_a'.")
-        files = iter(read_uploads([upload for _, upload, _ in sides if upload], service.limits))
+        examples = {name: stored_example(text, service) for name, _, text in sides if text}
+        stored = {name: service.picture(picture.id) for name, (picture, _) in examples.items()}
+        files = iter(read_uploads([upload for _, upload, _ in sides if upload], service.limits, stored.values()))
         return [
-            _stored_pixels(text, service) if text else (next(files), optional_box(box))
-            for text, box in ((self.stored_a, self.box), (self.stored_b, ""))
+            (service.at_full_size(stored[name]), examples[name][1]) if name in stored else (next(files), box)
+            for name, box in (("a", optional_box(self.box)), ("b", None))
         ]
 
 
@@ -87,12 +88,3 @@ def _overlay_json(laid: Overlay) -> dict[str, Any]:
     pictures = {"base": laid.base, "warped": laid.warped, "differences": laid.differences}
     shown = {name: data_url(picture, quality=92) for name, picture in pictures.items()}
     return {**shown, "box": laid.box, "transform": laid.transform, "changes": laid.changes}
-
-
-def _stored_pixels(text: str, service: Service) -> tuple[PictureSource, Box | None]:
-    """At full size, so that coordinates are those of the stored picture."""
-    stored, box = stored_example(text, service)
-    size = service.picture(stored.id).size
-    if (pixels := math.prod(size)) > service.limits.pixels:
-        raise HTTPException(413, f"'{stored.id}' has {pixels:,} pixels, and the limit is {service.limits.pixels:,}.")
-    return Image.fromarray(service.index.preview(stored.id, max(size)).pixels).resize(size), box
