@@ -36,15 +36,18 @@ def jpeg(picture: Picture) -> bytes:
     return encoded.getvalue()
 
 
-def saved_as(name: str) -> dict[str, str]:
+def _saved_as(name: str) -> dict[str, str]:
     return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
+def text_file(text: str, name: str, media_type: str = "text/csv") -> Response:
+    return Response(text.encode(errors="backslashreplace"), media_type=media_type, headers=_saved_as(name))
 
 
 def export_response(results: Results, kind: str, also: Sequence[str] = ()) -> Response:
     if kind == "coco":
-        return Json(to_coco(results, also=also), headers=saved_as("hits.json"))
-    table = to_csv(results, also=also).encode(errors="backslashreplace")
-    return Response(table, media_type="text/csv", headers=saved_as("hits.csv"))
+        return Json(to_coco(results, also=also), headers=_saved_as("hits.json"))
+    return text_file(to_csv(results, also=also), "hits.csv")
 
 
 def preview_url(picture: PictureInfo | Hit) -> str:

@@ -97,3 +97,10 @@ def test_a_search_can_give_every_match(serve, index):
     narrow = serve(index, matches=22)
     assert not search(narrow, QUERY, all=True, **every).json()["complete"]
     assert "More than 22" in refusal(search(narrow, QUERY, format="csv", **every), 413)
+
+
+@pytest.mark.parametrize("preview", ["api/preview?id=copy%20(1)&v={}", "api/preview?id=copy%20%281%29"])
+def test_a_preview_that_is_escaped_otherwise_is_of_the_same_picture(client, index, preview):
+    index.add_image("copy (1)", RED)
+    version = client.get("/api/picture", params={"id": "copy (1)"}).json()["preview"].partition("&v=")[2]
+    assert len(export(client, [hit("copy (1)", preview=preview.format(version))], format="coco").json()["images"]) == 1

@@ -73,3 +73,9 @@ def test_too_many_pictures_and_bad_fields_are_refused_at_once(serve, index, job)
 def test_an_error_of_the_job_reaches_the_client(client):
     answer = fetched(client)
     assert answer.status_code == 400 and "cannot find groups" in answer.json()["error"]
+
+
+def test_a_members_preview_changes_with_its_picture(client, job):
+    job.finish.set()
+    member, _ = fetched(client, details="true").json()["groups"][0]["members"]
+    assert member["preview"] == client.get("/api/picture?id=a").json()["preview"]

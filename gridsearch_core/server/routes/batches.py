@@ -4,16 +4,14 @@ from typing import Annotated
 
 from fastapi import APIRouter, File, Response
 
-from gridsearch_core import BatchReport, search_batch
-from gridsearch_core.api.breakdown import Keys, columns_for
+from gridsearch_core import search_batch
+from gridsearch_core.api.breakdown import columns_for
 from gridsearch_core.report.batch_page import render_batch
-from gridsearch_core.report.export import to_coco, to_csv
-from gridsearch_core.report.tiles import Previews
 from gridsearch_core.report.totals_table import totals_to_csv
 
 from .. import schemas
-from ..forms import BatchForm, ReportFormat, at_most
-from ..responses import Json
+from ..forms import BatchForm, at_most
+from ..responses import Json, export_response, text_file
 from ..service import Searching
 
 router = APIRouter()
@@ -34,22 +32,10 @@ def batch(form: Annotated[BatchForm, File()], service: Searching) -> Response:
     objects = form.objects(limits)
     # One thread, since the request holds one place among those that run.
     report = search_batch(index, objects, top=top, limit=max(1, limits.matches // len(objects)), threads=1, **options)
-    return batch_response(report, form.by, form.format, index, "the request")
-
-
-def batch_response(report: BatchReport, by: Keys, kind: ReportFormat, previews: Previews, title: str) -> Response:
-    if kind == "json":
-        return Json(report.to_json(by))
-    if kind == "coco":
-        return Json(to_coco(report.hits), headers=_saved_as("hits.json"))
-    if kind == "html":
-        text, name, media_type = render_batch(previews, report, title, by), "report.html", "text/html"
-    elif kind == "totals":
-        text, name, media_type = totals_to_csv(report, by), "totals.csv", "text/csv"
-    else:
-        text, name, media_type = to_csv(report.hits), "hits.csv", "text/csv"
-    return Response(text.encode(errors="backslashreplace"), media_type=media_type, headers=_saved_as(name))
-
-
-def _saved_as(name: str) -> dict[str, str]:
-    return {"Content-Disposition": f'attachment; filename="{name}"'}
+    if form.format == "json":
+        return Json(report.to_json(form.by))
+    if form.format == "html":
+        return text_file(render_batch(index, report, "the request", form.by), "report.html", "text/html")
+    if form.format == "totals":
+        return text_file(totals_to_csv(report, form.by), "totals.csv")
+    return export_response(report.hits, form.format)

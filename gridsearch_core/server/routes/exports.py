@@ -92,13 +92,14 @@ def _reviewed(given: _Given, picture: PictureInfo, row: int) -> _Reviewed:
     if x0 > x1 or y0 > y1:
         raise InputError(f"The box in '{picture.id}' must be x0, y0, x1, y1, with its top left corner first.")
     x0, y0, x1, y1 = (float(min(max(edge, 0), side)) for edge, side in zip(given.box, picture.size * 2, strict=True))
-    is_replaced = given.preview not in (None, preview_url(picture))
+    # Only the versions are compared, since clients escape an id in different ways.
+    then, now = (url.partition("&v=")[2] for url in (given.preview or "", preview_url(picture)))
     return _Reviewed(
         id=picture.id,
         rank=given.rank or row,
         box=(x0, y0, x1, y1),
         match=given.match or given.verdict == "right",
-        changed=given.changed or is_replaced,
+        changed=given.changed or then not in ("", now),
         decided_by="person" if given.verdict else "engine",
         **given.model_dump(include={"confidence", "score", "corrected", "start", "end", "is_query"}),
         **{key: getattr(picture, key) for key in ("size", "metadata", "video", "time", "file", "page", "member")},

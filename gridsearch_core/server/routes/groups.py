@@ -1,6 +1,5 @@
 """What repeats in the index."""
 
-from contextlib import suppress
 from dataclasses import asdict
 from typing import Annotated, Literal, NotRequired
 
@@ -8,12 +7,13 @@ from fastapi import APIRouter, Form, Response
 from pydantic import BaseModel, ConfigDict, Field
 from typing_extensions import TypedDict
 
-from gridsearch_core import InputError, Progress, Stored
+from gridsearch_core import Progress
+from gridsearch_core.api.browsing import pictures_by_id
 from gridsearch_core.report.groups import groups_csv
 
 from .. import schemas
 from ..forms import WHERE, conditions
-from ..responses import Json, preview_url
+from ..responses import Json, preview_url, text_file
 from ..service import Reading
 
 router = APIRouter()
@@ -61,11 +61,13 @@ def groups(form: Annotated[GroupsForm, Form()], service: Reading) -> Response:
     if isinstance(answer, Progress):
         return Json(asdict(answer), 202, {"Retry-After": "2"})
     found, is_current = answer
-    if form.format == "json":
-        listed = [group.to_json() for group in found]
-        for member in (member for group in listed for member in group["members"] if form.details):
-            with suppress(InputError):
-                member["preview"] = preview_url(service.index.picture(Stored(member["id"])))
-        return Json({"groups": listed, "current": is_current})
-    table = groups_csv(found).encode(errors="backslashreplace")
-    return Response(table, media_type="text/csv", headers={"Content-Disposition": 'attachment; filename="groups.csv"'})
+    if form.format == "csv":
+        return text_file(groups_csv(found), "groups.csv")
+    listed = [group.to_json() for group in found]
+    if form.details:
+        members = [member for group in listed for member in group["members"]]
+        pictures = pictures_by_id(service.index, {member["id"] for member in members})
+        for member in members:
+            if picture := pictures.get(member["id"]):
+                member["preview"] = preview_url(picture)
+    return Json({"groups": listed, "current": is_current})
