@@ -121,3 +121,32 @@ def test_results_are_stale_until_they_are_renewed(visit, scenes, demo):
     expect(page.locator("#verdict")).to_have_text("Found in 3 pictures")
     expect(page.locator("#box-text")).to_have_value("")
     assert names(page) == VOLPEK
+
+
+def test_more_marks_than_an_address_holds_outlast_a_reload(visit, scenes, demo):
+    def with_long_paths(route):
+        answer = route.fetch().json()
+        hits = [hit | {"file": "folder" * 150_000 + hit["id"]} for hit in answer["hits"] if hit["match"]]
+        route.fulfill(json=answer | {"hits": hits})
+
+    page = visit(scenes)
+    upload(page, demo.logos["volpek"])
+    page.route("**/api/search", with_long_paths, times=1)
+    search(page)
+    button(page, "Accept 3 above").click()
+    expect(page.locator("#query-status")).to_contain_text("cannot hold this many marks")
+    page.reload()
+    expect(page.locator("#matches [data-verdict=right]")).to_have_count(3)
+
+
+def test_quick_changes_reach_the_address_at_once_and_a_flood_in_the_end(visit, scenes):
+    page = visit(scenes)
+    expect(page.locator(".tile")).to_have_count(8)
+    change_often = """async (count) => {
+        const { change } = await import("./static/model.js");
+        for (let n = 1; n <= count; n++) change({ tab: `n${n}` });
+        return location.hash;
+    }"""
+    assert page.evaluate(change_often, 3) == "#tab=n3"
+    page.evaluate(change_often, 500)
+    expect(page).to_have_url(re.compile("#tab=n500$"))

@@ -3,10 +3,12 @@
 import { report } from "./dom.js";
 import { change, fields, isSame, state, watch } from "./model.js";
 
-// Browsers refuse more than about ten changes of the address a second.
-const PAUSE_MS = 120;
+// Browsers refuse more than about ten changes of the address a second, but allow a few at once.
+const PAUSE_MS = 120, AT_ONCE = 10;
+// Firefox refuses a longer address, and Chromium silently drops one of twice the length.
+const LONGEST_ADDRESS = 1e6;
 
-let pause = null, isBehind = false, arrivals = 0;
+let pause = null, restedAt = 0, isBehind = false, arrivals = 0;
 
 /** Leaves out what has its initial value. */
 export const packed = (work = state) =>
@@ -40,7 +42,7 @@ function addressOf(work) {
 
 function readAddress() {
   try {
-    const parts = [...new URLSearchParams(location.hash.slice(1))];
+    const parts = [...new URLSearchParams((history.state?.whole ?? location.hash).replace(/^[^#]*#/, ""))];
     const json = Object.fromEntries(parts.map(([name, text]) => [name, isText(name) ? text : JSON.parse(text)]));
     if (isWork(json)) return json;
   } catch {
@@ -54,7 +56,11 @@ export const depth = () => history.state?.depth ?? 0;
 
 function write(method, work, at) {
   try {
-    history[method]({ depth: at }, "", addressOf(work));
+    const whole = addressOf(work);
+    if (whole.length <= LONGEST_ADDRESS) return history[method]({ depth: at }, "", whole);
+    // The history's entry holds far more than its address, and also outlasts a reload.
+    if (!history.state?.whole) report("The address cannot hold this many marks. Press Save work to pass them on.");
+    history[method]({ depth: at, whole }, "", addressOf({ ...work, marks: [] }));
   } catch {
     report("The address cannot hold your work. Press Save work to keep it.", true);
   }
@@ -65,8 +71,12 @@ function catchUp() {
   isBehind = false;
 }
 
-function catchUpAndPause() {
-  pause = isBehind ? setTimeout(catchUpAndPause, PAUSE_MS) : null;
+/** At once if that is allowed, since a reload does not wait. */
+function catchUpSoon() {
+  const now = performance.now(), wait = restedAt - now - AT_ONCE * PAUSE_MS;
+  clearTimeout(pause);
+  if (wait > 0) return (pause = setTimeout(catchUpSoon, wait));
+  restedAt = Math.max(restedAt, now) + PAUSE_MS;
   catchUp();
 }
 
@@ -77,7 +87,7 @@ function record(_, { step, leaving, before, arriving }) {
     arrivals++;
     write("replaceState", { ...before, ...leaving }, depth());
     write("pushState", state, depth() + 1);
-  } else if (!pause) catchUpAndPause();
+  } else catchUpSoon();
 }
 
 async function arrive() {
