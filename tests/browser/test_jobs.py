@@ -125,3 +125,14 @@ def test_objects_are_named_in_a_picture_of_the_collection_and_searched_for(visit
     answered(page)
     assert drawn_box(page) == pytest.approx(true_box(demo, "volpek", "scene-01.jpg"), abs=20)
     expect(page.locator("#verdict")).to_have_text("Found in 2 pictures")
+
+
+def test_members_of_one_name_are_told_apart_and_a_changed_file_is_named(visit, scenes):
+    page = visit(scenes)
+    common = {"box": [0, 0, 9, 9], "size": [800, 600], "preview": page.locator(".tile img").first.get_attribute("src")}
+    members = [common | {"id": "/all/old/a.png", "changed": True}, common | {"id": "/all/new/a.png"}]
+    page.route("**/api/groups", lambda route: route.fulfill(json={"groups": [{"members": members}], "current": True}))
+    button(page, "Groups").click()
+    button(page, "Find groups").click()
+    expect(page.locator("#groups .name")).to_have_text(["old/a.png", "new/a.png"])
+    expect(page.locator("#groups .card", has_text="its file has changed").locator(".name")).to_have_text("old/a.png")

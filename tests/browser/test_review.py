@@ -2,10 +2,11 @@
 
 import csv
 import json
+import re
 from pathlib import Path
 
 import toys
-from browser.steps import answered, button, card, png, search, upload
+from browser.steps import answered, button, card, png, search, true_box, upload
 from playwright.sync_api import expect
 
 
@@ -108,3 +109,29 @@ def test_cards_tell_long_and_equal_names_apart(visit, toy_index, stack):
     labels = page.locator(".card .name")
     assert sorted(labels.all_inner_texts()) == [*long, "north/a.png", "south/a.png"]
     assert labels.evaluate_all("all => all.every(name => name.scrollWidth <= name.clientWidth)")
+
+
+def test_no_count_includes_the_querys_own_picture(visit, scenes, demo):
+    page = visit(scenes)
+    button(page, "scene-01.jpg").click()
+    page.locator("#box-text").fill(",".join(map(str, true_box(demo, "volpek", "scene-01.jpg"))))
+    search(page)
+    expect(card(page, "scene-01.jpg")).to_contain_text("The query's own picture")
+    assert page.locator("#summary").inner_text().startswith("2 matches and")
+    expect(page.locator("#threshold-count")).to_have_text("0.50 · 2 above")
+    button(page, "Accept 2 above").click()
+    expect(page.locator("#mark-count")).to_have_text("2 right, 0 wrong.")
+
+
+def test_the_keys_still_work_once_the_open_hit_has_gone(visit, toy_index, stack):
+    index = stack.enter_context(toy_index())
+    for name in "ab":
+        index.add_image(name, toys.dotted(1))
+    page = visit(index)
+    upload(page, png(toys.dotted(1)))
+    search(page)
+    expect(page).to_have_url(re.compile("searched="))
+    page.goto(f"{page.url}&hit=2")
+    expect(page).not_to_have_url(re.compile("hit="))
+    press(page, "r")
+    expect(page.locator("#mark-count")).to_have_text("1 right, 0 wrong.")

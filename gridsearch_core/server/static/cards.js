@@ -29,7 +29,7 @@ function create(row, name) {
   const drawn = {}, differs = (part, ...values) => drawn[part] !== (drawn[part] = String(values));
   sources.set(element, row.source);
 
-  return (now, isOwn) => {
+  return (now) => {
     if (differs("picture", now.preview, now.box)) {
       fill(view, boxed(now, now.box), badge, placeOf(now) && html("span", { class: "badge when" }, placeOf(now)));
       fill(small, closeUp(now, now.box));
@@ -38,17 +38,17 @@ function create(row, name) {
       badge.textContent = now.rank ?? "Left out";
       view.ariaLabel = `Open ${now.rank ? `hit ${now.rank}` : "the wrong hit"}, ${titleOf(now)}`;
     }
-    if (differs("verdict", now.match, now.mark?.right, now.mark?.corrected, isOwn)) {
+    if (differs("verdict", now.match, now.mark?.right, now.mark?.corrected, now.isOwn)) {
       element.className = `card ${now.match ? "match" : "guess"}`;
       element.dataset.verdict = now.mark ? (now.mark.right ? "right" : "wrong") : "";
-      fill(notes, isOwn && own, now.mark?.corrected && corrected);
+      fill(notes, now.isOwn && own, now.mark?.corrected && corrected);
     }
     updateActions(actions, now);
     return element;
   };
 }
 
-export function cardOf(row, name, isOwn) {
+export function cardOf(row, name) {
   if (!cards.has(row.source)) cards.set(row.source, create(row, name));
-  return cards.get(row.source)(row, isOwn);
+  return cards.get(row.source)(row);
 }

@@ -6,7 +6,7 @@ import { change, declare, isNumbers, isSame, state, watch } from "./model.js";
 import { overlayOf } from "./overlay.js";
 import { boxed, clipped } from "./pictures.js";
 import { searchOnward } from "./search.js";
-import { counted, nameOf, number, placeOf, titleOf } from "./wording.js";
+import { CHANGED, counted, distinctNames, number, placeOf, titleOf } from "./wording.js";
 
 const PAUSE_MS = 700;
 const GROUPS_AT_ONCE = 20, MEMBERS_AT_ONCE = 12;
@@ -75,7 +75,7 @@ function inPortions(container, items, atOnce, elementOf) {
   return [container, further];
 }
 
-function card(member, pair) {
+function card(member, name, pair) {
   const box = clipped(member.box, member), isGone = !member.preview;
   return html("li", { class: "card", "aria-label": titleOf(member) },
     html("div", { class: "view" },
@@ -83,7 +83,8 @@ function card(member, pair) {
       placeOf(member) && html("span", { class: "badge when" }, placeOf(member))),
     html("div", { class: "row" },
       html("div", { class: "grows clipped", title: member.id },
-        html("div", { class: "name" }, nameLabel(nameOf(member))), html("p", { class: "soft small" }, member.size.join(" × ")))),
+        html("div", { class: "name" }, nameLabel(name)), html("p", { class: "soft small" }, member.size.join(" × ")))),
+    member.changed && html("p", { class: "row changed soft" }, CHANGED),
     !isGone && html("div", { class: "actions" },
       html("button", { onclick: () => change({ pair }) }, "Overlay"),
       html("button", { class: "onward", title: "Search for what is in this box", onclick: () => searchOnward({ ...member, box }) },
@@ -92,10 +93,12 @@ function card(member, pair) {
 
 function showGroups(answer) {
   const { noun, title, none } = KINDS[state.grouping];
-  const section = ({ members }, at) =>
-    html("section", { "aria-label": `${title} ${at + 1}` },
+  function section({ members }, at) {
+    const names = distinctNames(members);
+    return html("section", { "aria-label": `${title} ${at + 1}` },
       html("h3", {}, `${title} ${at + 1} `, html("span", { class: "soft" }, counted(members.length, "picture"))),
-      inPortions(html("ul", { class: "cards" }), members, MEMBERS_AT_ONCE, (member, n) => card(member, [at, 0, n || 1])));
+      inPortions(html("ul", { class: "cards" }), members, MEMBERS_AT_ONCE, (member, n) => card(member, names.get(member), [at, 0, n || 1])));
+  }
   groups = answer.groups;
   const pictures = new Set(groups.flatMap(({ members }) => members.map(({ id }) => id))).size;
   if (groups.length) {
@@ -125,7 +128,8 @@ function render() {
 function showPair() {
   const [at, ...chosen] = state.pair ?? [], members = (state.view === "groups" && groups?.[at]?.members) || [];
   if (!state.pair || !chosen.every((n) => members[n])) return dialog.close();
-  sides.forEach((side, n) => (fill(side, members.map((member) => new Option(titleOf(member)))).selectedIndex = chosen[n]));
+  const names = distinctNames(members), option = (member) => new Option([names.get(member), placeOf(member)].filter(Boolean).join(", "));
+  sides.forEach((side, n) => (fill(side, members.map(option)).selectedIndex = chosen[n]));
   fill(byId("pair-overlay"), overlayOf(...chosen.map((n) => ({ picture: members[n], box: members[n].box }))));
   if (!dialog.open) dialog.showModal();
 }

@@ -70,7 +70,10 @@ function render() {
     drawn?.life.abort();
     drawn = null;
     dialog.close();
-    return fill(byId("evidence"));
+    fill(byId("evidence"));
+    // A hit that has gone for good must not hold the keys, or open again when another takes its place.
+    if (state.answer?.wanted === state.wanted) change({ hit: null });
+    return;
   }
   if (!dialog.open) dialog.showModal();
   dialog.className = hit.match ? "match" : "guess";

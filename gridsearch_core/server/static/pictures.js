@@ -33,7 +33,7 @@ export function image(src) {
 }
 
 /** The picture in its own coordinates, for an SVG. A placeholder lies under it, and shows if it does not load. */
-export function backdrop(picture) {
+function backdrop(picture) {
   const [width, height] = picture.size;
   const note = svg("text", { class: "absent", x: width / 2, y: height / 2, "font-size": width / 24 });
   const recover = recovery(() => group.replaceWith(backdrop(picture)));

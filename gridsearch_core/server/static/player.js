@@ -4,7 +4,7 @@ import { failure, fill, html, icon, press, svg } from "./dom.js";
 import { addHitView } from "./hit-views.js";
 import { change } from "./model.js";
 import { outline, viewBoxOf, wholeOf } from "./pictures.js";
-import { rows } from "./review.js";
+import { isAccepted, rows } from "./review.js";
 import { Film, Frames } from "./video-screens.js";
 import { Track, framesOf } from "./video-track.js";
 import { clock, placeOf } from "./wording.js";
@@ -24,7 +24,7 @@ function appearance(row, duration, isCurrent, onclick) {
 
 function player(hit, frames, { example, follow, signal }, caption) {
   const own = () => rows().filter((row) => row.video === hit.video), duration = frames.at(-1).until, start = hit.start ?? hit.time;
-  const track = new Track(frames, [hit, ...own().filter((row) => row.mark?.right ?? row.match)], example, signal, draw);
+  const track = new Track(frames, [hit, ...own().filter(isAccepted)], example, signal, draw);
   const overlay = svg("svg", { viewBox: viewBoxOf(wholeOf(hit)), "aria-hidden": true });
   const toggle = () => (screen.playing ? screen.pause() : screen.play());
   const stage = html("div", { class: "screen", onclick: toggle });

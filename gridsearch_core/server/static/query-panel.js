@@ -45,7 +45,7 @@ function showMarks() {
   fill(byId("mark-list"), marks.slice(-MOST_LISTED).map(markItem));
 }
 
-export function focusEditor() {
+function focusEditor() {
   byId("canvas").focus({ preventScroll: true });
   byId("query").scrollIntoView({ block: "nearest" });
 }

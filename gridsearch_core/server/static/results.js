@@ -5,7 +5,7 @@ import { blank, byId, failure, fill, html, icon } from "./dom.js";
 import { isGone } from "./marked-pictures.js";
 import { state, watch } from "./model.js";
 import { extentOf, wholeOf } from "./pictures.js";
-import { ROWS, isAccepted, paired, rows } from "./review.js";
+import { ROWS, isAccepted, rows } from "./review.js";
 import { fetchMore, hasMore, isStale, retry, search } from "./search.js";
 import { counted, distinctNames, turnAdvice, verdict } from "./wording.js";
 
@@ -63,11 +63,8 @@ function showWaiting() {
 }
 
 function showAnswer() {
-  const { hits: given, timings, missing, complete, positives } = state.answer, all = rows();
-  // A hit that was marked right has become an example, but the user still found it.
-  const taught = paired(positives.slice(1), given), [itself] = paired([{ ...positives[0], box: positives[0].box ?? wholeOf(state.picture) }], given).keys();
-  const isOwn = (row) => row.is_query && (row.source === itself || !taught.has(row.source));
-  const found = all.filter((row) => isAccepted(row) && !isOwn(row)), wrong = all.filter((row) => !row.rank).length;
+  const { hits: given, timings, missing, complete } = state.answer, all = rows();
+  const found = all.filter((row) => isAccepted(row) && !row.isOwn), wrong = all.filter((row) => !row.rank).length;
   const guesses = all.filter((row) => !row.match && !row.mark).length;
   const isWhole = complete !== false && !(hasMore() && all.every((row) => row.match || row.kept));
   const seconds = Object.values(timings).reduce((sum, part) => sum + part, 0);
@@ -85,7 +82,7 @@ function showAnswer() {
 
   const shown = all.slice(0, drawn), names = distinctNames(all);
   const sections = Object.groupBy(shown, (row) => (row.kept ? "kept" : row.match ? "matches" : "guesses"));
-  for (const id of ["matches", "kept", "guesses"]) list(id, (sections[id] ?? []).map((row) => cardOf(row, names.get(row), isOwn(row))));
+  for (const id of ["matches", "kept", "guesses"]) list(id, (sections[id] ?? []).map((row) => cardOf(row, names.get(row))));
   more.hidden = shown.length === all.length && !hasMore();
   more.textContent = isLoadingMore() ? "Looking…" : complete ? "Show more" : "Look for more matches";
   byId("cut").hidden = !more.hidden || (complete !== false && given.length < state.info.limits.top);

@@ -14,7 +14,7 @@ const EXPORT_NAMES = { csv: "hits.csv", coco: "hits.coco.json" };
 
 const slider = byId("threshold");
 
-const above = () => rows().filter((row) => row.match && !row.kept);
+const above = () => rows().filter((row) => row.match && !row.kept && !row.isOwn);
 
 function render() {
   const level = state.threshold ?? THRESHOLD, matches = above(), open = matches.filter((row) => !row.mark).length;

@@ -2,7 +2,7 @@
 
 import { isGone } from "./marked-pictures.js";
 import { change, declare, isBox, isObject, state, watch } from "./model.js";
-import { clipped, extentOf } from "./pictures.js";
+import { clipped, extentOf, wholeOf } from "./pictures.js";
 import { STORED } from "./upload-store.js";
 
 // A new search moves a hit's box a little. Boxes that overlap by this share of their union are the same place.
@@ -65,6 +65,12 @@ function rowOf(hit, mark, threshold, kept = false) {
   return { ...row, id, time, preview, found: mark.box, pairs: null, score_map: null };
 }
 
+/** The hits that only show an example again. One that was marked right has become an example, but the user still found it. */
+function ownHits({ hits, positives: [{ picture, box }, ...marked] }) {
+  const taught = paired(marked, hits), itself = paired([{ picture, box: box ?? wholeOf(picture) }], hits);
+  return new Set(hits.filter((hit) => hit.is_query && (itself.has(hit) || !taught.has(hit))));
+}
+
 function arrange(answer, everyMark, threshold) {
   if (!answer) return [];
   const { hits } = answer, marks = everyMark.filter((mark) => !isGone(mark.picture));
@@ -72,14 +78,16 @@ function arrange(answer, everyMark, threshold) {
   const found = hits.map((hit) => rowOf(hit, markOf.get(hit), threshold));
   const kept = marks.filter((mark) => !placed.has(mark)).map((mark) => rowOf(mark.picture, mark, threshold, true));
   const all = [...found.filter((row) => row.match), ...kept, ...found.filter((row) => !row.match)];
+  const own = ownHits(answer);
   let rank = 0;
-  for (const row of all) row.rank = row.mark?.right === false ? null : ++rank;
+  for (const row of all) Object.assign(row, { rank: row.mark?.right === false ? null : ++rank, isOwn: own.has(row.source) });
   return all;
 }
 
 let arranged = { from: [], rows: [] };
 
-/** The matches, the marked hits that this search did not return, and the guesses. A wrong one has no `rank`. */
+/** The matches, the marked hits that this search did not return, and the guesses. A wrong one has no `rank`,
+ * and one that `isOwn` is the query's own picture, which no count includes. */
 export function rows(work = state) {
   const from = ROWS.map((name) => work[name]);
   if (from.some((value, n) => value !== arranged.from[n])) arranged = { from, rows: arrange(...from) };

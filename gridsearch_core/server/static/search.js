@@ -1,11 +1,11 @@
 // Starting a query, and keeping the answer in step with what was searched.
 
-import { Latest, get, post } from "./api.js";
+import { Latest, post } from "./api.js";
 import { byId, isNarrow } from "./dom.js";
 import { checkPictures, isGone, noteVersions } from "./marked-pictures.js";
 import { change, declare, isBox, isObject, isOptions, isSame, state, watch } from "./model.js";
 import { MARKS, paired, rows } from "./review.js";
-import { PICTURE, versionOf } from "./upload-store.js";
+import { PICTURE } from "./upload-store.js";
 
 // Of each kind. The engine takes 100, but each costs about as much as a search of its own.
 const MOST_EXAMPLES = 20;
@@ -51,17 +51,23 @@ export function examples() {
 /** The {picture, box} from which a hit's matched points start. */
 export const exampleOf = (row) => state.answer.positives[row.example ?? 0];
 
+/** The form's fields for searching with one example. */
+export const exampleFields = ({ picture: { id, upload }, box }) =>
+  (upload ? [["image", upload], ["box", box?.join(",") ?? ""]] : [["stored", JSON.stringify({ id, box })]]);
+
 async function ask({ picture, searched: { box, where, options, examples }, marks, wanted }, signal) {
-  await checkPictures([...marks, ...examples].map((each) => each.picture));
+  await checkPictures(examples.map((example) => example.picture));
   const used = examples.filter((example) => !isGone(example.picture));
   const top = options.top ?? (wanted && Math.min(wanted, state.info.limits.top));
   const fields = [
-    ...(picture.upload ? [["image", picture.upload], ["box", box?.join(",") ?? ""]] : [["stored", JSON.stringify({ id: picture.id, box })]]),
+    ...exampleFields({ picture, box }),
     ...used.map(({ picture: { id }, box, right }) => [right ? "stored" : "stored_negative", JSON.stringify({ id, box })]),
     ...Object.entries({ ...options, ...(top && { top }), all: !options.top, where: JSON.stringify(where), details: true }),
   ];
   const answer = await (await post("search", fields, signal)).json();
   noteVersions(answer.hits);
+  // By now, only the marked pictures that are not among the hits cost a request.
+  await checkPictures(marks.map((mark) => mark.picture));
   return { ...answer, positives: [{ picture, box }, ...used.filter((example) => example.right)], wanted };
 }
 
@@ -149,15 +155,6 @@ export function fetchMore() {
   else change({ wanted: Math.min(count + Math.max(count, LEAST_MORE), state.info.limits.top) });
 }
 
-/** The index may have replaced the query's picture, and the engine then searches with the new one. */
-async function renewPicture() {
-  const { picture } = state;
-  if (!picture?.id?.isWellFormed()) return;
-  // The search reports a picture that has gone.
-  const now = await get("picture", { id: picture.id }).catch(() => picture);
-  if (picture === state.picture && versionOf(now) !== versionOf(picture)) change({ picture: now });
-}
-
 function showOptions() {
   for (const field of form.elements) {
     if (field.type === "checkbox") field.checked = field.name in state.options;
@@ -180,7 +177,6 @@ export function startSearch() {
   byId("search").onclick = search;
   watch(["options"], showOptions);
   watch(["picture", "searched", "wanted", "commit"], load);
-  watch(["commit", "picture"], (changed, { restoring }) => (restoring || changed.has("commit")) && renewPicture());
   watch(["where", "options"], (_, { restoring }) => {
     if (!restoring && isStale() && byId("box-text").validity.valid) run();
   });

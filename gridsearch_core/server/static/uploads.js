@@ -13,7 +13,7 @@ const takers = new Map();
 /** While this view is shown, uploads go to `taker` and do not become the query. */
 export const divertUploads = (view, taker) => takers.set(view, taker);
 
-export function takeFiles([file]) {
+function takeFiles([file]) {
   if (!file) return;
   if (/\.json$/i.test(file.name)) return openWork(file);
   const taker = takers.get(state.view) ?? pick;

@@ -2,6 +2,7 @@
 
 import { getQuery, post } from "./api.js";
 import { state } from "./model.js";
+import { exampleFields } from "./search.js";
 
 const FRAMES_AT_ONCE = 24;
 // Times are rounded to this in ids.
@@ -74,8 +75,8 @@ export class Track {
   }
 }
 
-function fieldsOf({ picture: { id, upload }, box }) {
-  const { mirror, config } = state.options;
+function fieldsOf(example) {
+  const { mirror, config } = state.searched.options;
   const options = Object.entries({ mirror, config, min_confidence: state.threshold }).filter(([, value]) => value || value === 0);
-  return [...options, ...(upload ? [["image", upload], ["box", box?.join(",") ?? ""]] : [["stored", JSON.stringify({ id, box })]])];
+  return [...options, ...exampleFields(example)];
 }
