@@ -18,7 +18,7 @@ class Limits:
     """Of all of a request's pictures together."""
     top: int = 1000
     matches: int = 100_000
-    """Of a batch. Its objects have equal shares."""
+    """Of an export, a search for all matches, or a batch, whose objects have equal shares."""
     listed: int = 1000
     """Pictures in one page of a listing, and values of one metadata key."""
     preview_size: int = 4096
