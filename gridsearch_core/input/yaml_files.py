@@ -90,7 +90,7 @@ class _Composer(yaml.BaseLoader):
         self.depth -= 1
         return node
 
-    def resolve(self, kind: type[yaml.Node], value: str | None, implicit: Any) -> str:
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
         return _PLAIN if kind is yaml.ScalarNode and implicit[0] else _STANDARD_TAGS[kind]
 
 
