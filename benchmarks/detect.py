@@ -45,6 +45,17 @@ def detector_of(args: argparse.Namespace, count: int, threads: int | None = None
     return Detector(brands | invented(args.work, count - len(brands)), cache=args.work / "objects", threads=threads)
 
 
+def scored(name: str, detector: Detector, named: set[tuple[str, str]], right: set[tuple[str, str]]) -> Row:
+    """Both sets are of (object, picture)."""
+    return {
+        "set": name,
+        "objects": len(detector.names),
+        "named": len(named & right) / len(right),
+        "precision": len(named & right) / len(named),
+        "false alarms": len(named - right),
+    }
+
+
 def on_logos(args: argparse.Namespace, count: int) -> Row:
     dataset, detector = load_set(args.data / "logos"), detector_of(args, count)
     images = {str((dataset.folder / image).resolve()): image for image in dataset.images[:: args.pictures_every]}
@@ -52,13 +63,7 @@ def on_logos(args: argparse.Namespace, count: int) -> Row:
     right = {(name, image) for name, truth in known.items() for image in truth.right.keys() & images.values()}
     junk = {(name, image) for name, truth in known.items() for image in truth.junk}
     named = {(found.name, images[found.id]) for found in detector.detect(list(images))} - (junk - right)
-    return {
-        "set": "logos",
-        "objects": len(detector.names),
-        "named": len(named & right) / len(right),
-        "precision": len(named & right) / len(named),
-        "false alarms": len(named - right),
-    }
+    return scored("logos", detector, named, right)
 
 
 def on_covers(args: argparse.Namespace) -> Row:
@@ -67,14 +72,8 @@ def on_covers(args: argparse.Namespace) -> Row:
     pairs = {(found.name, found.id) for found in detector.detect(dataset.folder / q.image for q in dataset.queries)}
     wanted = {str((dataset.folder / q.image).resolve()): dataset.truth_for(q).right for q in dataset.queries}
     right = {(name, photo) for photo, names in wanted.items() for name in names}
-    return {
-        "set": "covers",
-        "objects": len(detector.names),
-        "named": len(pairs & right) / len(right),
-        "precision": len(pairs & right) / len(pairs),
-        "false alarms": len(pairs - right),
-        "absent ones named": len({photo for _, photo in pairs if not wanted[photo]}),
-    }
+    absent = {photo for _, photo in pairs if not wanted[photo]}
+    return scored("covers", detector, pairs, right) | {"absent ones named": len(absent)}
 
 
 def times(args: argparse.Namespace) -> list[Row]:

@@ -9,15 +9,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-import numpy as np
-
-from ..base.arrays import Array
+from ..base.boxes import area, intersection
 from ..base.results import Detection
-from ..pipeline.features import encoded_record, make_example
+from ..pipeline.features import encoded_record
 from ..pipeline.resolution import USUAL_SIDE
 from ..pipeline.stages import Pipeline
 from ..plugin import Candidate, Collection, Example, Query
-from ..search.queries import Extracted, to_hit
+from ..search.queries import Extracted, example_of, to_hit
 from ..search.ranking import Ranking, Timings
 from ..search.searcher import MAX_INSTANCES, Searcher
 from ..store.in_memory import view_of_records
@@ -66,9 +64,9 @@ class Naming:
         return _winners(found)
 
     def _loaded(self, known: Known) -> tuple[Extracted, Example]:
-        e = known.extracted()
-        example = make_example(self._pipeline, self._models, e.outline, e.features, e.pixels, e.mask)
-        return e, replace(example, mirrored=bool(e.to_working[0, 0] < 0))
+        extracted = known.extracted()
+        # It is the only example of its query.
+        return extracted, example_of(self._pipeline, self._models, replace(extracted, number=0))
 
     def _look_for(self, known: Known, record: Record, picture: Collection) -> list[Detection]:
         (extracted, example), timings = self._query(known), Timings()
@@ -87,16 +85,15 @@ class Naming:
 
 
 def _winners(hits: Sequence[Detection]) -> list[Detection]:
-    """One hit for each place. An object may lie within another, as a logo does on a packet, but not within itself."""
+    """One hit for each place."""
     kept: list[Detection] = []
     for hit in sorted(hits, key=lambda hit: (not hit.match, -hit.confidence, hit.name)):
-        boxes, is_own = np.array([one.box for one in kept]).reshape(-1, 4), [one.name == hit.name for one in kept]
-        areas, area = _areas(boxes), _areas(np.array(hit.box))
-        shared = _areas(np.hstack([np.maximum(boxes[:, :2], hit.box[:2]), np.minimum(boxes[:, 2:], hit.box[2:])]))
-        if not (shared > np.where(is_own, np.minimum(areas, area) / 2, _SAME_PLACE * (areas + area - shared))).any():
+        if not any(_compete(one, hit) for one in kept):
             kept.append(hit)
     return kept
 
 
-def _areas(boxes: Array) -> Array:
-    return np.asarray(np.maximum(boxes[..., 2:] - boxes[..., :2], 0).prod(axis=-1))
+def _compete(a: Detection, b: Detection) -> bool:
+    """An object may lie within another, as a logo does on a packet, but not within itself."""
+    areas, shared = (area(a.box), area(b.box)), area(intersection(a.box, b.box))
+    return shared > (min(areas) / 2 if a.name == b.name else _SAME_PLACE * (sum(areas) - shared))

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.boxes import area, intersection
 from ..base.results import Box
 
 Places = dict[int, Box]
@@ -80,14 +81,9 @@ def overlap_under(transform: Array, size: Array, other_size: Array) -> float:
     return float(((there >= 0) & (there <= other_size)).all(axis=1).mean())
 
 
-def area(box: Box) -> float:
-    return max(0.0, box[2] - box[0]) * max(0.0, box[3] - box[1])
-
-
 def covered(one: Box, other: Box) -> float:
     """The share of the first box that lies in the second."""
-    both = max(one[0], other[0]), max(one[1], other[1]), min(one[2], other[2]), min(one[3], other[3])
-    return area(both) / max(area(one), 1e-9)
+    return area(intersection(one, other)) / max(area(one), 1e-9)
 
 
 def common(one: Box, other: Box) -> float:

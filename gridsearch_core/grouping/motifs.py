@@ -5,9 +5,10 @@ from functools import partial
 from itertools import combinations
 
 from ..base.arrays import Array
+from ..base.boxes import area
 from ..base.results import Box, Progress, ProgressCallback
 from ..indexing.workers import Workers
-from .links import SAME_PLACE, Places, area, covered, cut
+from .links import SAME_PLACE, Places, covered, cut
 from .probes import Prober
 from .scenes import cores, fused
 from .survey import SURE, WIDENING, Seed, Survey, waves

@@ -7,8 +7,9 @@ is a guest: it can be in many groups, and joins none of them to another.
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from ..base.boxes import area
 from ..base.results import Box
-from .links import SAME_PLACE, Link, Places, area, common
+from .links import SAME_PLACE, Link, Places, common
 
 _STRONG = 30  # matched points
 

@@ -9,10 +9,11 @@ import numpy as np
 from PIL import Image
 
 from ..base.arrays import Array
+from ..base.boxes import area
 from ..base.results import Box, Progress, ProgressCallback
 from ..indexing.workers import Workers
 from ..plugin import Candidate
-from .links import End, Link, area, carried, extent, moved, overlap_under, overlaps, rescaled, whole
+from .links import End, Link, carried, extent, moved, overlap_under, overlaps, rescaled, whole
 from .probes import Probe, Prober
 from .scenes import trusted
 

@@ -19,10 +19,10 @@ from ..base.results import Hit, Stored
 from ..base.spelling import on_disk
 from ..input.decoder import PictureSource
 from ..input.working_pixels import Picture, object_box
-from ..pipeline.features import extract
+from ..pipeline.features import extract, make_example
 from ..pipeline.precomputed import Precomputed, check_length, checked, learned_length, precomputed_in
 from ..pipeline.stages import Pipeline
-from ..plugin import Box, Candidate, Features
+from ..plugin import Box, Candidate, Example, Features
 from ..store.entries import Entry
 from ..store.segment_reader import SegmentReader
 from ..store.trained import Models
@@ -229,6 +229,12 @@ def extract_example(
     opaque = None if picture.mask is None else picture.mask[window]
     pixels = None if content is None else picture.pixels[window]
     return Extracted(name, outline, features, pixels, to_working, number, mask=opaque)
+
+
+def example_of(pipeline: Pipeline, models: Models, e: Extracted) -> Example:
+    """Quantized and bundled, as components get it."""
+    example = make_example(pipeline, models, e.outline, e.features, e.pixels, e.mask, e.compact)
+    return replace(example, number=e.number, mirrored=bool(e.to_working[0, 0] < 0))
 
 
 def to_hit(candidate: Candidate, entry: Entry, size: int, example: Extracted) -> Hit:

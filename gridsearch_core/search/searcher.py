@@ -14,7 +14,6 @@ from ..base.results import Hit, ScoreMap, SearchResult, Span, note_provenance
 from ..base.screen_time import with_tracks
 from ..base.verdict import at_threshold
 from ..input.conditions import Where
-from ..pipeline.features import make_example
 from ..pipeline.stages import Pipeline
 from ..plugin import Candidate, Collection, Field, Query
 from ..store.segment_reader import SegmentReader
@@ -24,7 +23,7 @@ from .appearances import appearances
 from .catalogue import Catalogue
 from .filters import allowed_by
 from .names import Name
-from .queries import Extracted, to_hit
+from .queries import Extracted, example_of, to_hit
 from .ranking import Ranking, Timings
 from .stored_pictures import content_of, files_changed, read_crops
 from .verdicts import Judged, Marks, judged, marks_of
@@ -82,14 +81,7 @@ class Searcher(Generic[Viewed]):
         pipeline, timings, collection = request.pipeline, request.timings, self.collection(request.where)
         with timings.of("quantize"):
             positives, negatives = (
-                tuple(
-                    replace(
-                        make_example(pipeline, self.models, e.outline, e.features, e.pixels, e.mask, e.compact),
-                        number=e.number,
-                        mirrored=bool(e.to_working[0, 0] < 0),
-                    )
-                    for e in side
-                )
+                tuple(example_of(pipeline, self.models, extracted) for extracted in side)
                 for side in (request.positives, request.negatives)
             )
         if not any(example.rows or any(example.features.values()) for example in positives):

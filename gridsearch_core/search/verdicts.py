@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..base.arrays import Array
+from ..base.boxes import area, intersection
 from ..base.verdict import at_threshold
 from ..plugin import Box, Candidate
 from ..store.segment_reader import SegmentReader
@@ -28,12 +29,15 @@ class Mark:
     """The example named this very picture, and not a copy of it."""
 
     def covers(self, box: Box) -> bool:
-        return _area(_shared(box, self.box)) > _SAME_PLACE * _area(_shared(box, self.frame)) or self.box == self.frame
+        return (
+            area(intersection(box, self.box)) > _SAME_PLACE * area(intersection(box, self.frame))
+            or self.box == self.frame
+        )
 
     def likeness(self, box: Box) -> float:
         """Intersection over union."""
-        shared = _area(_shared(box, self.box))
-        return shared / (_area(_shared(box, self.frame)) + _area(self.box) - shared)
+        shared = area(intersection(box, self.box))
+        return shared / (area(intersection(box, self.frame)) + area(self.box) - shared)
 
 
 @dataclass(frozen=True)
@@ -64,7 +68,7 @@ def marks_of(
                 zoom = int(sizes[picture].max()) / max(width, height)
                 frame = (0.0, 0.0, width * zoom, height * zoom)
                 x0, y0, x1, y1 = frame if origin.box is None else (float(edge) * zoom for edge in origin.box)
-                if allowed[picture] and _area(box := _shared((x0, y0, x1, y1), frame)):
+                if allowed[picture] and area(box := intersection((x0, y0, x1, y1), frame)):
                     marks[picture].append(Mark(box, frame, number, is_positive, is_own))
     return dict(marks)
 
@@ -121,11 +125,3 @@ def _is_denied(box: Box, marks: Sequence[Mark]) -> bool:
 
 def _changed(one: Judged, **changes: float) -> Judged:
     return replace(one, candidate=replace(one.candidate, **changes))  # type: ignore[arg-type]
-
-
-def _shared(a: Box, b: Box) -> Box:
-    return max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3])
-
-
-def _area(box: Box) -> float:
-    return max(0.0, box[2] - box[0]) * max(0.0, box[3] - box[1])
