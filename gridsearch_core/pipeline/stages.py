@@ -145,6 +145,26 @@ class Pipeline:
                     found[name] = str(identity)
         return found
 
+    def first_slow(self) -> int:
+        """How many rerankers come before the first slow one. All, if none is slow."""
+        return next((n for n, stage in enumerate(self.rerankers) if stage.component.is_slow), len(self.rerankers))
+
+    @property
+    def is_slow(self) -> bool:
+        return self.first_slow() < len(self.rerankers)
+
+    def quick(self) -> "Pipeline":
+        """Without the slow rerankers, nor those that need what only they provide."""
+        if not self.is_slow:
+            return self
+        quick = replace(self, rerankers=self.rerankers[: self.first_slow()])
+        provided = {word for stage in quick.stages() for word in stage.words("provides")}
+        for stage in self.rerankers[self.first_slow() :]:
+            if not stage.component.is_slow and stage.words("needs") <= provided:
+                quick.rerankers.append(stage)
+                provided |= stage.words("provides")
+        return quick
+
     def for_queries(self) -> "Pipeline":
         """Without the features that no searching stage names by its `field`, which need not be extracted."""
         named = {getattr(stage.component, "field", None) for stage in (*self.scorers, self.localizer, *self.rerankers)}

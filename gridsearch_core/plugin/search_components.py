@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from ..base.results import Box
 from .collection import Collection
@@ -48,14 +48,21 @@ class Context(Protocol):
         """Quantize and bundle features as those of a query are."""
 
     def search(self, query: Query, count: int = 1, *, unfiltered: bool = False) -> list[Candidate]:
-        """Run all the stages before this reranker on another query, for at least `count` pictures if there are.
+        """Run the stages before this reranker on another query, for at least `count` pictures if there are.
 
-        `unfiltered` takes in the pictures that the user's filter excludes. Nothing of those may show in a hit.
+        Slow rerankers are left out. `unfiltered` takes in the pictures that the user's filter excludes. Nothing of
+        those may show in a hit.
         """
+
+    def report(self, done: int, total: int) -> None:
+        """Tell the user how far this reranker has come. It does not return if the search has been cancelled."""
 
 
 class Reranker(Component):
     """Reorders, rescores, adds or drops candidates, and gives the verdict."""
+
+    is_slow: ClassVar[bool] = False
+    """Whether it takes seconds. It then runs once a search, and a quick search leaves it out."""
 
     def shortlist(self, collection: Collection) -> int:
         """How many candidates it wants to see, even if the user asked for fewer."""

@@ -5,14 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from operator import index
 from typing import Self
 
-from ..base.results import Box
+from ..base.results import Box, Progress, ProgressCallback
 from ..pipeline.contracts import Contract
 from ..pipeline.features import make_example
 from ..pipeline.stages import Pipeline
 from ..plugin import Candidate, Collection, Example, Features, Query, Scores
 from ..store.trained import Learned, Models
+
+LOOKING_AGAIN = "Looking again"
 
 
 class Timings(defaultdict[str, float]):
@@ -26,6 +29,13 @@ class Timings(defaultdict[str, float]):
         self[stage] += time.perf_counter() - start
 
 
+class _Cancelled(BaseException):
+    """Carries an exception of the user's callback out through a reranker, which neither catches it nor is blamed."""
+
+    def __init__(self, error: Exception) -> None:
+        self.error = error
+
+
 @dataclass(frozen=True)
 class Ranking:
     """A query and its scores. A reranker gets one as its `Context`, which runs only the rerankers before it."""
@@ -36,6 +46,7 @@ class Ranking:
     collection: Collection
     scores: Scores
     _rerankers: int
+    _progress: ProgressCallback | None = None
 
     @classmethod
     def of(
@@ -70,14 +81,30 @@ class Ranking:
         for number, stage in list(enumerate(self._pipeline.rerankers[: self._rerankers]))[start:]:
             if hopeless and 0 < max((candidate.confidence for candidate in candidates), default=0) < hopeless:
                 break
-            with timings.of(stage.name), stage.running() as reranker:
-                reranked = reranker.rerank(self._query, candidates, self.through(number))
-                candidates = Contract(stage).candidates(reranked, self._query, self.collection)
+            try:
+                with timings.of(stage.name), stage.running() as reranker:
+                    reranked = reranker.rerank(self._query, candidates, self.through(number))
+                    candidates = Contract(stage).candidates(reranked, self._query, self.collection)
+            except _Cancelled as cancelled:
+                raise cancelled.error from cancelled.error.__cause__
         return candidates
 
     def through(self, rerankers: int) -> Self:
         """With only so many of the rerankers."""
         return replace(self, _rerankers=rerankers)
+
+    def reporting_to(self, progress: ProgressCallback | None) -> Self:
+        return replace(self, _progress=progress)
+
+    def report(self, done: int, total: int) -> None:
+        progress = Progress(LOOKING_AGAIN, index(done), index(total))
+        if not 0 <= progress.done <= progress.total:
+            raise ValueError(f"'report' needs 0 <= done <= total, not {done} of {total}")
+        try:
+            if self._progress:
+                self._progress(progress)
+        except Exception as error:
+            raise _Cancelled(error) from None
 
     def locate(self, count: int) -> list[Candidate]:
         with (stage := self._pipeline.localizer).running() as localizer:
@@ -93,5 +120,6 @@ class Ranking:
 
     def search(self, query: Query, count: int = 1, *, unfiltered: bool = False) -> list[Candidate]:
         collection = self.collection._unfiltered() if unfiltered else self.collection
-        again = self.of(self._pipeline, self._models, query, collection, Timings())
-        return [] if again is None else replace(again, _rerankers=self._rerankers).best(count, Timings())
+        earlier = replace(self._pipeline, rerankers=self._pipeline.rerankers[: self._rerankers]).quick()
+        again = self.of(earlier, self._models, query, collection, Timings())
+        return [] if again is None else again.best(count, Timings())
