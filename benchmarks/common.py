@@ -37,7 +37,7 @@ Result = TypeVar("Result")
 
 # The names that `default` and `paper` give their features and their field.
 FEATURES, FIELD = "sift", "words"
-_RUNS_ON = {"fast": "default"}
+_RUNS_ON = {"fast": "default", "thorough": "learned"}
 
 
 def parser_for(description: str | None, *, one_set: bool = True, queries: bool = True) -> argparse.ArgumentParser:
@@ -87,10 +87,13 @@ def open_kept(path: Path, preset: str, *, keep_descriptors: bool = False) -> Ind
     return Index.open_or_create(path, config)
 
 
-def kept_index(args: argparse.Namespace, name: str, preset: str) -> Index:
-    """Built or finished if need be. A new one keeps its descriptors, which spares the simulation an extraction."""
+def kept_index(args: argparse.Namespace, name: str, preset: str, paths: Sequence[Path] = ()) -> Index:
+    """Of `paths`, or else of the set `name`. Built or finished if need be.
+
+    A new one keeps its descriptors, which spares the simulation an extraction.
+    """
     index = open_kept(index_path(args.work, name, preset), _RUNS_ON.get(preset, preset), keep_descriptors=True)
-    if len(index) < len(paths := load_set(args.data / name).paths):
+    if len(index) < len(paths := paths or load_set(args.data / name).paths):
         index.add(paths)
     return index
 
