@@ -1,11 +1,12 @@
 """Many searches of one index: which object appears where, and for how long."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from inspect import signature
 from itertools import chain
+from threading import Event
 from typing import Any
 
 from ..base.arguments import at_least_one, checked_confidence, thread_count
@@ -153,9 +154,15 @@ def search_batch(
     if options.get("negatives") is not None:
         options["negatives"] = loaded(options["negatives"])
     named, skipped = named_examples(queries, index._pipeline.sources)
-    search: Search = partial(search_all, index, limit=limit, **options)
+    is_over = Event()
+
+    def stop_if_over(_: Progress) -> None:
+        if is_over.is_set():
+            raise CancelledError
+
+    search: Search = partial(search_all, index, limit=limit, progress=stop_if_over, **options)
     if top:
-        search = partial(index.search, top=min(top, limit or top), **options)
+        search = partial(index.search, top=min(top, limit or top), progress=stop_if_over, **options)
     tell = progress or (lambda _: None)
     findings = {}
     pool = ThreadPoolExecutor(thread_count(threads) or usable_cores())
@@ -169,6 +176,7 @@ def search_batch(
                 findings[name] = finding
         tell(Progress("Searching", len(running), len(running)))
     finally:
+        is_over.set()
         pool.shutdown(cancel_futures=True)
     return report_on(index, findings, sorted(skipped, key=lambda each: each.path), options)
 
@@ -195,8 +203,12 @@ def search_all(
 ) -> SearchResult:
     """Every match, and then guesses. A search verifies at least `top` pictures, so asking for all at once is slow."""
     count = max(_FIRST_TOP, least)
+    quick = options.pop("quick", False)
     while True:
-        hits = index.search(examples, top=min(count, limit or count), **options)
+        is_last = limit is not None and count >= limit
+        hits = index.search(
+            examples, top=min(count, limit or count), quick=quick or (False if is_last else "if_cut"), **options
+        )
         if hits.complete or hits.missing or len(hits) < count or count == limit or not hits[-1].match:
             return hits
         count *= _WIDENING

@@ -3,9 +3,10 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import compress
 from pathlib import Path
-from typing import Any, Generic, Self
+from typing import Any, Generic, Literal, Self
 from weakref import WeakValueDictionary
 
 from ..base.arguments import ConfigSource, PathSource, at_least_one, checked_confidence, thread_count
@@ -41,6 +42,11 @@ def open_readers(name: str) -> list["Reader[Any]"]:
     """Those of one index that this process has open, through which its hits can be drawn."""
     alive = (reference() for reference in _readers.valuerefs())
     return [reader for reader in alive if reader is not None and reader._searcher and reader._name == name]
+
+
+def is_slow(reader: "Reader[Any]", config: ConfigSource | None) -> bool:
+    """Whether a search with this `config` has a slow reranker."""
+    return reader._pipeline_for(config).is_slow
 
 
 class Reader(ABC, Generic[Viewed]):
@@ -150,6 +156,8 @@ class Reader(ABC, Generic[Viewed]):
         mirror: bool = False,
         config: ConfigSource | None = None,
         score_maps: bool = False,
+        quick: bool | Literal["if_cut"] = False,
+        progress: ProgressCallback | None = None,
     ) -> SearchResult:
         """The best `top` hits for the object in `query`, or in its `box`.
 
@@ -163,6 +171,9 @@ class Reader(ABC, Generic[Viewed]):
 
         With `min_confidence`, a hit is a match if it is at least so sure, whatever the pipeline's verdict.
 
+        `quick` leaves out the slow rerankers; "if_cut" does so only if `top` cuts matches off. `progress` hears how
+        far they have come.
+
         An example that is a picture of the index settles the verdict at its own place.
         """
         names, least = None if ids is None else checked_names(ids), checked_confidence(min_confidence)
@@ -170,10 +181,16 @@ class Reader(ABC, Generic[Viewed]):
             top = _TOP if names is None else MAX_GIVEN * MAX_INSTANCES
         top = at_least_one("top", top)
         instances = MAX_INSTANCES if instances is None else at_least_one("instances", instances, most=MAX_INSTANCES)
+        if quick not in (False, True, "if_cut"):
+            raise InputError(f"'quick' must be True, False or 'if_cut', not {quick!r}.")
+        if not (progress is None or callable(progress)):
+            raise InputError(f"'progress' must be a function that takes a Progress, not {progress!r}.")
         examples = split_examples(query, box), split_examples(() if negatives is None else negatives)
         if not examples[0]:
             raise InputError("A search needs at least one positive example.")
         searcher, pipeline, timings = self._latest(), self._pipeline_for(config), Timings()
+        if quick and quick != "if_cut":
+            pipeline = pipeline.quick()
         with timings.of("extract"):
             self._check_identities(asking := pipeline.for_queries())
             sides = [
@@ -181,7 +198,7 @@ class Reader(ABC, Generic[Viewed]):
                 for side in examples
             ]
         request = Request(pipeline, sides[0], sides[1], top, instances, where, score_maps, timings, names, least)
-        return self._run(request, searcher)
+        return self._run(replace(request, progress=progress, is_quick_if_cut=quick == "if_cut"), searcher)
 
     def groups(
         self,

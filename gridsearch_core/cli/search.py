@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -5,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gridsearch_core import Box, InputError, ProgressCallback
-from gridsearch_core.base.arguments import SHARD_TIMEOUT, parse_box, parse_instances
+from gridsearch_core.base.arguments import SHARD_TIMEOUT, ConfigSource, parse_box, parse_instances
 from gridsearch_core.base.spelling import on_disk
 
 from .indexes import IndexesOption, PartialOption, TimeoutOption, open_for_reading
@@ -127,8 +129,9 @@ def search(
                 raise InputError(f"Found no picture to search for in {folder}.")
             reporting.deliver(report, index, str(folder))
         else:
-            with spinner("Searching"):
-                hits = _hits(index, examples, top, reporting.needs_every_match, negatives=unwanted, **options)
+            with _waiting(index, pipeline) as tell:
+                every = reporting.needs_every_match
+                hits = _hits(index, examples, top, every, negatives=unwanted, progress=tell, **options)
             if reporting.needs_every_match:
                 # The guesses stay among the hits, for the table of one search lists them.
                 findings = {pictures[0].stem: Finding([*pictures], hits, hits.complete)}
@@ -137,6 +140,19 @@ def search(
                 print_json(hits.to_json())
             else:
                 print_hits(hits)
+
+
+@contextmanager
+def _waiting(index: "Index | Shards", config: ConfigSource | None) -> Iterator[ProgressCallback | None]:
+    """A bar if there will be progress to show, and otherwise a spinner."""
+    from gridsearch_core.api.reader import is_slow
+
+    if is_slow(index, config):
+        with progress_bar("Searching") as show:
+            yield show
+    else:
+        with spinner("Searching"):
+            yield None
 
 
 def _hits(

@@ -59,7 +59,7 @@ def spinner(text: str) -> AbstractContextManager[object]:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[Progress], None]]:
+def progress_bar(first: str = "Starting") -> Iterator[Callable[[Progress], None]]:
     """Yields a progress callback that draws on stderr, if that is a terminal."""
     console = _console(stderr=True)
     columns = (
@@ -69,7 +69,7 @@ def progress_bar() -> Iterator[Callable[[Progress], None]]:
         progress.TimeRemainingColumn(),
     )
     with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("Starting", total=None)
+        task = bar.add_task(first, total=None)
 
         def show(step: Progress) -> None:
             stage = printable(step.stage)

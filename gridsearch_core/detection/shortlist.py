@@ -25,7 +25,7 @@ _RANKED = 160
 
 class Shortlist:
     def __init__(self, pipeline: Pipeline, models: Models, examples: Sequence[Record]) -> None:
-        self._pipeline, self._models = pipeline, models
+        self._pipeline, self._models = pipeline.quick(), models
         self._examples = Searcher(pipeline, view_of_records(examples), models).collection()
 
     def likeliest(self, picture: Record) -> list[int]:

@@ -125,7 +125,11 @@ class Prober:
 
 
 def for_grouping(pipeline: Pipeline) -> Pipeline:
-    """With only the first scorer that matches points, and the rerankers that judge its matches."""
+    """With only the first scorer that matches points, and the rerankers that judge its matches.
+
+    Slow rerankers are left out, since every picture is a query.
+    """
+    pipeline = pipeline.quick()
     scorers = [stage for stage in pipeline.scorers if "matches" in stage.words("provides")][:1]
     provided = {word for stage in pipeline.rerankers for word in stage.words("provides")}
     if not scorers or "transforms" not in provided:

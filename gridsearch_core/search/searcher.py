@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from ..base.errors import QueryError
-from ..base.results import Hit, ScoreMap, SearchResult, Span, note_provenance
+from ..base.results import Hit, ProgressCallback, ScoreMap, SearchResult, Span, note_provenance
 from ..base.screen_time import with_tracks
 from ..base.verdict import at_threshold
 from ..input.conditions import Where
@@ -52,6 +52,9 @@ class Request:
     timings: Timings
     ids: Sequence[Name] | None = None
     min_confidence: float | None = None
+    progress: ProgressCallback | None = None
+    is_quick_if_cut: bool = False
+    """Whether the slow rerankers are spared if `top` cuts matches off, since the caller will then ask for more."""
 
 
 class Searcher(Generic[Viewed]):
@@ -91,6 +94,7 @@ class Searcher(Generic[Viewed]):
         if request.min_confidence is not None:
             query = replace(query, min_confidence=request.min_confidence)
         ranking = Ranking.of(pipeline, self.models, query, collection, timings)
+        ranking = ranking and ranking.reporting_to(request.progress)
         marks = marks_of(request.positives, request.negatives, self.snapshot, self._sizes, collection.allowed)
         shown, spans, passed = self._shown(request, ranking, marks)
         pictures = [int(one.candidate.picture) for one in shown[: request.top]]
@@ -104,15 +108,26 @@ class Searcher(Generic[Viewed]):
         for hit, picture in zip(hits, pictures, strict=True):
             note_provenance(hit, self.snapshot.name, content_of(*self.snapshot.locate(picture)))
         is_full = MAX_INSTANCES in Counter(one.candidate.picture for one in shown if one.candidate.match).values()
-        return SearchResult(hits, timings, self.snapshot.missing, not (is_full or _is_cut(shown, request.top)))
+        is_cut = is_full or _is_cut(shown, request.top) or (ranking is not None and _is_spent(request, ranking, shown))
+        return SearchResult(hits, timings, self.snapshot.missing, not is_cut)
 
     def _shown(self, request: Request, ranking: Ranking | None, marks: Marks) -> Shown:
-        """Only a shortlist is verified, so one that is crowded with matches is widened."""
+        """Slow rerankers, and any after them, run once the shortlist has its final length."""
         if ranking is None:
             return self._thinned(judged([], marks), request.instances)
+        candidates, shown = self._widened(request, ranking, marks)
+        asks_again = request.is_quick_if_cut and _is_cut(shown[0], request.top) and not self.snapshot.missing
+        if asks_again or not request.pipeline.is_slow:
+            return shown
+        candidates = ranking.reranked(candidates, request.timings, start=request.pipeline.first_slow())
+        return self._thinned(judged(candidates, marks, request.min_confidence), request.instances)
+
+    def _widened(self, request: Request, ranking: Ranking, marks: Marks) -> tuple[list[Candidate], Shown]:
+        """Only a shortlist is verified, so one that is crowded with matches is widened."""
         # No component is sized for more than there can be.
         count = min(request.top, max(1, len(ranking.collection)) * request.instances)
         count = max(count, ranking.shortlist())
+        ranking = ranking.through(request.pipeline.first_slow())
         while True:
             candidates = ranking.best(count, request.timings)
             shown, spans, passed = self._thinned(judged(candidates, marks, request.min_confidence), request.instances)
@@ -121,10 +136,10 @@ class Searcher(Generic[Viewed]):
                 one.picture for one in candidates if one.match or at_threshold(one, request.min_confidence).match
             }
             if 2 * len(matched) <= count or count >= len(ranking.scores.candidates):
-                return shown, spans, passed
+                return candidates, (shown, spans, passed)
             # More matches would be cut off as well, but more frames may lengthen an appearance that is shown.
             if _is_cut(shown, request.top) and not any(map(spans.get, matched)):
-                return shown, spans, passed
+                return candidates, (shown, spans, passed)
             count *= _WIDENING
 
     def _thinned(self, ranked: list[Judged], instances: int) -> Shown:
@@ -173,6 +188,14 @@ class Searcher(Generic[Viewed]):
             replace(hit, score_map=ScoreMap(grids[n].reshape(field.grid_shapes[n]), float(shares[n]) * max(hit.size)))
             for n, hit in zip(pictures, hits, strict=True)
         ]
+
+
+def _is_spent(request: Request, ranking: Ranking, shown: Sequence[Judged]) -> bool:
+    """Whether slow rerankers have made matches of a whole shortlist, so that more are likely to lie beyond it."""
+    if not request.pipeline.is_slow or request.ids is not None or len(shown) < request.top:
+        return False
+    pictures = {one.candidate.picture for one in shown}
+    return bool(shown[-1].candidate.match) and len(pictures) < len(ranking.scores.candidates)
 
 
 def _is_cut(shown: Sequence[Judged], top: int) -> bool:

@@ -10,9 +10,11 @@ from typing import Annotated, Any, Literal
 from urllib.parse import parse_qsl
 
 from fastapi import Depends, HTTPException, Query, Request, UploadFile
+from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt
 
 from gridsearch_core import Box, InputError, PictureError, PictureInfo, Stored, pixel_count, read_picture
+from gridsearch_core.api.reader import is_slow
 from gridsearch_core.base.arguments import NamedBytes, parse_box
 from gridsearch_core.base.errors import UnknownFormatError
 
@@ -69,6 +71,15 @@ class _Searching(_Form):
     min_confidence: float | None = Field(None, ge=0, le=1, description="A hit is a match if it is this sure.")
     mirror: bool = False
     config: str = Field("", description="One of the presets that /api/info lists.")
+    quick: bool = Field(False, description="Leaves out the slow rerankers.")
+
+    def has_slow_preset(self, service: Service) -> bool:
+        return is_slow(service.index, self._preset(service))
+
+    async def lane(self, request: Request) -> str:
+        """The queue in which it waits."""
+        is_slow = not self.quick and await run_in_threadpool(self.has_slow_preset, request.app.state.service)
+        return "slow" if is_slow else "search"
 
     def options(self, service: Service, all_instances: bool) -> dict[str, Any]:
         """For `Index.search`. `all_instances` is the default."""
@@ -80,6 +91,7 @@ class _Searching(_Form):
             "min_confidence": self.min_confidence,
             "mirror": self.mirror,
             "config": self._preset(service),
+            "quick": self.quick,
         }
 
     def _given(self, limits: Limits) -> list[Stored] | None:
@@ -107,6 +119,7 @@ class SearchForm(_Searching):
     all: bool = Field(False, description="Every match, and then guesses, with which `top` is filled up.")
     details: bool = Field(False, description="Adds what explains each hit, and the timings.")
     format: Literal["json", "csv", "coco"] = "json"
+    ticket: str = Field("", max_length=100, description="A random name under which /api/progress knows this search.")
 
     def examples(self, service: Service) -> tuple[list[Example], list[Example]]:
         """The positive and the negative ones."""

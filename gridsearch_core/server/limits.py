@@ -24,9 +24,9 @@ class Limits:
     preview_size: int = 4096
     grouped: int = 100_000
     """Pictures among which groups are found."""
-    # With the readers and the writer, they must stay below the 40 threads that AnyIO lends to routes.
+    # With slow searches, readers and the writer, they must stay below the 40 threads that AnyIO lends to routes.
     running: int = min(usable_cores(), 16)
-    """Searches and comparisons at once."""
+    """Searches and comparisons at once. Half as many searches with a slow reranker run beside them."""
     waiting: int = 64
     """Further requests that are not GET."""
     reading: int = 2000

@@ -101,8 +101,14 @@ class Hit(TypedDict):
 class Hits(TypedDict):
     hits: list[Hit]
     complete: bool
+    quick: NotRequired[bool]
     timings: NotRequired[dict[str, float]]
     missing: NotRequired[list[str]]
+
+
+class SearchProgress(TypedDict):
+    done: int
+    total: int
 
 
 class Finding(TypedDict):

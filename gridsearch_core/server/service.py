@@ -1,14 +1,14 @@
 """What all routes share: the index, the detector, the limits, and the queues for threads."""
 
 from collections.abc import AsyncIterator
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from typing import Annotated, Any, TypeVar
 
-from anyio import Semaphore
+from anyio import Semaphore, from_thread
 from fastapi import Depends, HTTPException, Request
 from PIL import Image
 
-from gridsearch_core import Detector, Index, InputError, PictureInfo, Shards, Stored
+from gridsearch_core import Detector, Index, InputError, PictureInfo, Progress, Shards, Stored
 from gridsearch_core.api.browsing import pictures_by_id
 from gridsearch_core.api.shards import answerer_of
 
@@ -29,6 +29,10 @@ class Service:
         self._group_jobs = None if index is None else GroupJobs(index, limits)
         # Apart, so that thumbnails never wait for searches, nor searches for the index's writer lock.
         self.lanes = {"read": Semaphore(_READERS), "search": Semaphore(limits.running), "write": Semaphore(1)}
+        # Nor do quick searches wait for those that take seconds.
+        self.lanes["slow"] = Semaphore(max(1, limits.running // 2))
+        self.progress: dict[str, Progress] = {}
+        """Of the running searches, by their tickets."""
 
     @property
     def index(self) -> Index | Shards:
@@ -64,14 +68,26 @@ def _present(part: Part | None, otherwise: str) -> Part:
     return part
 
 
+def stop_if_abandoned(request: Request) -> None:
+    """For the thread that runs a route."""
+    if from_thread.run(request.is_disconnected):
+        raise HTTPException(408, "The client left while its request was running.")
+
+
+@asynccontextmanager
+async def taking_turn(request: Request, lane: str) -> AsyncIterator[Service]:
+    service: Service = request.app.state.service
+    if lane == "write" and not service.writable:
+        raise HTTPException(403, "This server is read-only: start it with --writable to change the index.")
+    async with service.lanes[lane]:
+        if await request.is_disconnected():
+            raise HTTPException(408, "The client left while its request was waiting.")
+        yield service
+
+
 def _turn_in(lane: str) -> Any:
     async def turn(request: Request) -> AsyncIterator[Service]:
-        service: Service = request.app.state.service
-        if lane == "write" and not service.writable:
-            raise HTTPException(403, "This server is read-only: start it with --writable to change the index.")
-        async with service.lanes[lane]:
-            if await request.is_disconnected():
-                raise HTTPException(408, "The client left while its request was waiting.")
+        async with taking_turn(request, lane) as service:
             yield service
 
     # The turn ends with the route, so a client that reads slowly holds up no one.

@@ -21,7 +21,7 @@ few = settings(max_examples=12, phases=[Phase.generate], suppress_health_check=l
 def test_generated_requests_get_no_500_and_the_described_answers(writer):
     schema = schemathesis.openapi.from_dict(writer.get("/openapi.json").json())
     operations = [result.ok() for result in schema.get_all_operations()]
-    assert len(operations) == 22
+    assert len(operations) == 23
 
     @few
     @given(st.data())

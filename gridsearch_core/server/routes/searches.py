@@ -3,7 +3,8 @@
 from pathlib import PurePath
 from typing import Annotated
 
-from fastapi import APIRouter, File, HTTPException, Response
+from fastapi import APIRouter, File, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 import gridsearch_core
 from gridsearch_core.api.batches import search_all
@@ -11,7 +12,7 @@ from gridsearch_core.api.batches import search_all
 from .. import schemas
 from ..forms import CompareForm, SearchForm, UprightForm, at_most, optional_box, read_uploads
 from ..responses import Json, detailed_json, export_response, jpeg
-from ..service import Searching
+from ..service import Reading, Searching, Service, stop_if_abandoned, taking_turn
 
 _TOP = 20
 _GUESSES = 20
@@ -21,13 +22,34 @@ router = APIRouter()
 
 
 @router.post("/search", response_model=schemas.Hits | schemas.Coco, responses=schemas.content("text/csv"))
-def search(form: Annotated[SearchForm, File()], service: Searching) -> Response:
+async def search(form: Annotated[SearchForm, File()], request: Request) -> Response:
     """The places where the index's pictures show an object, best first."""
+
+    def note(progress: gridsearch_core.Progress) -> None:
+        stop_if_abandoned(request)
+        if form.ticket:
+            service.progress[form.ticket] = progress
+
+    async with taking_turn(request, await form.lane(request)) as service:
+        try:
+            return await run_in_threadpool(_answer, form, service, note)
+        finally:
+            service.progress.pop(form.ticket, None)
+
+
+@router.get("/progress", response_model=schemas.SearchProgress)
+def progress(ticket: str, service: Reading) -> Json:
+    """How far the search with this ticket has come. Both numbers are 0 until it reports, and once it has ended."""
+    latest = service.progress.get(ticket)
+    return Json({"done": latest.done, "total": latest.total} if latest else {"done": 0, "total": 0})
+
+
+def _answer(form: SearchForm, service: Service, note: gridsearch_core.ProgressCallback) -> Response:
     is_export, limits = form.format != "json", service.limits
     options = form.options(service, all_instances=is_export)
     top = at_most("top", form.top, limits.top) if form.top else min(_TOP, limits.top)
     positives, negatives = form.examples(service)
-    options |= {"negatives": negatives, "score_maps": form.details and not is_export}
+    options |= {"negatives": negatives, "score_maps": form.details and not is_export, "progress": note}
     if options["ids"] is not None:
         hits = service.index.search(positives, top=None if form.all else form.top, **options)
     elif form.all or (is_export and not form.top):
@@ -40,7 +62,8 @@ def search(form: Annotated[SearchForm, File()], service: Searching) -> Response:
     if not is_export:
         # The evidence is most of an answer's size.
         detailed = (detailed_json(hit, evidence=rank < limits.top) for rank, hit in enumerate(hits))
-        return Json(hits.to_json() | ({"hits": list(detailed), "timings": hits.timings} if form.details else {}))
+        answer = hits.to_json() | ({"quick": True} if form.quick and form.has_slow_preset(service) else {})
+        return Json(answer | ({"hits": list(detailed), "timings": hits.timings} if form.details else {}))
     if hits.missing:
         raise gridsearch_core.ShardError(hits.missing[0], "did not answer, and an export cannot be marked as partial")
     first, _ = positives[0]

@@ -4,7 +4,7 @@ import { correction } from "./correction.js";
 import { byId, fill, html, press } from "./dom.js";
 import { matchedPoints, scoreMap } from "./evidence.js";
 import { hitActions } from "./hit-actions.js";
-import { addHitView, viewsOf } from "./hit-views.js";
+import { CORRECTING, addHitView, viewsOf } from "./hit-views.js";
 import { change, declare, isSame, state, watch } from "./model.js";
 import { hitOverlay } from "./overlay.js";
 import { documentView } from "./pages.js";
@@ -17,7 +17,7 @@ const VIEWS = [
   { label: "Score map", show: scoreMap, zooms: true },
   { label: "Overlay", show: (hit, { example, signal }) => hitOverlay(hit, example, signal), fits: (hit) => !hit.kept },
   { label: "Pages", show: documentView, fits: (hit) => hit.page },
-  { label: "Correct the box", show: correction, zooms: true },
+  { label: CORRECTING, show: correction, zooms: true },
 ];
 const STEPS = { ArrowLeft: -1, ArrowRight: 1 };
 

@@ -10,3 +10,6 @@ const views = [];
 export const addHitView = (view) => (view.first ? views.unshift(view) : views.push(view));
 
 export const viewsOf = (hit) => views.filter((view) => !view.fits || view.fits(hit));
+
+/** The label of the view in which the user draws. */
+export const CORRECTING = "Correct the box";

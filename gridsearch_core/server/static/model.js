@@ -9,6 +9,8 @@ export const state = {
   /** What the server said to `searched`, or the `failure` in its place. */
   answer: null,
   failure: null,
+  /** While a slow search runs behind the answer on the screen, its {done, total}. */
+  looking: null,
 };
 
 /** The members of the state that are the user's work, by name. Each is {initial, isValid, pack, unpack}. */

@@ -6,7 +6,7 @@ import { isGone } from "./marked-pictures.js";
 import { state, watch } from "./model.js";
 import { extentOf, wholeOf } from "./pictures.js";
 import { ROWS, isAccepted, rows } from "./review.js";
-import { fetchMore, hasMore, isStale, retry, search } from "./search.js";
+import { fetchMore, hasMore, isStale, placeAmong, retry, search } from "./search.js";
 import { counted, distinctNames, turnAdvice, verdict } from "./wording.js";
 
 const CARDS_AT_ONCE = 96;
@@ -18,6 +18,8 @@ const nearEnd = new IntersectionObserver((entries) => entries.at(-1).isIntersect
 let drawn = CARDS_AT_ONCE;
 /** The card that gets the focus when a click has brought more. */
 let awaited = null;
+/** The rows that the cards were last drawn from. */
+let listed = [];
 
 function head(title, summary, ...notices) {
   for (const [id, text] of [["verdict", title], ["summary", summary]]) {
@@ -63,29 +65,29 @@ function showWaiting() {
 }
 
 function showAnswer() {
-  const { hits: given, timings, missing, complete } = state.answer, all = rows();
+  const { hits: given, timings, missing, complete, quick } = state.answer, all = rows();
   const found = all.filter((row) => isAccepted(row) && !row.isOwn), wrong = all.filter((row) => !row.rank).length;
   const guesses = all.filter((row) => !row.match && !row.mark).length;
   const isWhole = complete !== false && !(hasMore() && all.every((row) => row.match || row.kept));
   const seconds = Object.values(timings).reduce((sum, part) => sum + part, 0);
   const counts = `${isWhole ? "" : "At least "}${counted(found.length, "match", "matches")} and ${counted(guesses, "guess", "guesses")}`;
-  const summary = `${counts} in ${seconds.toFixed(2)} s.${wrong ? ` ${counted(wrong, "wrong hit")} left out.` : ""}`;
+  const summary = `${quick ? "Quick results: " : ""}${counts} in ${seconds.toFixed(2)} s.${wrong ? ` ${counted(wrong, "wrong hit")} left out.` : ""}`;
   const notes = given.find((hit) => hit.notes?.turn !== undefined)?.notes, small = !found.length && tooSmall();
   const gone = state.marks.filter((mark) => isGone(mark.picture)).length;
-  head(...(small || [verdict(found, isWhole), summary]),
+  head(...(small || [quick && !found.length ? "No match yet" : verdict(found, isWhole), summary]),
     state.failure && failure(state.failure, retry),
     missing?.length && html("p", { id: "partial", class: "notice", role: "alert" },
       html("b", {}, "These results are partial."), ` No answer came from ${missing.join(", ")}.`),
     gone && notice("gone", `Left out: ${counted(gone, "mark")} on pictures that the index no longer has, or has replaced.`),
     notes && notice("turn", icon("turn"), turnAdvice(notes)),
-    !small && !all.some((row) => row.match || isAccepted(row)) && nothingMatched());
+    !small && !quick && !all.some((row) => row.match || isAccepted(row)) && nothingMatched());
 
   const shown = all.slice(0, drawn), names = distinctNames(all);
   const sections = Object.groupBy(shown, (row) => (row.kept ? "kept" : row.match ? "matches" : "guesses"));
   for (const id of ["matches", "kept", "guesses"]) list(id, (sections[id] ?? []).map((row) => cardOf(row, names.get(row))));
-  more.hidden = shown.length === all.length && !hasMore();
+  more.hidden = shown.length === all.length && (quick || !hasMore());
   more.textContent = isLoadingMore() ? "Looking…" : complete ? "Show more" : "Look for more matches";
-  byId("cut").hidden = !more.hidden || (complete !== false && given.length < state.info.limits.top);
+  byId("cut").hidden = quick || !more.hidden || (complete !== false && given.length < state.info.limits.top);
   // A limit that the user typed is lifted only by a click.
   if (!more.hidden && !state.failure && (shown.length < all.length || !state.searched.options.top)) nearEnd.observe(more);
 }
@@ -94,7 +96,9 @@ const isLoadingMore = () => state.answer.wanted !== state.wanted && !state.failu
 
 function render() {
   const focused = hits.contains(document.activeElement) && document.activeElement;
-  const at = focused && [...hits.querySelectorAll(".card")].indexOf(focused.closest(".card"));
+  const was = focused && [...hits.querySelectorAll(".card")].indexOf(focused.closest(".card"));
+  const moved = focused && listed[was] ? placeAmong(rows(), listed[was]) : -1, at = moved < 0 ? was : moved;
+  listed = rows();
   nearEnd.disconnect();
   more.hidden = byId("cut").hidden = true;
   byId("to-results").disabled = !state.searched;
@@ -114,6 +118,13 @@ function render() {
   }
 }
 
+function showLooking() {
+  const { done, total } = state.looking ?? {}, bar = byId("looking").querySelector("progress");
+  byId("looking").hidden = !state.looking;
+  if (total) bar.value = done / total;
+  else bar.removeAttribute("value");
+}
+
 function showStale() {
   byId("stale").hidden = !hits.classList.toggle("stale", isStale());
 }
@@ -123,7 +134,7 @@ function showMore() {
   if (drawn < rows().length) {
     drawn += CARDS_AT_ONCE;
     render();
-  } else if (hasMore() && !isLoadingMore()) fetchMore();
+  } else if (hasMore() && !isLoadingMore() && !state.answer.quick) fetchMore();
 }
 
 export function focusCard(at) {
@@ -140,6 +151,7 @@ export function focusCard(at) {
 export function startResults() {
   watch([...ROWS, "searched", "failure", "wanted"], render);
   watch(["box", "where", "options", "searched"], showStale);
+  watch(["looking"], showLooking);
   byId("renew").onclick = search;
   more.onclick = () => {
     awaited = hits.querySelectorAll(".card").length;

@@ -1,7 +1,8 @@
 // Starting a query, and keeping the answer in step with what was searched.
 
-import { Latest, post } from "./api.js";
+import { Latest, post, quietly } from "./api.js";
 import { byId, isNarrow } from "./dom.js";
+import { CORRECTING } from "./hit-views.js";
 import { checkPictures, isGone, noteVersions } from "./marked-pictures.js";
 import { change, declare, isBox, isObject, isOptions, isSame, state, watch } from "./model.js";
 import { MARKS, paired, rows } from "./review.js";
@@ -13,6 +14,9 @@ const REMEMBERED_ANSWERS = 8;
 // The server gives this many with the matches.
 const FIRST_GUESSES = 20;
 const LEAST_MORE = 48;
+const PROGRESS_MS = 300;
+
+const QUESTION = ["picture", "searched", "wanted"];
 
 const packSearch = (searched) => ({ ...searched, examples: MARKS.pack(searched.examples) });
 
@@ -32,6 +36,8 @@ const form = byId("option-form");
 const searching = new Latest();
 /** The latest answers, so that Back and Forward need not wait. */
 const answers = new Map();
+/** An answer that waits for the open hit to be left, and whether the index changed during a slow search. */
+let held = null, isOutdated = false;
 
 const asked = ({ box, where, options }) => ({ box, where, options });
 
@@ -55,14 +61,14 @@ export const exampleOf = (row) => state.answer.positives[row.example ?? 0];
 export const exampleFields = ({ picture: { id, upload }, box }) =>
   (upload ? [["image", upload], ["box", box?.join(",") ?? ""]] : [["stored", JSON.stringify({ id, box })]]);
 
-async function ask({ picture, searched: { box, where, options, examples }, marks, wanted }, signal) {
+async function ask({ picture, searched: { box, where, options, examples }, marks, wanted }, more, signal) {
   await checkPictures(examples.map((example) => example.picture));
   const used = examples.filter((example) => !isGone(example.picture));
   const top = options.top ?? (wanted && Math.min(wanted, state.info.limits.top));
   const fields = [
     ...exampleFields({ picture, box }),
     ...used.map(({ picture: { id }, box, right }) => [right ? "stored" : "stored_negative", JSON.stringify({ id, box })]),
-    ...Object.entries({ ...options, ...(top && { top }), all: !options.top, where: JSON.stringify(where), details: true }),
+    ...Object.entries({ ...options, ...(top && { top }), all: !options.top, where: JSON.stringify(where), details: true, ...more }),
   ];
   const answer = await (await post("search", fields, signal)).json();
   noteVersions(answer.hits);
@@ -71,24 +77,68 @@ async function ask({ picture, searched: { box, where, options, examples }, marks
   return { ...answer, positives: [{ picture, box }, ...used.filter((example) => example.right)], wanted };
 }
 
-/** An open hit stays open, wherever the new answer has it. */
+/** Asks with the slow rerankers, and keeps `looking` up to date meanwhile. */
+async function lookAgain(work, signal) {
+  const ticket = crypto.getRandomValues(new Uint32Array(4)).join("-");
+  let isRunning = true;
+  async function follow() {
+    const looking = await quietly("progress", { ticket }).catch(() => null);
+    if (!isRunning || signal.aborted) return;
+    if (looking?.total) change({ looking });
+    setTimeout(follow, PROGRESS_MS);
+  }
+  change({ looking: { done: 0, total: 0 } });
+  setTimeout(follow, PROGRESS_MS);
+  try {
+    return { ...(await ask(work, { ticket }, signal)), isSlow: true };
+  } finally {
+    isRunning = false;
+  }
+}
+
+/** Shows any quick results on the way, unless better ones are on the screen already. */
+async function finalAnswer(work, signal) {
+  if (!work.answer?.isSlow) {
+    const answer = await ask(work, { quick: true }, signal);
+    if (!answer.quick || signal.aborted) return answer;
+    show(answer);
+  }
+  return lookAgain(work, signal);
+}
+
+/** Where `others` have the hit of a row from an earlier answer, or -1. Its box may have moved. */
+export function placeAmong(others, row) {
+  const [same] = paired([{ picture: row, box: row.found }], others).keys();
+  const tests = [(other) => row.mark && other.mark === row.mark, (other) => other === same, (other) => other.id === row.id];
+  return tests.map((test) => others.findIndex(test)).find((at) => at >= 0) ?? -1;
+}
+
+/** An open hit stays open, wherever the new answer has it. One of the quick results is not taken from under the user. */
 function show(answer) {
-  const open = rows()[state.hit];
-  if (!open) return change({ answer, failure: null });
-  const [same] = paired([{ picture: open, box: open.found }], answer.hits).keys();
-  const at = rows({ ...state, answer }).findIndex(({ source }) => source === (same ?? open.source));
-  change({ answer, failure: null, hit: at < 0 ? null : at });
+  const open = rows()[state.hit], at = open && placeAmong(rows({ ...state, answer }), open);
+  held = open && state.answer.quick && answer.isSlow && (at < 0 || state.tab === CORRECTING) ? answer : null;
+  if (held) return;
+  const top = state.answer?.quick && scrollY;
+  change({ answer, failure: null, looking: null, ...(open && { hit: at < 0 ? null : at }) });
+  // All cards are new, so the browser would hold on to a section that may have moved.
+  if (top) scrollTo({ top, behavior: "instant" });
+  if (isOutdated) load(new Set(["commit"]), {});
 }
 
 function load(changed, { restoring }) {
   const { picture, searched, wanted } = state;
-  searching.cancel();
   if (changed.has("commit")) answers.clear();
+  // An index that keeps changing would never let a slow search end.
+  isOutdated = Boolean(state.looking) && !QUESTION.some((name) => changed.has(name));
+  if (isOutdated) return;
+  searching.cancel();
+  held = null;
+  change({ looking: null });
   if (!picture || !searched) return;
   const key = JSON.stringify([picture.key ?? picture.id, packSearch(searched), wanted]);
   if (restoring && answers.has(key)) return show(answers.get(key));
   searching.run(
-    (signal) => ask(state, signal),
+    (signal) => finalAnswer({ ...state }, signal),
     (answer) => {
       answers.delete(key);
       answers.set(key, answer);
@@ -96,7 +146,7 @@ function load(changed, { restoring }) {
       show(answer);
     },
     // Without the query's picture, the old hits are no answer any more.
-    (failure) => change({ failure, ...(failure.status === 404 && { answer: null }) }));
+    (failure) => change({ failure, looking: null, ...(failure.status === 404 && { answer: null }) }));
 }
 
 /** Asks for the same again. The hits that are there stay meanwhile. */
@@ -176,7 +226,8 @@ export function startSearch() {
   byId("options").open = !isNarrow();
   byId("search").onclick = search;
   watch(["options"], showOptions);
-  watch(["picture", "searched", "wanted", "commit"], load);
+  watch([...QUESTION, "commit"], load);
+  watch(["hit", "tab"], () => held && show(held));
   watch(["where", "options"], (_, { restoring }) => {
     if (!restoring && isStale() && byId("box-text").validity.valid) run();
   });
