@@ -64,7 +64,7 @@ def test_options_reach_the_engine(search, monkeypatch):
     ((query, options),) = calls
     assert query == [(Path("a.jpg"), (1, 2, 30, 40.5)), (Path("b.jpg"), None)]
     negatives = [(Path("c"), None), (Path("d"), None)]
-    defaults = {"where": None, "top": 20, "instances": 1, "min_confidence": None, "mirror": False}
+    defaults = {"where": None, "top": 20, "instances": 1, "min_confidence": None, "mirror": False, "progress": None}
     assert options == {**defaults, "negatives": negatives, "config": "paper"}
 
 

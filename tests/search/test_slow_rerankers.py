@@ -133,7 +133,7 @@ def test_groups_leave_it_out_and_detection_gives_it_only_the_picture(scenes, sce
         index.groups(config=config)
         picture = index.search(scenes.logos["volpek"])[0].id
     assert slow.runs == []
-    Detector({"volpek": scenes.logos["volpek"]}, config, cache=False, plugins=slow.plugins).detect(picture)
+    Detector({"volpek": scenes.logos["volpek"]}, config, plugins=slow.plugins).detect(picture)
     assert len(slow.runs) == 1
 
 

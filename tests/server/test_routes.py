@@ -6,6 +6,7 @@ import os
 import pytest
 from PIL import Image
 from server.clients import RED, found, png, refusal, search, with_id
+from slow_plugin import slow_plugin
 from toys import dotted, with_words, write_files
 
 from gridsearch_core import Index
@@ -23,20 +24,21 @@ def test_a_search_answers_as_the_index_does(client, index):
     assert found(search(client, QUERY, where='{"shop": ["south"]}')) == ["b"]
 
 
-def test_every_option_reaches_the_index(serve, index, monkeypatch):
+def test_every_option_reaches_the_index(serve, toy_index, tmp_path, monkeypatch):
+    index = toy_index({"a": QUERY, "b": QUERY}, plugins=slow_plugin(tmp_path).plugins)
     calls, hits = [], index.search(QUERY)
-    monkeypatch.setattr(index, "presets", lambda: ["quick"])
     monkeypatch.setattr(index, "search", lambda query, **options: calls.append((query, options)) or hits)
     client = serve(index)
     files = [("image", b"one"), ("image", b"two"), ("negative", b"three")]
     fields = {"box": ["", "1,2,3,4"], "negative_box": "5,6,7,8", "top": 7, "instances": 3, "mirror": "true"}
-    fields |= {"stored": '{"id": "a", "box": [0, 0, 9, 9]}', "stored_negative": '{"id": "b"}', "config": "quick"}
-    assert found(client.post("/api/search", files=files, data=fields | {"min_confidence": 0.2}))
+    fields |= {"stored": '{"id": "a", "box": [0, 0, 9, 9]}', "stored_negative": '{"id": "b"}', "config": "patient"}
+    assert found(client.post("/api/search", files=files, data=fields | {"min_confidence": 0.2, "quick": True}))
     ((query, options),) = calls
     plain = [(getattr(source, "id", source), box) for source, box in query + options.pop("negatives")]
     assert plain == [(b"one", None), (b"two", (1, 2, 3, 4)), ("a", (0, 0, 9, 9)), (b"three", (5, 6, 7, 8)), ("b", None)]
     assert (options.pop("ids"), options.pop("min_confidence")) == (None, 0.2)
-    assert options == {"top": 7, "where": None, "instances": 3, "mirror": True, "config": "quick", "score_maps": False}
+    assert (callable(options.pop("progress")), options.pop("quick"), options.pop("config")) == (True, True, "patient")
+    assert options == {"top": 7, "where": None, "instances": 3, "mirror": True, "score_maps": False}
 
 
 def test_a_real_search_explains_and_exports_its_hits_and_compare_agrees(serve, tmp_path):
