@@ -1,6 +1,9 @@
-"""Every figure of each preset on each set, with the rerankers cut off in turn, and what each stage adds.
+"""Every figure of each preset on each set, and its median search time on all the cores that it may use.
 
-`lowered` names the figures, of map and top1, that are lower than in the row above, before that row's addition.
+Search time leaves out the query's decoding and feature extraction, and `end to end` includes them. Each run's hits and
+figures stay in `--work`, as runs/SET-PRESET.jsonl and .json. The README says what the sets are.
+
+With `--rerankers` and `--stages`, `lowered` names the figures, of map and top1, that are lower than in the row above.
 """
 
 import argparse
@@ -9,10 +12,10 @@ from collections.abc import Callable, Iterator
 from functools import cache, partial, reduce
 from typing import Any
 
-from common import FEATURES, Row, extracting_once, kept_index, load, parser_for, report
+from common import FEATURES, Row, extracting_once, parser_for, report
+from sets import NAMES, Benchmark, benchmark
 
 from gridsearch_core import check_config
-from gridsearch_core.evaluation import run_queries, score
 from gridsearch_core.pipeline.changes import override
 
 Steps = Iterator[tuple[str, dict[str, Any], bool]]
@@ -61,33 +64,41 @@ def rows_of(steps: Steps, figures_of: Callable[[str, bool], Row], preset: str) -
         before = figures
 
 
-def measure_set(args: argparse.Namespace, name: str) -> None:
-    dataset = load(args, name)
-
+def measure_steps(args: argparse.Namespace, bench: Benchmark, presets: list[str], *, stages: bool) -> None:
     @cache  # some stages are also cuts of the rerankers
     def figures(preset: str, config: str, mirror: bool) -> Row:
-        with kept_index(args, name, preset) as index:
+        with bench.index(args, preset) as index:
             if mirror:
                 index.search = partial(index.search, mirror=True)
-            return score(dataset, run_queries(index, dataset, json.loads(config)).answers)
+            return bench.figures(bench.search(index, json.loads(config)).answers)
 
-    rows: list[Row] = []
-    for preset in args.presets or ["learned", "default", "fast", *["paper"] * (name == "logos")]:
-        rows += rows_of(reranker_steps(preset), partial(figures, preset), preset)
-    report(args.work, f"accuracy-{name}", rows)
-    if args.stages and name == args.sets[0]:
-        report(args.work, f"stages-{name}", list(rows_of(stage_steps(), partial(figures, "default"), "default")))
+    if args.rerankers:
+        rows = [row for preset in presets for row in rows_of(reranker_steps(preset), partial(figures, preset), preset)]
+        report(args.work, f"rerankers-{bench.name}", rows)
+    if stages:
+        report(args.work, f"stages-{bench.name}", list(rows_of(stage_steps(), partial(figures, "default"), "default")))
+
+
+def measure_set(args: argparse.Namespace, name: str) -> None:
+    bench, rows = benchmark(args, name).every(args.every), []
+    presets = args.presets or ["thorough", "learned", "default", "fast", *["paper"] * (name == "logos")]
+    for preset in presets:
+        with bench.index(args, preset) as index:
+            rows.append(bench.record(args.work, preset, bench.search(index, preset)))
+    report(args.work, f"accuracy-{bench.name}", rows)
+    with extracting_once():
+        measure_steps(args, bench, presets, stages=args.stages and name == args.sets[0])
 
 
 def main() -> None:
     parser = parser_for(__doc__, one_set=False)
-    parser.add_argument("--sets", nargs="+", default=["logos", "landmarks", "objects", "covers"])
-    parser.add_argument("--presets", nargs="+", help="by default: learned, default and fast, and on logos paper too")
+    parser.add_argument("--sets", nargs="+", default=NAMES, help="by default: %(default)s")
+    parser.add_argument("--presets", nargs="+", help="by default: thorough, learned, default, fast, and on logos paper")
+    parser.add_argument("--rerankers", action="store_true", help="also with each preset's rerankers cut off in turn")
     parser.add_argument("--stages", action="store_true", help="also what each stage adds, on the first set")
     args = parser.parse_args()
     for name in args.sets:
-        with extracting_once():
-            measure_set(args, name)
+        measure_set(args, name)
 
 
 if __name__ == "__main__":

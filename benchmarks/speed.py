@@ -1,13 +1,10 @@
-"""Search time of the presets and of COLMAP, in one run and on the same single core.
+"""Search time of the presets and of their peers, in one run and on the same single core.
 
-Search time leaves out the query's decoding and feature extraction, on both sides. The peer is a script that is called
-as `PEER COLMAP SET_FOLDER COLMAP_WORK` and ends its output with a line of JSON that has `map` and `median_query_ms`.
+Search time leaves out the query's decoding and feature extraction, on all sides. `thorough` takes seconds for a query,
+so it gets only a few, spread over the set. A map is of the row's own queries. plot.py draws the result.
 """
 
 import argparse
-import json
-import subprocess
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -17,26 +14,16 @@ from statistics import median
 from string import ascii_letters, digits
 from time import perf_counter
 
+import colmap_peer
 import cv2
 import numba
 import numpy as np
 import one_vector
-from common import (
-    FIELD,
-    Row,
-    in_child,
-    kept_index,
-    last_cores,
-    load,
-    median_ms,
-    parser_for,
-    pinned,
-    pipeline_of,
-    report,
-)
+from common import FIELD, Row, in_child, median_ms, parser_for, pipeline_of, positive, report
+from sets import Benchmark, benchmark
 
 from gridsearch_core import Index, QueryError
-from gridsearch_core.evaluation import EvaluationSet, run_queries, score
+from gridsearch_core.evaluation import EvaluationSet, run_queries
 from gridsearch_core.evaluation.metrics import DEPTH
 from gridsearch_core.evaluation.queries import QueryRun
 from gridsearch_core.pipeline.features import make_example
@@ -49,6 +36,7 @@ _SIDE = 800
 _REPEATS = 3
 _TURN = 8  # queries
 _SCANNED_QUERIES = 40
+_SLOW = "thorough"
 
 
 def crowded_queries() -> Iterator[tuple[str, Array]]:
@@ -122,20 +110,32 @@ def posting_scan(path: Path, dataset: EvaluationSet, preset: str) -> list[Row]:
     ]
 
 
-def measure_all(args: argparse.Namespace) -> list[tuple[Row, list[Row], list[Row]]]:
+def summary(work: Path, bench: Benchmark, preset: str, run: QueryRun) -> Row:
+    times = 1000 * np.array(list(run.search_seconds.values()))
+    tail = {"95th percentile ms": float(np.percentile(times, 95)), "slowest ms": float(times.max())}
+    return brief(bench.record(work, preset, run)) | tail
+
+
+def brief(row: Row) -> Row:
+    return {
+        column: row[column] for column in ("engine", "queries", "map", "median ms", "end to end ms") if column in row
+    }
+
+
+def measure_all(args: argparse.Namespace, bench: Benchmark) -> list[tuple[Row, list[Row], list[Row]]]:
     """The presets take turns, so that a change in the machine's speed meets them all."""
-    dataset = load(args, args.set)
-    indexes = {preset: kept_index(args, args.set, preset) for preset in args.presets}
-    runs = {preset: QueryRun() for preset in args.presets}
+    dataset = bench.dataset
+    indexes = {preset: bench.index(args, preset) for preset in args.presets if preset != _SLOW}
+    runs = {preset: QueryRun() for preset in indexes}
     for start in range(0, len(dataset.queries), _TURN):
         some = replace(dataset, queries=dataset.queries[start : start + _TURN])
         for preset, index in indexes.items():
             for name, by_query in vars(run_queries(index, some, preset)).items():
                 getattr(runs[preset], name).update(by_query)
-    return [measure(dataset, indexes[preset], preset, run) for preset, run in runs.items()]
+    return [measure(args.work, bench, indexes[preset], preset, run) for preset, run in runs.items()]
 
 
-def measure(dataset: EvaluationSet, index: Index, preset: str, run: QueryRun) -> tuple[Row, list[Row], list[Row]]:
+def measure(work: Path, bench: Benchmark, index: Index, preset: str, run: QueryRun) -> tuple[Row, list[Row], list[Row]]:
     crowded = []
     with index:
         typical = median_ms(run.search_seconds)
@@ -144,80 +144,51 @@ def measure(dataset: EvaluationSet, index: Index, preset: str, run: QueryRun) ->
             with suppress(QueryError):
                 row["search ms"] = median(search_ms(index, pixels, preset) for _ in range(_REPEATS))
                 row["x median"] = row["search ms"] / typical
-    times = 1000 * np.array(list(run.search_seconds.values()))
-    summary = {
-        "engine": preset,
-        "map": score(dataset, run.answers)["map"],
-        "median ms": typical,
-        "95th percentile ms": float(np.percentile(times, 95)),
-        "slowest ms": float(times.max()),
-        "end to end ms": median_ms(run.end_to_end_seconds),
-        "text or stripes, x median": max(row.get("x median", 0.0) for row in crowded),
-    }
+    worst = {"text or stripes, x median": max(row.get("x median", 0.0) for row in crowded)}
     has_scan = any("distances" in scorer.component.needs() for scorer in pipeline_of(preset).scorers)
-    return summary, crowded, posting_scan(index.path, dataset, preset) if has_scan else []
+    scan = posting_scan(index.path, bench.dataset, preset) if has_scan else []
+    return summary(work, bench, preset, run) | worst, crowded, scan
 
 
-def run_peer(args: argparse.Namespace) -> Row:
-    command = [sys.executable, "-B", args.peer, args.colmap, args.data / args.set, args.colmap_work]
-    with pinned(last_cores(1)):
-        output = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
-    figures = json.loads(output.splitlines()[-1])
-    return {"engine": "COLMAP", "map": figures["map"], "median ms": float(figures["median_query_ms"])}
-
-
-def plot(rows: list[Row], name: str, path: Path) -> None:
-    from matplotlib.figure import Figure
-    from matplotlib.ticker import LogLocator, NullFormatter
-
-    figure = Figure((5, 3.2), layout="constrained")
-    axes = figure.subplots()
-    for row in rows:
-        point = row["median ms"], row["map"]
-        axes.plot(*point, "o", color="grey" if row["engine"] in ("COLMAP", one_vector.NAME) else "tab:blue")
-        # `paper` lies beside COLMAP.
-        axes.annotate(
-            row["engine"], point, (0, -14 if row["engine"] == "paper" else 7), textcoords="offset points", ha="center"
-        )
-    times = [row["median ms"] for row in rows]
-    axes.set(xscale="log", xlim=(min(times) / 2, max(times) * 2), ylim=(0, 1.2 * max(row["map"] for row in rows)))
-    axes.set(xlabel="Median search time on one core, ms", ylabel=f"map on {name}")
-    axes.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:g}", minor_formatter=NullFormatter())
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(alpha=0.3)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    figure.savefig(path, dpi=130)
+def measure_slow(args: argparse.Namespace, bench: Benchmark) -> Row:
+    with bench.index(args, _SLOW) as index:
+        run = bench.search(index, _SLOW)
+    # The first query has also warmed the search up, and so finds its crops remembered.
+    if len(run.search_seconds) > 1:
+        first = next(iter(run.search_seconds))
+        del run.search_seconds[first], run.end_to_end_seconds[first]
+    return summary(args.work, bench, _SLOW, run)
 
 
 def main() -> None:
     parser = parser_for(__doc__)
-    parser.add_argument("--presets", nargs="+", default=["learned", "default", "fast", "paper"])
-    parser.add_argument(
-        "--no-baseline", action="store_true", help="leave out one vector a picture, which needs PyTorch"
-    )
-    parser.add_argument("--peer", type=Path, help="the script that runs COLMAP; without it, COLMAP is left out")
-    parser.add_argument("--colmap", default="colmap", help="the program")
-    parser.add_argument("--colmap-work", type=Path, help="keeps COLMAP's features and vocabulary")
-    parser.add_argument("--plot", type=Path, help="an SVG or PNG file; needs matplotlib")
+    parser.add_argument("--presets", nargs="+", default=[_SLOW, "learned", "default", "fast", "paper"])
+    parser.add_argument("--thorough-queries", type=positive, default=8, metavar="N", help="at most; 8 by default")
+    parser.add_argument("--no-baseline", action="store_true", help="leave out the SigLIP vector, which needs PyTorch")
+    parser.add_argument("--colmap", help="the program; without it, COLMAP is left out")
     args = parser.parse_args()
-    if args.peer and args.every > 1:
-        parser.error("the peer runs every query, so --every cannot go with --peer")
-    args.colmap_work = args.colmap_work or args.work / f"{args.set}-colmap"
+    whole = benchmark(args, args.set)
+    if whole.sheets:
+        parser.error("accuracy.py and one_vector.py time the sheets")
+    bench = whole.every(args.every)
 
     for preset in args.presets:
-        kept_index(args, args.set, preset).close()
-    # Ours go first, so that a mistake shows before the peer's long run.
-    summaries, crowded, scans = zip(*in_child(1, measure_all, args)[0], strict=True)
-    report(args.work, f"speed-crowded-{args.set}", list(chain(*crowded)))
-    if any(scans):
-        report(args.work, f"speed-scan-{args.set}", list(chain(*scans)))
-    rows = [*summaries, *([] if args.no_baseline else [in_child(1, one_vector.measure, args)[0]])]
-    if args.peer:
-        peer = run_peer(args)
+        bench.index(args, preset).close()
+    # Ours go first, so that a mistake shows before a peer's long first run.
+    measured = in_child(1, measure_all, args, bench)[0]
+    for column, name in ((1, "crowded"), (2, "scan")):
+        if rows := list(chain.from_iterable(each[column] for each in measured)):
+            report(args.work, f"speed-{name}-{args.set}", rows)
+    rows = [each[0] for each in measured]
+    if _SLOW in args.presets:
+        few = whole.every(max(args.every, -(-len(whole.dataset.queries) // args.thorough_queries)))
+        rows.insert(0, in_child(1, measure_slow, args, few)[0])
+    if not args.no_baseline:
+        rows.append(brief(in_child(1, one_vector.measure, args.work, bench)[0]))
+    if args.colmap:
+        peer = brief(colmap_peer.measure(args.colmap, args.work, bench))
         rows = [row | {"x COLMAP": row["median ms"] / peer["median ms"]} for row in (*rows, peer)]
     report(args.work, f"speed-{args.set}", rows)
-    if args.plot:
-        plot(rows, args.set, args.plot)
 
 
 if __name__ == "__main__":
