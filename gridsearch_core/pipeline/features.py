@@ -71,7 +71,8 @@ def extract(
         if tiles and not is_query:
             found[name] = in_tiles(as_stored, pixels, mask)[:MAX_ROWS]
             continue
-        found[name] = in_shrunk_copy(partial(_extracted, chain.extractor, is_query), pixels, mask, zoom)
+        shrinking = 1.0 if chain.extractor.component.full_detail and not is_query else zoom
+        found[name] = in_shrunk_copy(partial(_extracted, chain.extractor, is_query), pixels, mask, shrinking)
         if tiles:
             finer = Features.concatenate(list(fine_features(as_stored, pixels, mask, _FINEST * zoom)))
             x, y = finer.points.xy.astype(int).T

@@ -39,6 +39,8 @@ class Extractor(Component):
     tiles: ClassVar[bool] = False
     """Set it if each feature describes only its own surroundings. A large picture is then given piece by piece, in
     its full detail. Otherwise it is given whole, shrunk to 800 pixels."""
+    full_detail: ClassVar[bool] = False
+    """Set it in place of `tiles` to be given a large stored picture whole and not shrunk, to divide it up itself."""
 
     def lacks(self) -> set[str]:
         """Which of "scale" and "angle" its points do not measure. Later stages then ignore those values."""

@@ -1,37 +1,30 @@
 """The patches of a vision transformer as local features."""
 
-from pathlib import Path
 from typing import Annotated
 
 import cv2
 import numpy as np
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from gridsearch_core.plugin import Array, Extractor, Features, Points
+from gridsearch_core.plugin import Array, Extractor, Features
 
+from ..lib.vision.patch_features import grid_features, is_flat
+from ..lib.vision.shared_model import ModelName
 from ..lib.vision.transformer import transformer
 
-_FLAT = 2  # grey levels. The model would describe a flat query too, and find every flat wall.
 _MOST_A_SIDE = 64
 
 
 class LearnedPatches(Extractor):
     """One vector for each patch of a regular grid, from a pretrained vision transformer such as DINOv2."""
 
-    model: str = Field("facebook/dinov2-small", min_length=1)
-    """A name on Hugging Face, or a folder."""
+    model: ModelName = "facebook/dinov2-small"
     patches: int = Field(32, ge=2, le=_MOST_A_SIDE)
     """Along a stored picture's longer side."""
     query_patches: tuple[Annotated[int, Field(ge=2, le=_MOST_A_SIDE)], ...] = Field(
         (6, 10, 16), min_length=1, max_length=8
     )
     """The query is described once for each of these numbers of patches along the object's longer side."""
-
-    @field_validator("model")
-    @classmethod
-    def _absolute(cls, model: str) -> str:
-        """The index is opened from other folders too."""
-        return str(folder.resolve()) if (folder := Path(model).expanduser()).is_dir() else model
 
     def provides(self) -> set[str]:
         return {"patch grid"}
@@ -51,7 +44,7 @@ class LearnedPatches(Extractor):
         # A patch belongs to the object if any of it does: the strokes of a logo may be thinner than a patch.
         distance = cv2.distanceTransform((~mask).astype(np.uint8), cv2.DIST_L2, 3)
         x, y = found.points.xy.astype(int).T
-        return found[(distance[y, x] <= found.points.scale) & (np.ptp(pixels, axis=(0, 1)).max() > _FLAT)]
+        return found[(distance[y, x] <= found.points.scale) & (not is_flat(pixels))]
 
     def _grids(self, pixels: Array, sides: list[float]) -> Features:
         """For patches of about each of these sides, row by row. The grid is stretched to fit the picture."""
@@ -61,14 +54,5 @@ class LearnedPatches(Extractor):
         for side in dict.fromkeys(sides):  # for a tiny object, all are the finest grid, which is also the slowest
             shape = np.maximum(1, np.rint(size / side)).astype(int) * model.patch
             how = cv2.INTER_AREA if side > model.patch else cv2.INTER_CUBIC
-            running[side] = model.patches(cv2.resize(pixels, shape.tolist(), interpolation=how))
+            (running[side],) = model.submit([cv2.resize(pixels, shape.tolist(), interpolation=how)])
         return Features.concatenate([grid_features(running[side].result(), size) for side in sides])
-
-
-def grid_features(tokens: Array, size: Array) -> Features:
-    """Only a vector's direction counts, so each is scaled to fill a byte."""
-    rows, columns, length = tokens.shape
-    side, vectors = size / (columns, rows), tokens.reshape(-1, length)
-    xy = (np.stack(np.meshgrid(np.arange(columns), np.arange(rows)), axis=-1).reshape(-1, 2) + 0.5) * side
-    points = Points(xy.astype(np.float32), np.full(len(xy), side.max() / 2, np.float32), np.zeros(len(xy), np.float32))
-    return Features(points, np.rint(127 * vectors / abs(vectors).max(axis=1, keepdims=True)).astype(np.int8))

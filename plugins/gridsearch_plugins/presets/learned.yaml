@@ -1,15 +1,11 @@
-# `default`, fused with the patches of a vision transformer. The most accurate preset; it needs the extra `learned`.
+# `default`, fused with what a pretrained model sees in each picture and in regions of it. It needs the extra `learned`.
 extends: default
 index:
   features:
-    patches: {extractor: learned_patches, quantizer: patch_codes}
+    regions: {extractor: {use: siglip, gives: regions}, quantizer: region_codes}
+    # Patches are read only picture by picture, so one word is enough.
+    grid: {extractor: {use: siglip, gives: patches}, quantizer: {use: patch_codes, features_per_word: 1000000000}}
   fields:
-    patch_words: {use: bare_words, features: patches, cell: 24}
-    patches: {use: payloads, features: patches, cell: null}
-search:
-  scorers: [{use: match_information, field: words}, {use: patch_similarity, field: patch_words}]
-  rerankers:
-    - {use: verification, further_guesses: true}
-    - {use: query_expansion}
-    - {use: patch_fusion}
-    - {use: pixel_check, weight: 1}
+    region_words: {use: bare_words, features: regions, cell: null}
+    regions: {use: payloads, features: regions, cell: null}
+    grid: {use: payloads, features: grid, cell: null}

@@ -1,6 +1,7 @@
 """Whitened vectors, each stored as a word and as two bits a dimension."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -23,6 +24,8 @@ _CHUNK = 1 << 14
 class PatchCodes(Quantizer):
     """Whitens vectors, so that what is rare in the collection counts most, and keeps a word and a code of each."""
 
+    shrinkage: ClassVar[float] = 0.0
+    """Axes whose variance is less than this many times the mean are hardly whitened."""
     dimensions: int = Field(256, ge=128, le=1024, multiple_of=128)
     """Kept after whitening. A code has a quarter as many bytes."""
     whitening: float = Field(0.5, ge=0, le=0.5)
@@ -39,7 +42,7 @@ class PatchCodes(Quantizer):
         some = unit(sample[:_WHITENING_SAMPLE])
         mean = some.sum(axis=0) / (len(some) + 1)
         variances, axes = np.linalg.eigh(covariance(some - mean, some - mean))
-        variances += (variances.mean() + 1e-12) * _WHITENING_ONSET / len(some)
+        variances += (variances.mean() + 1e-12) * (self.shrinkage + _WHITENING_ONSET / len(some))
         kept = (axes * variances**-self.whitening)[:, : -self.dimensions - 1 : -1]
         # A rotation spreads each vector over all dimensions, which suits one coarse scale for all.
         rotation = np.linalg.qr(np.random.default_rng(0).standard_normal((self.dimensions,) * 2))[0]
