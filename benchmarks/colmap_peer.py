@@ -3,7 +3,7 @@
 The tree has 16,384 words, learned from at most 500 pictures, and the best 200 pictures are verified. Search time is as
 COLMAP logs it, and leaves out the query's decoding and feature extraction.
 
-The features, the vocabulary and the inverted index stay in `--work`, as SET-colmap. For `logos` they take over half an
+The features, the vocabulary and the inverted index stay in `--work`, as SET-colmap. For `logos` they take about half an
 hour to make, and later runs only search.
 """
 
