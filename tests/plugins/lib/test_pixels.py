@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 from gridsearch_plugins.lib.matching.agreement import agreement_of, shading_of
-from gridsearch_plugins.lib.matching.alignment import Frame, align
-from gridsearch_plugins.lib.matching.windows import CELL, _correlations, best_shifts, window_sums
+from gridsearch_plugins.lib.matching.alignment import Frame, _fit_shifts, align
+from gridsearch_plugins.lib.matching.windows import CELL, best_shifts, window_sums
 from gridsearch_plugins.lib.vision.edge_fields import PAD, _histograms, descriptors_of, edges_of
 
 from gridsearch_core.demo import draw_logo, draw_scene
@@ -15,7 +15,7 @@ LOGO = np.asarray(draw_logo("volpek"))
 EXAMPLE = Example((0, 0, 320, 320), {}, {}, pixels=LOGO)
 CORNERS = np.array([(0, 0, 1), (320, 0, 1), (320, 320, 1), (0, 320, 1)])
 POSE = np.array([[0.6, -0.2, 200], [0.2, 0.6, 60], [0, 0, 1]])
-shapes = pytest.mark.parametrize("shape", [(1, 16, 16), (3, 24, 40), (19, 32, 16)], ids=str)
+shapes = pytest.mark.parametrize("shape", [(1, 16, 16), (3, 24, 40), (19, 32, 16), (2, 16, 24)], ids=str)
 
 
 def random_patches(count, height, width, seed=0):
@@ -69,8 +69,29 @@ def test_every_window_is_correlated_at_every_shift(shape, reach):
         for dy in steps
         for dx in steps
     ]
-    found = _correlations(example, np.ascontiguousarray(fields.transpose(1, 2, 3, 0)), reach)
-    np.testing.assert_allclose(found, expected, atol=1e-5)
+    shifts = np.array([(dx, dy) for dy in steps for dx in steps])
+    merit = np.array(expected).T - 0.045 * (shifts**2).sum(axis=1) / reach**2
+    weight = np.exp((merit - merit.max(axis=-1, keepdims=True)) / 0.03)
+    found = best_shifts(edges_of(random_patches(1, *shape[1:], seed=1))[0], edges_of(random_patches(*shape)), reach)
+    np.testing.assert_allclose(found[0], merit.max(axis=-1), atol=1e-5)
+    np.testing.assert_allclose(found[1], weight @ shifts / weight.sum(axis=-1, keepdims=True), atol=1e-3)
+
+
+def test_shifts_are_fitted_by_least_squares_and_again_without_the_outliers():
+    random = np.random.default_rng(0)
+    roots, at = random.normal(size=(20, 2, 2)), np.column_stack([random.uniform(-1, 1, (20, 2)), np.ones(20)])
+    across, shifts = roots @ roots.mT, random.normal(size=(3, 20, 2))
+    trusts = random.uniform(-0.3, 1, (3, 20)).clip(0)
+    design = np.array([np.kron(np.eye(2), place) for place in at])
+    for found, shift, trust in zip(_fit_shifts(across, at, shifts, trusts), shifts, trusts, strict=True):
+        weight = trust
+        for _ in range(2):
+            pull = design.mT @ across * weight[:, None, None]
+            system = (pull @ design).sum(axis=0) + 0.01 * (weight.sum() + 0.02 * 20) * np.eye(6)
+            change = np.linalg.solve(system, np.einsum("kia,ka->i", pull, shift))
+            left = shift - design @ change
+            weight = trust / (1 + np.einsum("ka,kab,kb->k", left, across, left) / 0.7)
+        np.testing.assert_allclose(found.ravel(), change, atol=1e-9)
 
 
 @shapes

@@ -37,7 +37,7 @@ def agreement_of(frame: Frame, aligned: Aligned) -> Agreement:
     floor = 0.05 * energy + 0.01 * energy.mean() + 1e-3
     whitening = np.linalg.inv(frame.tensors + floor[:, None, None] * np.eye(2)).reshape(-1, 4).astype(np.float32)
     cross, ours, theirs = (
-        (part * whitening).sum(axis=-1) for part in (sums[..., CROSS], frame.sums[:, OWN], sums[..., OWN])
+        np.vecdot(part, whitening) for part in (sums[..., CROSS], frame.sums[:, OWN], sums[..., OWN])
     )
     detail = abs(cross) / np.sqrt(np.maximum(ours * theirs, 0) + 1e-6)
 
@@ -53,14 +53,15 @@ def agreement_of(frame: Frame, aligned: Aligned) -> Agreement:
         return np.asarray((best * values).sum(axis=1, keepdims=True))
 
     sign = np.where(usual(cross) < 0, -1, 1)
-    our_edges, their_edges = np.sqrt(energy), np.sqrt(sums[..., OWN][..., ::3].sum(axis=-1))
+    our_edges, their_edges = np.sqrt(energy), np.sqrt(sums[..., OWN.start] + sums[..., OWN.stop - 1])
     gain, contrast = usual(their_edges) / (usual(our_edges) + 1e-6), usual(their_edges) * 3 / (2 * CELL) + 1
     our_mean, their_mean = frame.sums[:, MEAN], sign * sums[..., MEAN]
     off = (their_mean - usual(their_mean) - gain * (our_mean - usual(our_mean))) / contrast
     alike = _bell(np.log((their_edges + 1) / (gain * our_edges + 1)), 0.4) * _bell(off, 0.35)
 
     our_low, our_high = frame.sums[:, DARKEST], frame.sums[:, LIGHTEST]
-    low, high = np.sort([sign * sums[..., DARKEST], sign * sums[..., LIGHTEST]], axis=0)
+    ends = sign * sums[..., DARKEST], sign * sums[..., LIGHTEST]
+    low, high = np.minimum(*ends), np.maximum(*ends)
     span = usual(high - low) + 1
     tones = [
         usual(low) + span / (usual(our_high - our_low) + 1) * (own - usual(our_low)) for own in (our_low, our_high)
@@ -93,13 +94,14 @@ def layout_of(example: Example, hits: Sequence[Candidate]) -> tuple[Array, Array
     each = [np.zeros((1, 4)) if hit.pairs is None or not len(hit.pairs) else hit.pairs for hit in hits]
     pairs, counts = np.concatenate(each).astype(float), np.array([len(own) for own in each])
     owner, starts, corner = np.repeat(np.arange(len(hits)), counts), starts_of(counts)[:-1], example.outline[:2]
-    extent = np.subtract(example.outline[2:], corner)
+    extent, narrow = np.subtract(example.outline[2:], corner), owner.astype(np.min_scalar_type(len(hits)))
 
     def places(xy: Array) -> Array:
         return np.asarray(((xy - corner) / extent * _PLACES).clip(0, _PLACES - 1).astype(int) @ [1, _PLACES])
 
     def medians(values: Array) -> Array:
-        return np.asarray(values[np.lexsort((values, owner))][starts + counts // 2])
+        order = np.argsort(values)
+        return np.asarray(values[order[np.argsort(narrow[order], kind="stable")[starts + counts // 2]]])
 
     paired = np.zeros((len(hits), _PLACES**2), bool)
     paired[owner, places(pairs[:, :2])] = True

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from gridsearch_core.plugin import Array, Crop, Example
+from gridsearch_core.plugin import Array, Crop, Example, kernel
 
 from ..vision.edge_fields import PAD, edges_of
 from .windows import CELL, OWN, best_shifts, window_sums
@@ -92,8 +92,9 @@ def align(frame: Frame, crops: Sequence[Crop], transforms: Array, sizes: Array, 
 
 def lie_inside(points: Array, to_picture: Array, sizes: Array) -> Array:
     """By hit and point of the frame."""
-    there = to_picture[:, :2, :2] @ points.T + to_picture[:, :2, 2:]
-    return np.asarray(((there > 0) & (there < sizes[..., None])).all(axis=1))
+    there = to_picture[:, :2].reshape(-1, 3) @ np.vstack([points.T, np.ones(len(points))])
+    within = (there > 0) & (there < sizes.reshape(-1, 1))
+    return np.asarray(within[::2] & within[1::2])
 
 
 def _warped(frame: Frame, crops: Sequence[Crop], to_picture: Array) -> Array:
@@ -104,7 +105,8 @@ def _warped(frame: Frame, crops: Sequence[Crop], to_picture: Array) -> Array:
     to_crop[..., 2] -= boxes[:, :2]
     to_crop *= (shapes / (boxes[:, 2:] - boxes[:, :2]))[..., None]
     to_crop[..., 2] -= 0.5
-    blurs = 0.55 * np.sqrt(np.clip(abs(np.linalg.det(to_crop[..., :2])) - 0.3, 0, 100))
+    areas = abs(to_crop[:, 0, 0] * to_crop[:, 1, 1] - to_crop[:, 0, 1] * to_crop[:, 1, 0])
+    blurs = 0.55 * np.sqrt(np.clip(areas - 0.3, 0, 100))
     patches, flags = np.empty((len(crops), *size[::-1]), np.uint8), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     for patch, crop, matrix, blur in zip(patches, crops, to_crop, blurs.tolist(), strict=True):
         pixels = cv2.GaussianBlur(crop.pixels, (2 * round(2 * blur) + 1,) * 2, blur) if blur > 0.4 else crop.pixels
@@ -116,17 +118,47 @@ def _correction(frame: Frame, shifts: Array, trust: Array) -> Array:
     """The affine maps of the frame that best explain the shifts. A window on a straight edge counts only across it."""
     energy = np.trace(frame.tensors, axis1=1, axis2=2) + 1e-6
     across, at = frame.tensors / energy[:, None, None], frame.centres @ frame.to_unit.T
-    weight = trust = trust * np.minimum(np.sqrt(energy) / np.sqrt(energy).mean(), 1.5)
-    normal = np.einsum("kab,ki,kj->kaibj", across, at, at).reshape(len(at), 36)
+    trust = trust * np.minimum(np.sqrt(energy) / np.sqrt(energy).mean(), 1.5, dtype=float)
+    corrections = np.tile(np.eye(3), (len(trust), 1, 1))
+    corrections[:, :2] += _fit_shifts(across, at, shifts, trust) @ frame.to_unit
+    return corrections
 
-    def pull(offsets: Array) -> Array:
-        return np.asarray(across[..., 0] * offsets[..., :1] + across[..., 1] * offsets[..., 1:])
 
-    for _ in range(2):
-        stiffness = _STIFFNESS * (weight.sum(axis=1) + 0.02 * len(at))
-        system = (weight @ normal).reshape(-1, 6, 6) + stiffness[:, None, None] * np.eye(6)
-        wanted = (pull(shifts) * weight[..., None]).transpose(0, 2, 1) @ at
-        change = np.linalg.solve(system, wanted.reshape(-1, 6, 1)).reshape(-1, 2, 3)
-        left = shifts - at @ change.transpose(0, 2, 1)
-        weight = trust / (1 + np.einsum("nka,nka->nk", pull(left), left) / _OUTLIER)
-    return np.asarray(np.eye(3) + np.pad(change @ frame.to_unit, ((0, 0), (0, 1), (0, 0))))
+@kernel
+def _fit_shifts(across: Array, at: Array, shifts: Array, trust: Array) -> Array:
+    """(hits, 2, 3), by least squares that are weighted again once, against outliers."""
+    changes, system = np.empty((len(trust), 2, 3)), np.empty((6, 7))
+    for n in range(len(trust)):
+        c = changes[n]
+        for step in range(2):
+            for i in range(42):
+                system[i // 7, i % 7] = 0
+            weights = 0.02 * len(at)
+            for k in range(len(at)):
+                weight, x, y = trust[n, k], shifts[n, k, 0], shifts[n, k, 1]
+                if weight == 0:
+                    continue
+                if step:
+                    ex = x - c[0, 0] * at[k, 0] - c[0, 1] * at[k, 1] - c[0, 2]
+                    ey = y - c[1, 0] * at[k, 0] - c[1, 1] * at[k, 1] - c[1, 2]
+                    error = across[k, 0, 0] * ex * ex + 2 * across[k, 0, 1] * ex * ey + across[k, 1, 1] * ey * ey
+                    weight /= 1 + error / _OUTLIER
+                weights += weight
+                for i in range(6):
+                    to_x = weight * at[k, i % 3] * across[k, i // 3, 0]
+                    to_y = weight * at[k, i % 3] * across[k, i // 3, 1]
+                    for j in range(3):
+                        system[i, j] += to_x * at[k, j]
+                        system[i, 3 + j] += to_y * at[k, j]
+                    system[i, 6] += to_x * x + to_y * y
+            # Gauss-Jordan. A positive definite matrix needs no pivoting.
+            for i in range(6):
+                system[i, i] += _STIFFNESS * weights
+            for i in range(6):
+                for other in range(6):
+                    factor = (other != i) * system[other, i] / system[i, i]
+                    for j in range(7):
+                        system[other, j] -= factor * system[i, j]
+            for i in range(6):
+                c[i // 3, i % 3] = system[i, 6] / system[i, i]
+    return changes

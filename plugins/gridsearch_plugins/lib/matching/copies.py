@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gridsearch_core.plugin import Array, Candidate, Field, ranges
+from gridsearch_core.plugin import Array, Candidate, Field, kernel, ranges
 
 _STEPS = 200  # boxes are the same if they agree to this part of their pictures' sides
 _SAMPLED_ROWS = 4
@@ -69,9 +69,19 @@ def originals(hits: Sequence[Candidate], sizes: Array) -> list[bool]:
     sides = sizes[[hit.picture for hit in hits]]
     boxes = np.array([hit.box for hit in hits]).reshape(-1, 4) / np.tile(sides, 2)
     places = np.column_stack([boxes, np.log(sides[:, 0] / sides[:, 1])]) * _STEPS
-    kept, is_original = np.empty_like(places), []
-    count = 0
-    for place in places:
-        is_original.append(not (abs(kept[:count] - place).max(axis=1) < 1).any())
-        kept[count], count = place, count + is_original[-1]
-    return is_original
+    return list(_unlike_earlier(places).tolist())
+
+
+@kernel
+def _unlike_earlier(places: Array) -> Array:
+    is_kept = np.empty(len(places), np.bool_)
+    for i in range(len(places)):
+        is_kept[i] = True
+        for j in range(i):
+            gap = 0.0
+            for k in range(5):
+                gap = max(gap, abs(places[i, k] - places[j, k]))
+            if gap < 1 and is_kept[j]:
+                is_kept[i] = False
+                break
+    return is_kept

@@ -10,6 +10,7 @@ import numpy as np
 
 from gridsearch_core.plugin import Array
 
+from ..vision.edge_fields import as_units
 from .sightings import Sightings
 
 _ROUNDS = 2
@@ -47,8 +48,8 @@ def judge(examples: list[Sightings]) -> list[Verdicts]:
 
 def _round(seen: Sightings, odds: Array, trust: Array, support: float) -> Verdicts:
     doubt = (chance_of(-odds - 2) * (seen.is_witness & seen.is_first)).astype(np.float32)
-    vectors = seen.descriptors - np.float32(_SHARED) * (doubt @ seen.descriptors[1:]) / (doubt.sum() + np.float32(6))
-    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-6)
+    shared = np.float32(_SHARED) * (doubt @ seen.descriptors[1:]) / (doubt.sum() + np.float32(6))
+    vectors = as_units(seen.descriptors - shared)
     credit = chance_of(odds - _SURE) * seen.is_witness
     lenders = np.argsort(-credit, kind="stable")[:_MOST_LENDERS]
     direct, lent = vectors[1:] @ vectors[0], vectors[1:] @ vectors[1 + lenders].T * credit[lenders]

@@ -4,9 +4,10 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, kernel
 
+from ..floats import WIDTH, lane, larger, largest, load, pair_sums, root, smaller, smallest, splat, store, total
 from ..vision.edge_fields import PAD
 
-CELL = 8
+CELL = WIDTH // 2
 _FAINT = 0.05  # of a window's usual energy: correlations among fainter edges are shrunk towards 0
 _FAR_SHIFT = 0.045  # the correlation that the longest shift costs, which settles ties along a straight edge
 _SOFTNESS = 0.03  # shifts whose correlations differ by about this are averaged, which gives parts of a pixel
@@ -17,98 +18,95 @@ CROSS, OWN, MEAN, DARKEST, LIGHTEST = slice(0, 4), slice(4, 8), 8, 9, 10
 
 
 def best_shifts(example: Array, edges: Array, reach: int) -> tuple[Array, Array]:
-    """For each patch and window, the correlation of edges at its best shift, and that shift as x and y."""
-    steps = np.arange(-reach, reach + 1, dtype=np.float32)
-    shifts = np.stack([np.tile(steps, len(steps)), np.repeat(steps, len(steps))], axis=1)
-    cost = np.float32(_FAR_SHIFT / reach**2) * (shifts**2).sum(axis=1)
-    # With the patches along the last axis, one instruction serves many of them.
-    merit = _correlations(example[2:], np.ascontiguousarray(edges[:, 2:].transpose(1, 2, 3, 0)), reach)
-    merit -= cost[:, None, None]
-    best = merit.max(axis=0)
-    weight = np.exp(np.maximum((merit - best) * np.float32(1 / _SOFTNESS), -20))
-    return best.T, (np.tensordot(shifts, weight, (0, 0)) / weight.sum(axis=0)).T
+    """For each patch and window, the correlation of edges at its best shift, and that shift as x and y.
+
+    `reach` is less than `PAD`.
+    """
+    side = 2 * reach + 1
+    # The x, y and cost of each shift. Those that only fill the last vector cost too much to count.
+    table = np.zeros((3, -(-(side**2) // WIDTH) * WIDTH), np.float32)
+    table[1::-1, : side**2] = np.subtract(np.divmod(np.arange(side**2), side), reach)
+    table[2] = _FAR_SHIFT / reach**2 * (table[0] ** 2 + table[1] ** 2)
+    table[2, side**2 :] = 10
+    squares = np.square(example[2:, PAD:-PAD, PAD:-PAD]).sum(axis=0)
+    cells = squares.reshape(len(squares) // CELL, CELL, -1, CELL).sum(axis=(1, 3))
+    energies = cells[:-1, :-1] + cells[:-1, 1:] + cells[1:, :-1] + cells[1:, 1:]
+    found = _best_shifts(example, edges, energies, np.float32(_FAINT * energies.mean() + 1e-6), table, side**2)
+    return found[..., 0], found[..., 1:]
 
 
 @kernel
-def _correlations(example: Array, fields: Array, reach: int) -> Array:
-    """(shifts, windows, patches), from the doubled-angle vectors (2, h, w) and (2, h, w, patches)."""
-    _, height, width, count = fields.shape
-    rows, columns, side = (height - 2 * PAD) // CELL, (width - 2 * PAD) // CELL, 2 * reach + 1
-    ours = np.zeros((rows - 1, columns - 1), np.float32)
-    for row in range(rows - 1):
-        for column in range(columns - 1):
-            top, left = PAD + row * CELL, PAD + column * CELL
-            ours[row, column] = (example[:, top : top + 2 * CELL, left : left + 2 * CELL] ** 2).sum()
-    faint = np.float32(_FAINT * ours.mean() + 1e-6)
-    cross, theirs = _cell_products(example, fields, reach)
-    out = np.empty((side * side, ours.size, count), np.float32)
-    for shift in range(side * side):
-        for k in range(ours.size):
-            y, x = divmod(k, columns - 1)
-            a, b, own, result = cross[shift], theirs[shift], ours[y, x] + faint, out[shift, k]
-            for n in range(count):
-                energy = b[y, x, n] + b[y, x + 1, n] + b[y + 1, x, n] + b[y + 1, x + 1, n] + faint
-                result[n] = (a[y, x, n] + a[y, x + 1, n] + a[y + 1, x, n] + a[y + 1, x + 1, n]) / np.sqrt(own * energy)
+def _best_shifts(example: Array, edges: Array, energies: Array, faint: np.float32, table: Array, shifts: int) -> Array:
+    """(patches, windows, 3). `energies` are those of the example's windows."""
+    count, _, height, width = edges.shape
+    (rows, columns), room, plane = energies.shape, table.shape[1], height * width
+    out, merits = np.empty((count, rows * columns, 3), np.float32), np.empty(room, np.float32)
+    # By cell and shift: the sums of the example's doubled-angle vectors times the patch's, and of the patch's squared.
+    cross = np.zeros((rows + 1, columns + 2, room), np.float32)
+    own = np.zeros((rows + 1, columns + 2, room), np.float32)
+    zero, one, line = splat(0), splat(1), (columns + 2) * room
+    for n in range(count):
+        for row in range(rows + 1):
+            for column in range(0, columns + 1, 2):  # a last cell too many lies in the padding and the next line
+                corner = 2 * plane + (PAD + row * CELL) * width + PAD + column * CELL
+                for shift in range(shifts):
+                    moved = 4 * n * plane + corner + int(table[1, shift]) * width + int(table[0, shift])
+                    au = bv = uu = vv = zero
+                    for y in range(CELL):
+                        u, v = load(edges, moved + y * width), load(edges, moved + plane + y * width)
+                        au += load(example, corner + y * width) * u
+                        bv += load(example, corner + plane + y * width) * v
+                        uu, vv = uu + u * u, vv + v * v
+                    sums = pair_sums(pair_sums(pair_sums(au + bv, uu + vv), zero), zero)
+                    cross[row, column, shift], cross[row, column + 1, shift] = lane(sums, 0), lane(sums, 1)
+                    own[row, column, shift], own[row, column + 1, shift] = lane(sums, 2), lane(sums, 3)
+        for k in range(rows * columns):
+            row, column = divmod(k, columns)
+            ours, best = splat(energies[row, column] + faint), splat(-np.inf)
+            for shift in range(0, room, WIDTH):
+                at = row * line + column * room + shift
+                ab = load(cross, at) + load(cross, at + room) + load(cross, at + line) + load(cross, at + line + room)
+                bb = load(own, at) + load(own, at + room) + load(own, at + line) + load(own, at + line + room)
+                merit = ab / root(ours * (bb + splat(faint))) - load(table, 2 * room + shift)
+                store(merits, shift, merit)
+                best = larger(best, merit)
+            top, weights, xs, ys = largest(best), zero, zero, zero
+            for shift in range(0, room, WIDTH):
+                # exp(64 t) is about (1 + t + t²/2 + t³/6) ** 64.
+                t = larger((load(merits, shift) - splat(top)) * splat(1 / _SOFTNESS / 64), splat(-20 / 64))
+                weight = one + t * (one + t * (splat(1 / 2) + t * splat(1 / 6)))
+                for _ in range(6):
+                    weight *= weight
+                weights += weight
+                xs, ys = xs + weight * load(table, shift), ys + weight * load(table, room + shift)
+            out[n, k, 0], out[n, k, 1], out[n, k, 2] = top, total(xs) / total(weights), total(ys) / total(weights)
     return out
-
-
-@kernel
-def _cell_products(example: Array, fields: Array, reach: int) -> tuple[Array, Array]:
-    """By shift, cell and patch: the sums of the example times the patch, and of the patch times itself."""
-    _, height, width, count = fields.shape
-    rows, columns, side, at = (height - 2 * PAD) // CELL, (width - 2 * PAD) // CELL, 2 * reach + 1, np.uint64
-    cross, energy = (
-        np.zeros((side * side, rows, columns, count), np.float32),
-        np.zeros((side * side, rows, columns, count), np.float32),
-    )
-    for row in range(rows):
-        for column in range(columns):
-            left = PAD + column * CELL
-            for shift in range(side * side):
-                ab, bb = cross[shift, row, column], energy[shift, row, column]
-                dy, start = shift // side - reach, left + shift % side - reach
-                for y in range(PAD + row * CELL, PAD + (row + 1) * CELL):
-                    for x in range(0, CELL, 2):
-                        p, q, r, s = (
-                            example[0, y, left + x],
-                            example[1, y, left + x],
-                            example[0, y, left + x + 1],
-                            example[1, y, left + x + 1],
-                        )
-                        line, one, two = at(y + dy), at(start + x), at(start + x + 1)
-                        for n in range(at(count)):
-                            t, u, v, w = (
-                                fields[0, line, one, n],
-                                fields[1, line, one, n],
-                                fields[0, line, two, n],
-                                fields[1, line, two, n],
-                            )
-                            ab[n] += p * t + q * u + r * v + s * w
-                            bb[n] += t * t + u * u + v * v + w * w
-    return cross, energy
 
 
 @kernel
 def window_sums(example: Array, edges: Array, patches: Array, shifts: Array) -> Array:
     """(patches, windows, 11), with each window of a patch moved by its whole `shifts`."""
-    f, at = np.float32, np.uint64
-    columns = (edges.shape[3] - 2 * PAD) // CELL - 1
-    out = np.empty((len(edges), shifts.shape[1], 11), np.float32)
-    for n in range(len(edges)):
+    count, _, height, width = edges.shape
+    columns, plane = (width - 2 * PAD) // CELL - 1, height * width
+    out = np.empty((count, shifts.shape[1], 11), np.float32)
+    for n in range(count):
         for k in range(shifts.shape[1]):
-            left, top, dx, dy = PAD + k % columns * CELL, PAD + k // columns * CELL, shifts[n, k, 0], shifts[n, k, 1]
-            au = av = bu = bv = uu = uv = vv = f(0)
-            total, darkest, lightest = np.int32(0), np.uint8(255), np.uint8(0)
-            for y in range(top, top + 2 * CELL):
-                for x in range(2 * CELL):
-                    a, b = example[0, at(y), at(left + x)], example[1, at(y), at(left + x)]
-                    u, v = edges[n, 0, at(y + dy), at(left + dx + x)], edges[n, 1, at(y + dy), at(left + dx + x)]
-                    au, av, bu, bv = au + a * u, av + a * v, bu + b * u, bv + b * v
-                    uu, uv, vv = uu + u * u, uv + u * v, vv + v * v
-                    grey = patches[n, at(y + dy), at(left + dx + x)]
-                    total, darkest, lightest = np.int32(total + grey), min(darkest, grey), max(lightest, grey)
-            for slot, value in enumerate(
-                (au, av, bu, bv, uu, uv, uv, vv, f(total / (2 * CELL) ** 2), f(darkest), f(lightest))
-            ):
-                out[n, k, slot] = value
+            corner = (PAD + k // columns * CELL) * width + PAD + k % columns * CELL
+            shift = shifts[n, k, 1] * width + shifts[n, k, 0]
+            au = av = bu = bv = uu = uv = vv = greys = lightest = splat(0)
+            darkest = splat(255)
+            for y in range(2 * CELL):
+                at = corner + y * width
+                a, b, grey = load(example, at), load(example, plane + at), load(patches, n * plane + at + shift)
+                u, v = load(edges, 4 * n * plane + at + shift), load(edges, (4 * n + 1) * plane + at + shift)
+                au, av, bu, bv = au + a * u, av + a * v, bu + b * u, bv + b * v
+                uu, uv, vv = uu + u * u, uv + u * v, vv + v * v
+                greys, darkest, lightest = greys + grey, smaller(darkest, grey), larger(lightest, grey)
+            crossed = pair_sums(pair_sums(au, av), pair_sums(bu, bv))
+            squared = pair_sums(pair_sums(uu, uv), pair_sums(uv, vv))
+            sums = pair_sums(pair_sums(crossed, squared), crossed)
+            for slot in range(MEAN):
+                out[n, k, slot] = lane(sums, slot)
+            out[n, k, MEAN] = total(greys) / np.float32(WIDTH**2)
+            out[n, k, DARKEST], out[n, k, LIGHTEST] = smallest(darkest), largest(lightest)
     return out

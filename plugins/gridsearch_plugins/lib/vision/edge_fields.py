@@ -4,39 +4,48 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, kernel
 
+from ..floats import WIDTH, lane, larger, load, pair_sums, root, splat, store, total
+
 PAD = 4
 """Patches have this many pixels all round, for gradients and for shifts."""
 _BINS, _CELL = 8, 4
+_COSINES, _SINES = (part(np.arange(_BINS) * (2 * np.pi / _BINS)).astype(np.float32) for part in (np.cos, np.sin))
 
 
 @kernel
 def edges_of(patches: Array) -> Array:
-    """(n, 4, h, w): the gradient's x and y, then a vector at twice its angle, in which strong edges are held back."""
-    f = np.float32
+    """(n, 4, h, w): the gradient's x and y, then a vector at twice its angle, in which strong edges are held back.
+
+    The sides are multiples of 4.
+    """
     count, height, width = patches.shape
-    edges = np.zeros((count, 4, height, width), np.float32)
+    edges, plane = np.empty((count, 4, height, width), np.float32), height * width
+    two, eighth, last = splat(2), splat(1 / 8), plane - width - 1 - WIDTH
     for n in range(count):
-        total = f(0)
-        for y in range(1, height - 1):
-            above, row, below, gx, gy = (
-                patches[n, y - 1],
-                patches[n, y],
-                patches[n, y + 1],
-                edges[n, 0, y],
-                edges[n, 1, y],
-            )
-            for x in range(width - 2):
-                falling, rising = f(below[x + 2]) - f(above[x]), f(above[x + 2]) - f(below[x])
-                dx = (falling + rising + f(2) * (f(row[x + 2]) - f(row[x]))) * f(1 / 8)
-                dy = (falling - rising + f(2) * (f(below[x + 1]) - f(above[x + 1]))) * f(1 / 8)
-                gx[x + 1], gy[x + 1] = dx, dy
-                total += np.sqrt(dx * dx + dy * dy)
-        usual = total / f(height * width) + f(1)
-        gx, gy, u, v = edges[n, 0].ravel(), edges[n, 1].ravel(), edges[n, 2].ravel(), edges[n, 3].ravel()
-        for i in range(height * width):
-            length = np.sqrt(gx[i] * gx[i] + gy[i] * gy[i])
-            factor = f(1) / ((length + f(1e-3)) * np.sqrt(length + usual))
-            u[i], v[i] = (gx[i] * gx[i] - gy[i] * gy[i]) * factor, f(2) * gx[i] * gy[i] * factor
+        gx, gy, u, v = edges[n, 0], edges[n, 1], edges[n, 2], edges[n, 3]
+        # The patch is read as one long line, and what that gives at its rim is then wiped.
+        for start in range(width + 1, last + WIDTH, WIDTH):
+            i = min(start, last)
+            at = n * plane + i
+            falling = load(patches, at + width + 1) - load(patches, at - width - 1)
+            rising = load(patches, at - width + 1) - load(patches, at + width - 1)
+            store(gx, i, (falling + rising + two * (load(patches, at + 1) - load(patches, at - 1))) * eighth)
+            store(gy, i, (falling - rising + two * (load(patches, at + width) - load(patches, at - width))) * eighth)
+        for x in range(width):
+            gx[0, x] = gy[0, x] = gx[height - 1, x] = gy[height - 1, x] = 0
+        for y in range(height):
+            gx[y, 0] = gy[y, 0] = gx[y, width - 1] = gy[y, width - 1] = 0
+        lengths = splat(0)
+        for i in range(0, plane, WIDTH):
+            length = root(load(gx, i) * load(gx, i) + load(gy, i) * load(gy, i))
+            store(u, i, length)
+            lengths += length
+        usual = splat(total(lengths) / plane + 1)
+        for i in range(0, plane, WIDTH):
+            dx, dy, length = load(gx, i), load(gy, i), load(u, i)
+            factor = splat(1) / ((length + splat(1e-3)) * root(length + usual))
+            store(u, i, (dx * dx - dy * dy) * factor)
+            store(v, i, two * dx * dy * factor)
     return edges
 
 
@@ -49,13 +58,20 @@ def descriptors_of(edges: Array, visible: Array | None = None) -> Array:
     cells = cells[:, :, 1:] + cells[:, :, :-1]
     cells = cells[..., 1:] + cells[..., :-1]
     strength = np.sqrt(np.einsum("nbyx,nbyx->nyx", cells, cells))[:, None]
-    cells = np.sqrt(cells / (strength + strength.mean(axis=(2, 3), keepdims=True) / 2 + 8))
+    cells /= strength + strength.mean(axis=(2, 3), keepdims=True) / 2 + 8
+    np.sqrt(cells, out=cells)
     cells -= cells.mean(axis=1, keepdims=True)
     cells = cells.reshape(len(edges), _BINS, -1)
-    seen = np.ones_like(cells[:, :1]) if visible is None else visible[:, None].astype(np.float32)
-    usual = (cells * seen).sum(axis=2, keepdims=True) / (seen.sum(axis=2, keepdims=True) + np.float32(1e-6))
-    vectors = ((cells - usual) * seen).reshape(len(edges), -1)
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + np.float32(1e-6)))
+    seen = np.ones_like(cells[:, 0]) if visible is None else visible.astype(np.float32)
+    cells -= cells @ (seen / (seen.sum(axis=1, keepdims=True) + np.float32(1e-6)))[..., None]
+    cells *= seen[:, None]
+    return as_units(cells.reshape(len(edges), -1))
+
+
+def as_units(vectors: Array) -> Array:
+    """Scales the rows in place."""
+    vectors *= 1 / (np.sqrt(np.vecdot(vectors, vectors)) + np.float32(1e-6))[:, None]
+    return vectors
 
 
 def descriptor_centres(width: int, height: int) -> Array:
@@ -66,28 +82,27 @@ def descriptor_centres(width: int, height: int) -> Array:
 @kernel
 def _histograms(edges: Array) -> Array:
     """Each pixel votes for a direction by the fourth power of the cosine between twice their angles."""
-    f = np.float32
-    height, width = edges.shape[2] - 2 * PAD, edges.shape[3] - 2 * PAD
-    cells = np.zeros((len(edges), _BINS, height // _CELL, width // _CELL), np.float32)
-    votes, lengths = np.empty((_BINS, width), np.float32), np.empty(width, np.float32)
-    us, vs = np.empty(width, np.float32), np.empty(width, np.float32)
-    turns = np.arange(_BINS) * (2 * np.pi / _BINS)
-    cos, sin = np.cos(turns).astype(np.float32), np.sin(turns).astype(np.float32)
-    for n in range(len(edges)):
-        for row in range(height // _CELL):
-            votes[:] = 0
-            for y in range(PAD + row * _CELL, PAD + (row + 1) * _CELL):
-                gx, gy = edges[n, 0, y, PAD:], edges[n, 1, y, PAD:]
-                for x in range(width):
-                    energy = gx[x] * gx[x] + gy[x] * gy[x] + f(1e-6)
-                    us[x], vs[x] = (gx[x] * gx[x] - gy[x] * gy[x]) / energy, f(2) * gx[x] * gy[x] / energy
-                    lengths[x] = np.sqrt(energy)
+    count, _, height, width = edges.shape
+    rows, columns, plane = (height - 2 * PAD) // _CELL, (width - 2 * PAD) // _CELL, height * width
+    cells, zero = np.empty((count, _BINS, rows, columns), np.float32), splat(0)
+    lines = np.empty((3, _CELL, WIDTH), np.float32)
+    for n in range(count):
+        for row in range(rows):
+            for column in range(0, columns, WIDTH // _CELL):
+                for y in range(_CELL):
+                    at = 4 * n * plane + (PAD + row * _CELL + y) * width + PAD + column * _CELL
+                    gx, gy = load(edges, at), load(edges, at + plane)
+                    energy = gx * gx + gy * gy + splat(1e-6)
+                    store(lines, y * WIDTH, (gx * gx - gy * gy) / energy)
+                    store(lines, (_CELL + y) * WIDTH, splat(2) * gx * gy / energy)
+                    store(lines, (2 * _CELL + y) * WIDTH, root(energy))
                 for b in range(_BINS):
-                    own, c, s = votes[b], cos[b], sin[b]
-                    for x in range(width):
-                        near = max(us[x] * c + vs[x] * s, f(0))
-                        own[x] += lengths[x] * (near * near) * (near * near)
-            for b in range(_BINS):
-                for x in range(width):
-                    cells[n, b, row, x // _CELL] += votes[b, x]
+                    cos, sin, votes = splat(_COSINES[b]), splat(_SINES[b]), zero
+                    for y in range(_CELL):
+                        near = larger(load(lines, y * WIDTH) * cos + load(lines, (_CELL + y) * WIDTH) * sin, zero)
+                        votes += load(lines, (2 * _CELL + y) * WIDTH) * (near * near) * (near * near)
+                    votes = pair_sums(pair_sums(votes, zero), zero)
+                    for k in range(WIDTH // _CELL):
+                        if column + k < columns:
+                            cells[n, b, row, column + k] = lane(votes, k)
     return cells
