@@ -52,6 +52,14 @@ def test_descent_equals_a_plain_beam_search(depth, beam, count):
         assert distances[number].tolist() == squared[nodes].tolist()
 
 
+@pytest.mark.parametrize("count", [1, 5, 16, 17])
+@pytest.mark.parametrize("distinct", [3, 150])
+def test_the_nearest_of_many_children_are_found_also_among_ties(count, distinct):
+    points, centres = random_bytes(0, 40), random_bytes(1, distinct)[np.arange(150) % distinct]
+    found, _ = descend(points, centres, 150, 1, 1, count, width_of(64))
+    np.testing.assert_array_equal(found, squared_distances(points, centres).argsort(axis=1, kind="stable")[:, :count])
+
+
 def test_floats_become_padded_bytes_over_the_range_of_the_sample():
     value_range = byte_range(np.array([[-1.0, 1.55]]))
     assert to_bytes(np.array([[-9, -1, 0, 1.55, 9]]), value_range).tolist() == [[0, 0, 100, 255, 255] + [0] * 27]

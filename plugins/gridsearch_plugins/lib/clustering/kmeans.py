@@ -6,7 +6,8 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, ParallelMap, kernel, starts_of
 
-from ..simd import LANES, below, centred_dot, lowest_bit, width_of
+from ..floats import WIDTH, load, smaller, splat, store
+from ..simd import LANES, below, centred_dot, lowest_bit, popcount, width_of
 
 # More points than this for each centre hardly move it.
 _POINTS_PER_CENTRE = 128
@@ -138,20 +139,31 @@ def _nearest_children(
     last, distances = best.shape[1] - 1, np.full(branching + 64, np.inf, np.float32)
     terms, own_terms, first = np.empty(branching, np.int32), np.empty(len(points), np.int32), -1
     products, middle = np.empty(branching, np.int32), np.full((1, points.shape[1]), 128, np.uint8)
+    lowest = np.full(64, np.inf, np.float32)
     for i in range(len(points)):
         own_terms[i] = centred_dot(points, i, points, i, width) + centred_dot(points, i, middle, 0, width)
     for pair in order:
         i = pair // parents.shape[1]
         previous, first = first, (parents[i, pair % parents.shape[1]] + 1) * branching
-        if first != previous:
-            _centre_terms(centres[first : first + branching], terms)
         own, children = best[i], centres[first : first + branching]
+        for child in range(branching if first != previous else 0):
+            terms[child] = centred_dot(children, child, children, child, width)
+            terms[child] -= centred_dot(children, child, middle, 0, width)
         for child in range(branching):
             products[child] = centred_dot(points, i, children, child, width)
         for child in range(branching):
             distances[child] = np.int32(own_terms[i] + terms[child] - 2 * products[child])
+        limit = np.float32(own[last] >> 32)
+        if own[last] == 1 << 62 and last < WIDTH:
+            # With no best yet, the nearest child of each lane sets a limit that spares inserting most others.
+            least = splat(np.inf)
+            for start in range(0, branching, WIDTH):
+                least = smaller(least, load(distances, start))
+            store(lowest, 0, least)
+            for k in range(WIDTH):
+                limit = min(limit, lowest[k] if popcount(below(lowest, 0, lowest[k])) >= last else limit)
         for start in range(0, branching, 64):
-            near = below(distances, start, np.float32((own[last] >> 32) + 1))
+            near = below(distances, start, limit * np.float32(1 + 2**-22) + np.float32(1))
             while near:
                 child = start + lowest_bit(near)
                 near &= near - np.uint64(1)

@@ -9,6 +9,7 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, Model, PostingLists, kernel
 
+from ..floats import WIDTH, load, splat, store
 from ..simd import below, popcount, prefetch
 
 _LENGTH_BITS = 8
@@ -16,6 +17,7 @@ FIT_SAMPLE = 30_000
 _TABLE_STEPS = 32767
 _STEP = 0.73  # of the mean size: the best of eight even steps for a normal distribution
 _BLOCK = 16
+_READ_AHEAD = 512  # postings of the list after the next
 
 
 @kernel
@@ -34,6 +36,27 @@ def project(vectors: Array, matrix: Array) -> Array:
                 for k in range(len(row)):
                     row[k] += a * first[k] + b * second[k] + c * third[k] + e * fourth[k]
     return out
+
+
+@kernel
+def _project_wide(vectors: Array, matrix: Array) -> Array:
+    """The same for a multiple of 32 columns, with the sums in registers."""
+    count, columns = len(vectors), matrix.shape[1]
+    out = np.empty((count + 3, columns), np.float32)
+    for i in range(0, count, 4):
+        second, third, fourth = min(i + 1, count - 1), min(i + 2, count - 1), min(i + 3, count - 1)
+        for k in range(0, columns, 2 * WIDTH):
+            a0 = a1 = b0 = b1 = c0 = c1 = e0 = e1 = splat(0)
+            for d in range(len(matrix)):
+                left, right = load(matrix, d * columns + k), load(matrix, d * columns + k + WIDTH)
+                a, b = splat(vectors[i, d]), splat(vectors[np.uint64(second), d])
+                c, e = splat(vectors[np.uint64(third), d]), splat(vectors[np.uint64(fourth), d])
+                a0, a1, b0, b1 = a0 + a * left, a1 + a * right, b0 + b * left, b1 + b * right
+                c0, c1, e0, e1 = c0 + c * left, c1 + c * right, e0 + e * left, e1 + e * right
+            for row, (left, right) in enumerate(((a0, a1), (b0, b1), (c0, c1), (e0, e1))):
+                store(out, (i + row) * columns + k, left)
+                store(out, (i + row) * columns + k + WIDTH, right)
+    return out[:count]
 
 
 def _orthonormal(rows: Array) -> Array:
@@ -98,13 +121,16 @@ def sign(points: Array, their_centres: Array, model: Model) -> Array:
 
 
 def read_back(payload: Array, their_centres: Array, model: Model) -> Array:
-    signs = np.unpackbits(payload, axis=1, bitorder="little").astype(np.float32) * 2 - 1
-    return np.asarray(their_centres + project(signs, model["reader"]) * (payload[:, -1:] * model["steps"][1]))
+    signs = (np.unpackbits(payload, axis=1, bitorder="little").view(np.int8) * 2 - 1).astype(np.float32)
+    vectors = _project_wide(signs, model["reader"])
+    vectors *= payload[:, -1:] * model["steps"][1]
+    vectors += their_centres
+    return vectors
 
 
 def query_payload(points: Array, words: Array, squared: Array, model: Model) -> Array:
     """For each of a point's words: W q in three planes of bits, then three floats."""
-    projected = project(points.astype(np.float32), model["query_directions"])
+    projected = _project_wide(points.astype(np.float32), model["query_directions"])
     payload = np.zeros((words.size, 3 * projected.shape[1] // 64 + 2), np.uint64)
     table, table_step = model["projected_centres"], model["steps"][0]
     _round_residuals(projected, words, squared, table, table_step, payload, payload.view(np.float32))
@@ -121,6 +147,9 @@ def _round_residuals(
     negated, sizes = np.empty(bits, np.float32), np.empty(bits, np.float32)
     for i in range(len(words)):
         for probe in range(words.shape[1]):
+            coming = table[words[min(i + 1, len(words) - 1), probe]]
+            for k in range(0, bits, 32):
+                prefetch(coming, k)
             row, point, centre, total = i * words.shape[1] + probe, projected[i], table[words[i, probe]], f(0)
             for k in range(bits):
                 negated[k] = f(centre[k]) * table_step - point[k]
@@ -155,8 +184,8 @@ def _scan(
     out = np.empty((stops - starts).sum() + _BLOCK, np.float32)
     at = 0
     for i in range(len(starts)):
-        if i + 1 < len(starts):
-            for word in range(starts[i + 1] * chunks, min(stops[i + 1], starts[i + 1] + 64) * chunks, 8):
+        if i + 2 < len(starts):
+            for word in range(starts[i + 2] * chunks, min(stops[i + 2], starts[i + 2] + _READ_AHEAD) * chunks, 8):
                 prefetch(stored, word)
         squared, agreeing, per_step = floats[i, 6 * chunks], floats[i, 6 * chunks + 1], floats[i, 6 * chunks + 2]
         own, count = planes[i], stops[i] - starts[i]
