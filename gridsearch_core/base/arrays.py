@@ -10,7 +10,10 @@ Array = NDArray[Any]
 
 def starts_of(lengths: ArrayLike) -> Array:
     """Where runs of these lengths start when laid end to end, and then where the last one stops."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+    lengths = np.asarray(lengths)
+    starts = np.zeros(lengths.size + 1, np.int64)
+    lengths.cumsum(dtype=np.int64, out=starts[1:])
+    return starts
 
 
 def ranges(starts: Array, stops: Array) -> Array:

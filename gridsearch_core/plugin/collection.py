@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from ..base.arrays import Array, narrowest, ranges
+from ..base.arrays import Array, narrowest, ranges, starts_of
 from ..base.cache import once
 from ..base.results import Box, Metadata
 from ..store.postings import MAX_ROWS, ROW_BITS
@@ -192,9 +192,8 @@ class Field:
         runs: dict[int, Array] = {}
         for (slot, places), values in zip(asked.items(), parts, strict=True):
             starts, numbers = segments[slot].starts[name], pictures[places] - firsts[slot]
-            runs |= zip(
-                places.tolist(), np.split(values, np.cumsum(starts[numbers + 1] - starts[numbers])), strict=False
-            )
+            cuts = starts_of(starts[numbers + 1] - starts[numbers]).tolist()
+            runs |= {place: values[a:b] for place, a, b in zip(places.tolist(), cuts, cuts[1:], strict=False)}
         return np.concatenate([runs[place] for place in sorted(runs)])
 
 

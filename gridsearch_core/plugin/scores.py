@@ -75,7 +75,7 @@ class Scores:
         starts = starts_of(self.field.grid_shapes[pictures].prod(axis=1))
         cells = np.zeros(starts[-1], np.float32)
         for field, table in self.backgrounds:
-            cells += table.astype(np.float32).take(field.grid_masses(pictures), mode="clip")
+            _add_entries(cells, table.astype(np.float32), field.grid_masses(pictures))
         start_of_picture = np.full(len(self.bounds), -1)
         start_of_picture[pictures] = starts[:-1]
         _scatter(cells, start_of_picture, self.picture, self.cell, self.value)
@@ -87,3 +87,12 @@ def _scatter(cells: Array, start_of_picture: Array, picture: Array, cell: Array,
     for i in range(len(value)):
         if start_of_picture[picture[i]] >= 0:
             cells[start_of_picture[picture[i]] + cell[i]] += value[i]
+
+
+@kernel
+def _add_entries(cells: Array, table: Array, masses: Array) -> None:
+    if len(masses) != len(cells):
+        raise ValueError("a background is on another grid")
+    last = np.uint64(len(table) - 1)
+    for i in range(len(cells)):
+        cells[i] += table[min(np.uint64(masses[i]), last)]

@@ -46,7 +46,7 @@ def decode_tiles(blob: bytes, box: Box, side: float, grey: bool = False) -> tupl
 
     They are from the smallest level whose longer side is at least `side`, or else from the largest.
     """
-    first, levels = 0, _levels(*np.frombuffer(blob, "<u4", 2).tolist())
+    first, levels = 0, _levels(*struct.unpack_from("<2I", blob))
     for (width, height), smaller in zip(levels, [*levels[1:], None], strict=True):
         columns = -(-width // _TILE)
         if smaller is None or max(smaller) < side:

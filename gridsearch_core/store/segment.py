@@ -92,7 +92,9 @@ class ArraySegment(SegmentReader):
 
     def take(self, column: str, number: Array, row: Array) -> Array:
         places = _places(self.starts[column], number.astype(np.int32, copy=False), row.astype(np.int32, copy=False))
-        return self.columns[column].take(places, axis=0)
+        values = self.columns[column]
+        is_triples = values.shape[1:] == (3,) and values.dtype == np.uint16
+        return _triples(values, places) if is_triples else values.take(places, axis=0)
 
     def payloads(self, field: str, number: Array, row: Array) -> Array:
         term = self.take(Column.TERM.of(field), number, row)
@@ -174,3 +176,13 @@ def _places(starts: Array, number: Array, row: Array) -> Array:
             raise IndexError("no such row in the picture")
         places[i] = starts[number[i]] + row[i]
     return places
+
+
+@kernel
+def _triples(values: Array, places: Array) -> Array:
+    """`take` for packed points. NumPy calls a function for each, so that few of their cache misses overlap."""
+    out = np.empty((len(places), 3), np.uint16)
+    for i in range(len(places)):
+        place = np.uint64(places[i])
+        out[i, 0], out[i, 1], out[i, 2] = values[place, 0], values[place, 1], values[place, 2]
+    return out

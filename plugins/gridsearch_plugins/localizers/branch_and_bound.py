@@ -27,7 +27,8 @@ class BranchAndBound(Localizer):
             floor = values[-1] if len(values) == count else -np.inf
             fitting = np.cumsum(field.grid_shapes[waiting[:joining]].prod(axis=1)).searchsorted(_CELLS_AT_ONCE) + 1
             batch = waiting[: min(joining, fitting)]
-            waiting, batch = waiting[len(batch) :], batch[scores.bounds[batch] > floor]
+            # In ascending order, the grids are read segment by segment.
+            waiting, batch = waiting[len(batch) :], np.sort(batch[scores.bounds[batch] > floor])
             if not len(batch):
                 break
             shapes, bounds = field.grid_shapes[batch].astype(np.int64), scores.bounds[batch]
@@ -36,5 +37,5 @@ class BranchAndBound(Localizer):
             order = np.argsort(-values, kind="stable")[:count]
             pictures, boxes = np.concatenate([pictures, batch[which]])[order], np.concatenate([boxes, edges])[order]
             values, joining = values[order], 4 * joining
-        found_in = zip(pictures.tolist(), values.tolist(), boxes.tolist(), strict=True)
-        return [Candidate(picture, value, field.box(picture, *box)) for picture, value, box in found_in]
+        boxes = np.minimum(boxes * field.cell, np.tile(field.sizes[pictures], 2))
+        return list(map(Candidate, pictures.tolist(), values.tolist(), map(tuple, boxes.tolist())))

@@ -60,7 +60,7 @@ class MatchInformation(Scorer):
                     which, picture = with_copies(field, matches.picture, value, _MOST_MATCHES)
                     matches, value = replace(_chosen(matches, which), picture=picture), value.take(which)
                 all_matches.append(matches)
-                counted = np.flatnonzero(value)
+                counted = np.flatnonzero(value > 0)
                 parts.append((matches.picture.take(counted), matches.row.take(counted), value.take(counted)))
         picture, row, value = (np.concatenate(column) for column in zip(*parts, strict=True))
         background = -self.chance * evidence / max(1, total) * np.arange(_MAX_MASS)
@@ -119,15 +119,21 @@ def damp_bursts(picture: Array, feature: Array, weight: Array, areas: Array) -> 
 
     A large picture has room for more.
     """
-    totals, running = np.empty_like(weight), np.float32(0)
-    for i in range(len(weight)):
-        running = weight[i] + running * ((i > 0) & (picture[i] == picture[i - 1]) & (feature[i] == feature[i - 1]))
-        totals[i] = running
-    for i in range(len(weight) - 2, -1, -1):
-        totals[i] = totals[i + ((picture[i] == picture[i + 1]) & (feature[i] == feature[i + 1]))]
-    for i in range(len(weight)):
-        share = weight[i] / (weight[i] + (totals[i] - weight[i]) / areas[picture[i]])
-        weight[i] *= np.sqrt(max(share, _LEAST_SHARE))
+    # Most features match a picture once. The others are listed without a branch, which would be mispredicted.
+    repeats, count = np.empty(len(weight) + 1, np.uint64), np.uint64(0)
+    for i in range(len(weight) - 1):
+        repeats[count] = i
+        count += np.uint64((picture[i] == picture[i + 1]) & (feature[i] == feature[i + 1]))
+    at = 0
+    while at < count:
+        start = stop = np.int64(repeats[at])
+        while at < count and repeats[at] == stop:
+            at, stop = at + 1, stop + 1
+        total, area = np.float32(0), areas[picture[start]]
+        for i in range(start, stop + 1):
+            total += weight[i]
+        for i in range(start, stop + 1):
+            weight[i] *= np.sqrt(max(weight[i] / (weight[i] + (total - weight[i]) / area), _LEAST_SHARE))
 
 
 @kernel
@@ -135,16 +141,18 @@ def best_per_row(picture: Array, row: Array, weight: Array, rows: int) -> Array:
     """The number of each stored row's strongest match, so that it counts once however many views match it."""
     best, chosen = np.zeros(rows, np.int64), np.empty(len(row) + 1, np.int64)
     bits = weight.view(np.int32)  # positive floats sort as their bits do
-    start = held = 0
+    at, held, worst = np.uint64, np.uint64(0), np.int64(0)
+    start = 0
     while start < len(row):
         stop = start
-        while stop < len(row) and picture[stop] == picture[start]:
-            best[row[stop]] = max(best[row[stop]], np.int64(bits[stop]) << 32 | stop)
+        while stop < len(row) and picture[at(stop)] == picture[at(start)]:
+            own = np.uint32(row[at(stop)])
+            best[own] = max(best[own], np.int64(bits[at(stop)]) << 32 | stop)
             stop += 1
-        for i in range(start, stop):
-            chosen[held] = i
-            held += best[row[i]] & 0xFFFFFFFF == i
-        for i in range(start, stop):
-            best[row[i]] = 0
+        for i in range(at(start), at(stop)):
+            own = np.uint32(row[i])
+            is_best = at(best[own] & 0xFFFFFFFF) == i
+            chosen[held], best[own] = i, worst if is_best else best[own]
+            held += at(is_best)
         start = stop
     return chosen[:held]

@@ -6,7 +6,7 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, Field, PluginError, PostingLists, Rows, kernel, ranges, starts_of
 
-from ..simd import below, lowest_bit, popcount
+from ..simd import below, lowest_bit, popcount, prefetch
 
 _ROW_BITS = PostingLists.ROW_BITS
 _FEATURES_AT_ONCE = 128  # so that their distances are still in the cache when they are ranked
@@ -212,10 +212,11 @@ def _collect(
                 while at >= row_stop:
                     row += 1
                     row_stop += stops[row] - starts[row]
+                prefetch(postings, stops[row] - row_stop + at)
                 found[held, 0], found[held, 1] = first_feature + feature, stops[row] - row_stop + at
                 found[held, 3] = bits[at]
                 held += 1
-    # In a loop of their own, the reads that miss the cache overlap.
+    # By now the postings have reached the cache.
     for match in range(first_held, held):
         posting = postings[np.uint32(found[match, 1])]
         found[match, 1], found[match, 2] = first_picture + (posting >> _ROW_BITS), posting & (1 << _ROW_BITS) - 1
@@ -225,16 +226,18 @@ def _collect(
 @kernel
 def _by_picture(found: Array, pictures: int) -> Array:
     """A counting sort, into columns. Within a picture the features stay in order, for it lies in one segment."""
-    next_place = np.zeros(pictures + 1, np.int64)
+    at, next_place = np.uint32, np.zeros(pictures + 1, np.uint32)
     for i in range(len(found)):
-        next_place[found[i, 1] + 1] += 1
-    next_place = np.cumsum(next_place)
+        next_place[at(found[i, 1] + 1)] += 1
+    for picture in range(pictures):
+        next_place[picture + 1] += next_place[picture]
     order = np.empty(len(found), np.uint32)
     for i in range(len(found)):
-        order[next_place[found[i, 1]]] = i
-        next_place[found[i, 1]] += 1
+        place = next_place[at(found[i, 1])]
+        order[place], next_place[at(found[i, 1])] = i, place + 1
     columns = np.empty((4, len(found)), np.int32)
     for place in range(len(found)):
+        i = order[place]
         for column in range(4):
-            columns[column, place] = found[order[place], column]
+            columns[column, place] = found[i, column]
     return columns

@@ -8,6 +8,7 @@ from gridsearch_core.plugin import Array, Box, Points, kernel
 _ANGLES = 8
 _PER_SIZE = np.float32(2.5)
 _TABLE = 1 << 13
+_AT_ONCE = 512  # matches, whose poses stay in the cache
 # Several sets of bins, each shifted against the others on every axis, so that no border splits a cluster in all.
 _SHIFTS = np.array([[0, 0, 0, 0], [1, 2, 3, 2], [2, 3, 1, 1], [3, 1, 2, 3]], np.float32) / 4
 
@@ -40,40 +41,42 @@ def _support(
     picture: Array,
     weight: Array,
 ) -> Array:
-    f, i32 = np.float32, np.int32
-    support = np.zeros(len(weight), np.float32)
-    table, pose, slots = np.zeros(_TABLE, np.float32), np.empty((5, 64), np.float32), np.empty(64, np.uint32)
-    start = 0
-    while start < len(weight):
-        stop = start + 1
-        while stop < len(weight) and picture[stop] == picture[start]:
-            stop += 1
-        count = stop - start
-        if count + 16 > len(slots):
-            pose, slots = np.zeros((5, 2 * count + 16), np.float32), np.empty(2 * count + 16, np.uint32)
+    f, i32, sets = np.float32, np.int32, len(_SHIFTS)
+    support, table = np.empty(len(weight), np.float32), np.zeros((sets, _TABLE), np.float32)
+    pose, slots = np.empty((5, _AT_ONCE), np.float32), np.empty((sets, len(weight)), np.uint16)
+    for first in range(0, len(weight), _AT_ONCE):
+        count = min(_AT_ONCE, len(weight) - first)
         for k in range(count):
-            i = np.uint64(start + k)
-            q = np.uint64(feature[i])
+            i = np.uint64(first + k)
+            q = np.uint32(feature[i])
             pose[0, k] = xy[i, 0] + u[0, i] * ours[q, 0] + v[0, i] * ours[q, 1]
             pose[1, k] = xy[i, 1] + u[1, i] * ours[q, 0] + v[1, i] * ours[q, 1]
             pose[2, k] = log_scale[i] - ours[q, 2]  # of the object's size in the picture
             pose[3, k] = (angle[i] - ours[q, 3]) * f(_ANGLES / (2 * np.pi))
             pose[4, k] = i32(ours[q, 4]) ^ i32(polarity[i])
-        own, out = weight[start:stop], support[start:stop]
-        for shift in _SHIFTS if count > 1 else _SHIFTS[:0]:
-            sx, sy, ss, sa = shift[0], shift[1], shift[2], shift[3]
-            for k in range((count + 15) // 16 * 16):
+        for n in range(sets):
+            sx, sy, ss, sa, out = _SHIFTS[n, 0], _SHIFTS[n, 1], _SHIFTS[n, 2], _SHIFTS[n, 3], slots[n, first:]
+            for k in range(count):
                 level = np.floor(pose[2, k] + ss)
                 # 2 ** -level, by writing the exponent's bits
                 per_pixel = i32(i32(127 - i32(level)) << 23).view(np.float32) * _PER_SIZE * f(2 ** (ss - f(0.5)))
                 x, y = i32(np.floor(pose[0, k] * per_pixel + sx)), i32(np.floor(pose[1, k] * per_pixel + sy))
                 turn = i32(np.floor(pose[3, k] + sa)) & (_ANGLES - 1)
-                slots[k] = (x * 2671 + y * 1223 + i32(level) * 3571 + turn * 4 + i32(pose[4, k])) & (_TABLE - 1)
-            for k in range(count):
-                table[slots[k]] += own[k]
-            for k in range(count):
-                out[k] += (table[slots[k]] - own[k]) * f(1 / len(_SHIFTS))
-            for k in range(count):
-                table[slots[k]] = 0
+                out[k] = (x * 2671 + y * 1223 + i32(level) * 3571 + turn * 4 + i32(pose[4, k])) & (_TABLE - 1)
+    start = stop = np.uint64(0)
+    while start < len(weight):
+        while stop < len(weight) and picture[stop] == picture[start]:
+            own = weight[stop]
+            for n in range(sets):
+                table[n, slots[n, stop]] += own
+            stop += np.uint64(1)
+        for k in range(start, stop):
+            others = f(0)
+            for n in range(sets):
+                others += max(table[n, slots[n, k]] - weight[k], f(0))  # or reordered sums would not cancel
+            support[k] = others * f(1 / sets)
+        for k in range(start, stop):
+            for n in range(sets):
+                table[n, slots[n, k]] = 0
         start = stop
     return support
