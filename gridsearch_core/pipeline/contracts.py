@@ -1,6 +1,8 @@
 """Checks on what components return. The kernels have no bounds checks, so nothing reaches them unchecked."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,7 @@ from ..store.snapshot import Snapshot
 from .stages import Pipeline
 
 _KINDS = {"numbers": "buif", "integers": "ui", "booleans": "b"}
+_PARTS = attrgetter("picture", "score", "box", "confidence", "transform", "example", "pairs", "notes")
 
 
 class Contract:
@@ -45,8 +48,8 @@ class Contract:
 
     def stacked(self, values: list[Any], name: str, shape: tuple[int | None, int]) -> None:
         """`array` for each of many small ones, at a fraction of the cost."""
-        for value in values:
-            found: tuple[int, ...] = getattr(value, "shape", ())
+        by_shape: dict[tuple[int, ...], Any] = {getattr(value, "shape", ()): value for value in values}
+        for found, value in by_shape.items():
             if len(found) != 2 or found[1] != shape[1] or shape[0] not in (None, found[0]):
                 self.array(value, name, shape)
         if values:
@@ -142,29 +145,33 @@ class Contract:
 
     def candidates(self, candidates: list[Candidate], query: Query, collection: Collection) -> list[Candidate]:
         self.instance(candidates, list)
-        for wrong in (candidate for candidate in candidates if not isinstance(candidate, Candidate)):
-            self.instance(wrong, Candidate)
-        if candidates:
-            pictures = np.array([candidate.picture for candidate in candidates])
-            self.array(pictures, "picture", (None,), "integers", len(collection.allowed))
-            self.expect(collection.allowed[pictures].all(), "only allowed pictures", "one that is removed or filtered")
-            self.expect(all(len(candidate.box) == 4 for candidate in candidates), "boxes of four numbers", "another")
-            self.array(numbers := np.array([(c.score, *c.box) for c in candidates]), "score and box", (None, 5))
-            for box in numbers[(numbers[:, 1:3] > numbers[:, 3:]).any(axis=1), 1:].tolist():
-                self.expect(False, "boxes as (x0, y0, x1, y1)", f"one inside out, {tuple(box)}")
-            self.stacked([c.transform for c in candidates if c.transform is not None], "transform", (3, 3))
-            self.stacked([c.pairs for c in candidates if c.pairs is not None], "pairs", (None, 4))
-            self.expect(all(0 <= c.confidence <= 1 for c in candidates), "a 'confidence' from 0 to 1", "another")
-            for name, value in (note for candidate in candidates for note in candidate.notes.items()):
-                plain, found = isinstance(name, str) and isinstance(value, str | int | float), type(value).__name__
-                self.expect(plain, "'notes' of Python strings, numbers or booleans, by name", f"{name!r}: {found}")
-            self.array(np.array([c.example for c in candidates]), "example", (None,), "integers", len(query.positives))
+        for one_of_its_type in dict(zip(map(type, candidates), candidates, strict=True)).values():
+            self.instance(one_of_its_type, Candidate)
+        if not candidates:
+            return candidates
+        numbers, scores, boxes, confidences, transforms, examples, pairs, notes = zip(
+            *map(_PARTS, candidates), strict=True
+        )
+        self.array(pictures := np.array(numbers), "picture", (None,), "integers", len(collection.allowed))
+        self.expect(collection.allowed[pictures].all(), "only allowed pictures", "one that is removed or filtered")
+        self.expect(set(map(len, boxes)) == {4}, "boxes of four numbers", "another")
+        self.array(values := np.array([*scores, *chain.from_iterable(boxes)]), "score and box", (None,))
+        edges = values[len(scores) :].reshape(-1, 4)
+        for box in edges[(edges[:, 0] > edges[:, 2]) | (edges[:, 1] > edges[:, 3])].tolist():
+            self.expect(False, "boxes as (x0, y0, x1, y1)", f"one inside out, {tuple(box)}")
+        self.stacked([transform for transform in transforms if transform is not None], "transform", (3, 3))
+        self.stacked([own for own in pairs if own is not None], "pairs", (None, 4))
+        self.expect(all(0 <= sure <= 1 for sure in confidences), "a 'confidence' from 0 to 1", "another")
+        for name, value in (note for own in notes if own != {} for note in own.items()):
+            plain, found = isinstance(name, str) and isinstance(value, str | int | float), type(value).__name__
+            self.expect(plain, "'notes' of Python strings, numbers or booleans, by name", f"{name!r}: {found}")
+        self.array(np.array(examples), "example", (None,), "integers", len(query.positives))
         return candidates
 
 
 def same_columns(pipeline: Pipeline, snapshot: Snapshot, records: Iterable[Record]) -> Iterator[Record]:
     """The records, checked: an optional array that only some pictures had would be read from their neighbours."""
-    owners = [(chain.extractor, name, (Column.POINTS, Column.SHAPE)) for name, chain in pipeline.features.items()]
+    owners = [(stages.extractor, name, (Column.POINTS, Column.SHAPE)) for name, stages in pipeline.features.items()]
     of_rows = Column.TERM, Column.PAYLOAD, Column.FEATURE, Column.CELL, Column.WEIGHT
     fields = [(stage, name, of_rows) for name, stage in pipeline.fields.items()]
     expected: dict[tuple[str, str], set[Column]] = {}

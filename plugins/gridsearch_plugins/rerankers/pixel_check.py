@@ -1,6 +1,6 @@
 """The verdict on the object as a whole, from the pixels at the place that keypoints have found."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import pydantic
 
 from gridsearch_core.plugin import Array, Box, Candidate, Collection, Context, Crop, Example, Field, Query, Reranker
 
+from ..lib.candidates import changed
 from ..lib.geometry.confidence import MATCH
 from ..lib.geometry.fits import boxes_of_ovals, same_place
 from ..lib.matching.alignment import Frame
@@ -77,30 +78,31 @@ class PixelCheck(Reranker):
             is_blind = np.pad(is_blind, (0, len(hits) - len(is_blind)))
 
         confidence = np.minimum([hit.confidence for hit in hits], np.where(is_blind, 1, _PROMISING))
-        merit, corrected = -np.log(_ranks(hits) + 3), defaultdict[int, dict[str, Any]](dict)
+        merit, corrected = -np.log(_ranks(hits) + 3), dict[int, dict[str, Any]]()
         for (own, example, _, transforms, _), verdicts in zip(looks, judge([look.seen for look in looks]), strict=True):
             confidence[own] = chance_of(verdicts.odds)
             merit[own] += self.weight * verdicts.likeness
             boxes = _grown(boxes_of_ovals(transforms, example.outline), _SLACK).tolist()
-            for slot, transform, box, likeness in zip(own, transforms, boxes, verdicts.likeness, strict=True):
+            for slot, transform, box, likeness in zip(own, transforms, boxes, verdicts.likeness.tolist(), strict=True):
                 if likeness > 0 and ((pairs := hits[slot].pairs) is None or len(pairs) <= _FEW_PAIRS):
                     corrected[slot] = {"transform": transform, "box": tuple(box)}
         # Scores must not rise down the list, so those of the matches are lifted.
         scores = np.exp(merit) + (confidence >= MATCH) * np.exp(merit).max(initial=0, where=confidence < MATCH)
-        order = [slot for slot in np.argsort(-scores, kind="stable").tolist() if collection.allowed[hits[slot].picture]]
-        columns = order, scores[order].tolist(), confidence[order].tolist()
+        order = np.argsort(-scores, kind="stable")
+        order = order[collection.allowed[[hit.picture for hit in hits]][order]]
+        columns = order.tolist(), scores[order].tolist(), confidence[order].tolist()
         judged = (
-            replace(hits[slot], score=score, confidence=sure, match=sure >= MATCH, **corrected[slot])
+            changed(hits[slot], score=score, confidence=sure, match=sure >= MATCH, **corrected.get(slot, {}))
             for slot, score, sure in zip(*columns, strict=True)
         )
         return _distinct(judged, areas_of(field), min(query.min_confidence, MATCH))
 
     def _chosen(self, hits: Sequence[Candidate], query: Query, field: Field) -> list[int]:
-        doubtful: Counter[int] = Counter()
-        slots, is_original = [], copies_in(field).is_original
-        for slot, hit in enumerate(hits):
+        doubtful, slots = [0] * len(query.positives), []
+        are_original = copies_in(field).is_original[[hit.picture for hit in hits]].tolist()
+        for slot, (hit, is_original) in enumerate(zip(hits, are_original, strict=True)):
             if hit.transform is not None and query.positives[hit.example].pixels is not None:
-                doubtful[hit.example] += bool(hit.confidence < _PROMISING and is_original[hit.picture])
+                doubtful[hit.example] += bool(hit.confidence < _PROMISING and is_original)
                 if hit.confidence >= _PROMISING or doubtful[hit.example] <= self.top:
                     slots.append(slot)
         return slots
@@ -167,8 +169,8 @@ def _distinct(hits: Iterable[Candidate], areas: Array, least: float) -> list[Can
     kept, boxes = [], defaultdict[int, list[Box]](list)
     for hit in hits:
         own = boxes[hit.picture]
-        is_wanted = hit.confidence >= least or len(own) < round(areas[hit.picture])
-        if is_wanted and not any(same_place(hit.box, box) for box in own):
+        is_wanted = not own or hit.confidence >= least or len(own) < round(areas.item(hit.picture))
+        if is_wanted and not (own and any(same_place(hit.box, box) for box in own)):
             kept.append(hit)
             own.append(hit.box)
     return kept

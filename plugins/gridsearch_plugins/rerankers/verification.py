@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 import pydantic
 
 from gridsearch_core.plugin import Candidate, Collection, Context, Query, Reranker
 
+from ..lib.candidates import changed
 from ..lib.geometry.confidence import MATCH, chance_evidence, confidence_of, evidence_of
 from ..lib.geometry.consensus import Tolerances
 from ..lib.geometry.fits import boxes_under, fit_pictures, same_place
@@ -56,13 +56,16 @@ class Verification(Reranker):
             boxes, sizes = boxes_under(fits.transform, example.outline), matches.field.sizes[pictures][:, None]
             # Expansion also matches the object's surroundings, and those alone can put it outside the picture.
             there = np.nonzero(fits.inliers * ((boxes[..., :2] < sizes - 1) & (boxes[..., 2:] > 1)).all(axis=-1))
-            columns = *there, evidence[there], boxes[there], confidence[there], fits.swapped[there]
-            for slot, instance, score, box, sure, swapped in zip(*(column.tolist() for column in columns), strict=True):
-                fit = fits.transform[slot, instance], matches.example, fits.pairs(slot, instance), swapped
+            numbers = there[0] * fits.score.shape[1] + there[1]
+            runs = fits.pair_starts[numbers], fits.pair_starts[numbers + 1]
+            columns = there[0], evidence[there], boxes[there], confidence[there], fits.swapped[there], *runs
+            rows = zip(fits.transform[there], *(column.tolist() for column in columns), strict=True)
+            for transform, slot, score, box, sure, swapped, start, stop in rows:
+                fit = transform, matches.example, fits.all_pairs[start:stop], swapped
                 found[pictures[slot]].append(Candidate(pictures[slot], score, tuple(box), sure, sure >= MATCH, *fit))
         rules = self.further_guesses, min(query.min_confidence, MATCH)
         verified = [one for own in found.values() for one in (_distinct(own, *rules) if len(own) > 1 else own)]
-        rest = [replace(candidate, score=0.0) for candidate in candidates if not found[candidate.picture]]
+        rest = [changed(candidate, score=0.0) for candidate in candidates if not found[candidate.picture]]
         return sorted(verified, key=lambda candidate: (not candidate.match, -candidate.score)) + rest
 
 
@@ -74,7 +77,7 @@ def _distinct(fits: list[Candidate], guesses: bool, least: float) -> list[Candid
         if twin is None and (guesses or fit.confidence >= least or not kept):
             kept.append(fit)
         elif twin is not None and fit.example != kept[twin].example:
-            kept[twin] = replace(kept[twin], score=kept[twin].score + _OTHER_EXAMPLES * fit.score)
+            kept[twin] = changed(kept[twin], score=kept[twin].score + _OTHER_EXAMPLES * fit.score)
             # The later reranker may accept the place as one example although not as another.
             if guesses and not any(fit.example == other.example and same_place(fit.box, other.box) for other in kept):
                 kept.append(fit)

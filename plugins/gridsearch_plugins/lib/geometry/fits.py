@@ -80,7 +80,7 @@ def fit_points(
     transform, score, swapped, counts = padded = [np.zeros(is_found.shape + c.shape[1:], c.dtype) for c in columns]
     for array, column in zip(padded, columns, strict=True):
         array[is_found] = column
-    pairs = table.take(inlier, axis=1)[[QX, QY, PX, PY]].T
+    pairs = np.stack([table[row].take(inlier) for row in (QX, QY, PX, PY)], axis=1)
     return Fits(transform, score, counts, swapped, pairs, starts_of(counts.ravel()), np.diff(starts))
 
 
@@ -107,5 +107,7 @@ def turns_of(transforms: Array) -> Array:
 
 def same_place(a: Box, b: Box) -> bool:
     """Whether the boxes share more than half of the smaller one."""
-    shared = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
+    if a[2] <= b[0] or b[2] <= a[0] or a[3] <= b[1] or b[3] <= a[1]:
+        return False
+    shared = (min(a[2], b[2]) - max(a[0], b[0])) * (min(a[3], b[3]) - max(a[1], b[1]))
     return 2 * shared > min((a[2] - a[0]) * (a[3] - a[1]), (b[2] - b[0]) * (b[3] - b[1]))

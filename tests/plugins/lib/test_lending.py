@@ -1,0 +1,64 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from gridsearch_plugins.lib.candidates import changed
+from gridsearch_plugins.lib.geometry.confidence import confidence_of
+from gridsearch_plugins.lib.matching.lending import lent
+from gridsearch_plugins.rerankers.query_expansion import _no_surer_than_sources
+
+from gridsearch_core.plugin import Candidate, Points
+
+
+def random_points(seed, count, side):
+    random = np.random.default_rng(seed)
+    xy, scale, angle = random.uniform(0, side, (count, 2)), random.uniform(2, 5, count), random.uniform(0, 1.5, count)
+    return Points(*(part.astype(np.float32) for part in (xy, scale, angle)), random.random(count) < 0.5)
+
+
+class Stored:
+    """A field of two pictures, in which a feature's vector is its row."""
+
+    lacks, model, row_counts = frozenset(), None, np.array([30, 30])
+
+    def __init__(self, *pictures):
+        self.all, self.quantizer = Points.concatenate(pictures), self
+
+    def points(self, picture, row):
+        return self.all[30 * picture + row]
+
+    def feature_numbers(self, picture, row):
+        return row
+
+    codes = feature_numbers
+
+    def decode(self, codes, model):
+        return codes[:, None]
+
+
+def test_each_hit_lends_its_strongest_features_on_the_object_in_the_query_s_frame():
+    points, pose = random_points(0, 30, 1000), np.array([[0, -2, 2500], [2, 0, 40], [0, 0, 1.0]])
+    field = Stored(points, replace(points.transformed(pose), polarity=~points.polarity))
+    sources = [Candidate(0, 1, (), transform=np.eye(3)), Candidate(1, 1, (), transform=pose, swapped=True)]
+    features, lender = lent(field, sources, (0, 0, 500, 500), 0.2, 5)
+    rows = np.flatnonzero(points.inside((0, 0, 600, 600)))[:5].tolist() * 2
+    assert lender.tolist() == [0] * 5 + [1] * 5 and features.vectors.ravel().tolist() == rows
+    np.testing.assert_allclose(features.points.xy, points.xy[rows], atol=1e-2)
+    np.testing.assert_allclose(features.points.axes(), points[rows].axes(), atol=1e-4)
+    assert (features.points.polarity == points.polarity[rows]).all()
+
+
+def test_a_hit_is_as_sure_as_the_best_share_of_its_inliers_and_their_sources():
+    random = np.random.default_rng(0)
+    xs, trusts = random.random(50), random.choice([0.01, 0.3, 0.99], 50)
+    chosen = [random.choice(50, count) for count in random.integers(1, 9, 30)]
+    hits = [Candidate(0, 4.0 * len(own), (), random.random(), pairs=np.tile(xs[own, None], 4)) for own in chosen]
+    for hit, own, capped in zip(hits, chosen, _no_surer_than_sources(hits, xs, trusts, 100), strict=True):
+        proven = np.minimum(np.sort(trusts[own])[::-1], confidence_of(4.0 * np.arange(1, len(own) + 1), 100))
+        assert capped.confidence == pytest.approx(min(hit.confidence, max(proven.max(), 0.01)))
+        assert capped.match == (capped.confidence >= 0.5)
+
+
+def test_a_changed_candidate_equals_a_replaced_one():
+    candidate = Candidate(1, 2.0, (0, 0, 3, 4), notes={"a": 1})
+    assert changed(candidate, score=5.0) == replace(candidate, score=5.0) != candidate
