@@ -10,6 +10,7 @@ from gridsearch_core.demo import write_collection
 from gridsearch_core.input.yaml_files import read_yaml
 
 TESTED_ELSEWHERE = {
+    "CHANGELOG.md",
     "docs/guides/candidates.md",
     "docs/guides/embedding.md",
     "docs/reference/hooks.md",
