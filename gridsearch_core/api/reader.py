@@ -19,6 +19,7 @@ from ..grouping.probes import decodes, for_grouping
 from ..input.conditions import Where
 from ..input.pictures import Picture
 from ..pipeline.config import load_pipeline, pipeline_of, swap_search
+from ..pipeline.config_files import meanings_for
 from ..pipeline.registry import Registry
 from ..pipeline.stages import Pipeline
 from ..search.catalogue import picture_info
@@ -126,10 +127,11 @@ class Reader(ABC, Generic[Viewed]):
 
     @once
     def _fitting_presets(self) -> list[str]:
-        fitting = []
+        fitting, meanings = [], meanings_for(self._manifest.config, self._registry)
         for name in self._registry.names("preset"):
             with suppress(ConfigError, PluginError):
-                if load_pipeline(name, self._registry).versions().keys() <= self._manifest.versions.keys():
+                made = load_pipeline(meanings.get(name, name), self._registry)
+                if made.versions().keys() <= self._manifest.versions.keys():
                     self._pipeline_for(name)
                     fitting.append(name)
         return fitting

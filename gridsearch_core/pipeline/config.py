@@ -7,10 +7,11 @@ from typing import Any
 
 from ..base.arguments import ConfigSource
 from ..base.errors import ConfigError, PluginError
+from ..store.format_1 import RENAMED_PRESETS
 from ..store.manifest import Manifest
 from .builder import build_pipeline
 from .changes import CHAIN, Settings, carried_over, override
-from .config_files import Config, load_source
+from .config_files import Config, load_source, meanings_for
 from .keys import at, leaves, short_name
 from .registry import Registry
 from .resolution import USUAL_SIDE
@@ -18,7 +19,17 @@ from .stages import Pipeline, Stage, is_for_query
 
 
 def load_pipeline(source: ConfigSource, registry: Registry) -> Pipeline:
-    return _built(load_source(source, registry), registry)
+    try:
+        return _built(load_source(source, registry), registry)
+    except ConfigError as error:
+        for name, first in RENAMED_PRESETS.items():
+            try:
+                _built(load_source(source, registry, meanings={name: first}), registry)
+            except (ConfigError, PluginError):
+                continue
+            remedy = f"This was written for the former preset '{name}': write '{first}' in its place."
+            raise ConfigError(f"{error} {remedy}") from None
+        raise
 
 
 def swap_search(stored: Settings, source: ConfigSource, registry: Registry) -> Pipeline:
@@ -40,7 +51,14 @@ def swap_search(stored: Settings, source: ConfigSource, registry: Registry) -> P
             f"In {config.name}: a search cannot change what is stored, and here {unmet[0]}. "
             "Leave that out, or build a new index."
         )
-    return _searching(stored, config, registry, keep=True) if config.stands_alone else pipeline
+    try:
+        return _searching(stored, config, registry, keep=True) if config.stands_alone else pipeline
+    except ConfigError as error:
+        makers = [layer.preset for layer in config.layers if layer.preset and "index" in layer.content]
+        if not makers or pipeline.fields.keys() <= stored["index"]["fields"].keys():
+            raise
+        remedy = f"It is for an index of today's preset '{makers[-1]}': index the pictures with that into a new folder."
+        raise ConfigError(f"{error} {remedy}") from None
 
 
 def check_same_pipeline(stored: Settings, source: ConfigSource, registry: Registry, index: str) -> None:
@@ -66,7 +84,8 @@ def pipeline_of(manifest: Manifest, registry: Registry, source: str) -> Pipeline
     """An index's own. One that a preset made has that preset's present search half, if it fits."""
     if manifest.preset and registry.find("preset", manifest.preset):
         with suppress(ConfigError, PluginError):
-            return _searching(manifest.config, load_source(manifest.preset, registry), registry, keep=False)
+            config = load_source(manifest.preset, registry, meanings=meanings_for(manifest.config, registry))
+            return _searching(manifest.config, config, registry, keep=False)
     return build_pipeline(manifest.config, registry, source)
 
 

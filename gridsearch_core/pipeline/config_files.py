@@ -9,7 +9,9 @@ from pathlib import Path
 from ..base.arguments import ConfigSource
 from ..base.errors import ConfigError
 from ..input.yaml_files import read_yaml
+from ..store.format_1 import RENAMED_PRESETS
 from .changes import Settings, changed, nested, path_of, with_query_options_moved
+from .keys import at
 from .registry import Registry
 
 _MAX_CHAIN = 16
@@ -35,12 +37,27 @@ class Config:
     """Whether it has an index half at the bottom, and so is more than a change to another pipeline."""
 
 
-def load_source(source: ConfigSource, registry: Registry, stored: Settings | None = None) -> Config:
-    """A source with no index half changes the `stored` pipeline, or else the preset `default`."""
-    given = _layers(source, registry)
+def meanings_for(stored: Settings, registry: Registry) -> dict[str, str]:
+    """The names of presets that keep their first meaning for this index, since it has that one's features only."""
+
+    def is_stored(name: str) -> bool:
+        own = at(read_yaml(preset.value), "index", "features") if (preset := registry.find("preset", name)) else None
+        return bool(own and own.keys() <= stored["index"]["features"].keys())
+
+    return {name: first for name, first in RENAMED_PRESETS.items() if is_stored(first) and not is_stored(name)}
+
+
+def load_source(
+    source: ConfigSource, registry: Registry, stored: Settings | None = None, meanings: Mapping[str, str] | None = None
+) -> Config:
+    """A source with no index half changes the `stored` pipeline, or else the preset `default`.
+
+    `meanings` replace the names of presets that the user wrote. By default they are those for `stored`.
+    """
+    given = _layers(source, registry, meanings or (meanings_for(stored, registry) if stored else {}))
     name, stands_alone = given[-1].name, "index" in given[0].content
     if not stands_alone and stored is None:
-        given, name = _layers("default", registry) + given, f"{name}, on top of the preset default"
+        given, name = _layers("default", registry, {}) + given, f"{name}, on top of the preset default"
     settings: Settings = {} if stands_alone or stored is None else stored
     layers: list[Layer] = []
 
@@ -66,13 +83,16 @@ def load_source(source: ConfigSource, registry: Registry, stored: Settings | Non
     return Config(settings, name, layers, stands_alone)
 
 
-def _layers(source: ConfigSource, registry: Registry, beside: Path = Path(), depth: int = 0) -> list[Layer]:
+def _layers(
+    source: ConfigSource, registry: Registry, meanings: Mapping[str, str], beside: Path = Path(), depth: int = 0
+) -> list[Layer]:
     preset = None
     if isinstance(source, Mapping):
         content, name = dict(source), "the pipeline"
     elif not isinstance(source, str | os.PathLike):
         raise ConfigError(f"A pipeline is a preset's name, a YAML file or a mapping, not {source!r}.")
     else:
+        source = meanings.get(source, source) if isinstance(source, str) else source
         preset = registry.find("preset", source) if isinstance(source, str) else None
         path = preset.value if preset else beside / os.path.expanduser(source)  # noqa: PTH111
         if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises on an unknown user or an overlong name)
@@ -86,7 +106,7 @@ def _layers(source: ConfigSource, registry: Registry, beside: Path = Path(), dep
         if depth == _MAX_CHAIN:
             raise ConfigError(f"'extends' goes round in a circle, or through more than {_MAX_CHAIN} files.")
         try:
-            under = _layers(base, registry, beside, depth + 1)
+            under = _layers(base, registry, {} if preset else meanings, beside, depth + 1)
         except ConfigError as error:
             raise error if depth else ConfigError(f"In {name}, at extends: {error}") from None
     if isinstance(source, Mapping) and isinstance(by_key := content.get("set"), Mapping) and by_key:

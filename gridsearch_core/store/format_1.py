@@ -22,6 +22,9 @@ _PRESETS = {
     "c71fba7fcddc6e26": "vocabulary-tree",
 }
 
+# The names that stand for another index half today, and what their first meaning is called now.
+RENAMED_PRESETS = {"learned": "learned-patches"}
+
 
 def preset_of(search: Mapping[str, Any]) -> str | None:
     return _PRESETS.get(xxhash.xxh3_64_hexdigest(json.dumps(search, sort_keys=True).encode()))
