@@ -95,3 +95,26 @@ def photos(scenes, tmp_path):
     for name in ("scene-01.jpg", "scene-04.jpg"):
         shutil.copy(scenes.photos / name, folder)
     return folder
+
+
+@pytest.fixture
+def forget_models(monkeypatch):
+    """Makes the next use of a pretrained model load it again. Those loaded before the test are back after it."""
+    return lambda: monkeypatch.setattr("gridsearch_plugins.lib.vision.shared_model._process.models", {})
+
+
+@pytest.fixture(scope="session")
+def tiny_siglip(torch, tmp_path_factory):
+    """The folder of a SigLIP with random weights, to give as an extractor's `model`. Tests must not change it."""
+    from transformers import SiglipConfig, SiglipModel
+
+    sizes = {"hidden_size": 64, "intermediate_size": 128, "num_attention_heads": 4}
+    vision = sizes | {"num_hidden_layers": 6, "image_size": 32, "patch_size": 4}
+    text = sizes | {"num_hidden_layers": 1, "vocab_size": 8, "bos_token_id": 0, "eos_token_id": 1}
+    torch.manual_seed(0)
+    model = SiglipModel(SiglipConfig(vision_config=vision, text_config=text))
+    with torch.no_grad():
+        for weights in model.parameters():  # biases start at 0 and norms at 1, which would hide a mix-up
+            weights += 0.05 * torch.randn_like(weights)
+    model.save_pretrained(folder := tmp_path_factory.mktemp("siglip"))
+    return folder

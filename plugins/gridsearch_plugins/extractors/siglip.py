@@ -92,6 +92,9 @@ def _regions(boxes: Array, vectors: list[Array]) -> Features:
 def _framed(pixels: Array, centre: Array, side: float, size: int) -> Array:
     """The square of this side around `centre`, at `size` pixels. Beyond the picture it has the colour of its rim."""
     rim = np.concatenate([pixels[0], pixels[-1], pixels[:, 0], pixels[:, -1]])
+    # Around a speck, the whole picture at this scale would take gigabytes.
+    (x0, y0), (x1, y1) = np.floor(centre - side).clip(0).astype(int), np.ceil(centre + side).astype(int)
+    pixels, centre = pixels[y0:y1, x0:x1], centre - (x0, y0)
     shrunk = stretched(pixels, *(max(1, round(each * size / side)) for each in pixels.shape[1::-1]))
     shift = np.rint(size / 2 - centre * shrunk.shape[1::-1] / pixels.shape[1::-1])
     move = np.column_stack([np.eye(2), shift])

@@ -6,7 +6,7 @@ from .patch_codes import PatchCodes
 
 
 class RegionCodes(PatchCodes):
-    """Keeps every dimension, and whitens only the strong ones, so that a rare object is found as well as a common one."""
+    """Keeps every dimension, and whitens only the strong ones, so a rare object is found as well as a common one."""
 
     shrinkage = 10.0
     dimensions: int = Field(768, ge=128, le=1536, multiple_of=128)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from functools import cache
 from typing import Any, NamedTuple
 
 import cv2
@@ -60,9 +59,10 @@ class Siglip(SharedModel):
     def _build(self, layer: type[FloatLayer]) -> None:
         import torch
 
-        def taken(*names: str) -> list[Any]:
+        def taken(*names: str) -> tuple[Any, Any]:
             """The weight and the bias of several layers as one."""
-            return [torch.cat([self._weights.pop(name + part) for name in names]) for part in ("weight", "bias")]
+            weight, bias = ([self._weights.pop(name + part) for name in names] for part in ("weight", "bias"))
+            return torch.cat(weight), torch.cat(bias)
 
         weight, bias = taken("embeddings.patch_embedding.")
         self.patch, self._width = weight.shape[-1], len(weight)
@@ -138,10 +138,7 @@ class Siglip(SharedModel):
         return pooled + self._head_down(self._head_up(self._normed(pooled, *self._head_norm)))
 
 
-@cache
-def siglip(name: str) -> Siglip:
-    """Loaded once in a process."""
-    return Siglip(name)
+siglip = Siglip.named
 
 
 def stretched(pixels: Array, width: int, height: int | None = None) -> Array:
@@ -156,7 +153,7 @@ def _typical_picture(side: int) -> Array:
     """Colours at every scale, as in a photograph, and some sharp lettering."""
     random = np.random.default_rng(0)
     waves = sum(stretched(random.normal(size=(cells, cells, 3)), side) for cells in (2, 4, 8, 16, 32))
-    pixels = np.clip(128 + 25 * waves, 0, 255).astype(np.uint8)
+    pixels: Array = np.clip(128 + 25 * waves, 0, 255).astype(np.uint8)
     for line in range(4):
         cv2.putText(pixels, "Ab7 RO", (10 + 20 * line, 40 + 50 * line), line, 0.6 + 0.3 * line, [line % 2 * 255] * 3, 2)
     return pixels

@@ -1,6 +1,5 @@
 """Any vision transformer of the `transformers` library that takes pictures of any size, such as DINOv2."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -52,7 +51,4 @@ class Transformer(SharedModel):
         return np.asarray(tokens[:, -rows * columns :].float().cpu()).reshape(len(pictures), rows, columns, -1)
 
 
-@cache
-def transformer(name: str) -> Transformer:
-    """Loaded once in a process."""
-    return Transformer(name)
+transformer = Transformer.named
