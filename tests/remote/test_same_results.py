@@ -15,10 +15,10 @@ def sample(tmp_path_factory):
     return write_collection(tmp_path_factory.mktemp("sample"), 9)
 
 
-@pytest.fixture(scope="module", params=["default", "paper", "vocabulary-tree", "products", "learned"])
+@pytest.fixture(scope="module", params=["default", "paper", "vocabulary-tree", "products", "learned-patches"])
 def split(request, sample, tmp_path_factory):
     changes = {}
-    if request.param == "learned":
+    if request.param == "learned-patches":
         request.getfixturevalue("torch")
         changes = {"features": {"patches": {"extractor": {"patches": 12, "query_patches": [4]}}}}
     folder, photos = tmp_path_factory.mktemp("split"), sorted(sample.photos.iterdir())

@@ -3,19 +3,22 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Candidate, Context, Field, PluginError, Query, Reranker
+from gridsearch_core.plugin import Array, Candidate, Context, Field, PluginError, Query, Reranker, starts_of
 
 from ..lib.geometry.confidence import MATCH, chance_evidence, confidence_of, evidence_behind
-from ..lib.matching.patch_grids import patch_boxes, similar_patches, similarities, whole_of, with_patches
+from ..lib.geometry.peak_boxes import peak_boxes
+from ..lib.matching.patch_grids import grid_shapes, similar_patches, similarities, whole_of, with_patches
 from ..lib.matching.patch_template import Layout
 from ..lib.matching.patch_verdict import FLOOR, patch_strength, reconciled
 
 _LENDER = 0.02  # hits this sure lend their patches to the query
 _MOST_LENDERS = 40
 _KEPT = 0.25  # of the shortlist, unless more candidates came in
+_RIM = 0.25  # of a patch is added around a box: those on an object's edge are partly ground, and resemble it less
 
 
 class PatchFusion(Reranker):
@@ -54,7 +57,8 @@ class PatchFusion(Reranker):
         score = rank[pictures] + self.weight * (similarity - np.maximum(against - similarity, 0))
         kept = np.argsort(-score, kind="stable")
         kept = kept[(np.arange(len(kept)) < max(len(best), _KEPT * self.top)) | (strength[pictures[kept]] >= 1)]
-        boxes, pictures = patch_boxes(field, pictures, cells, kept), pictures[kept]
+        x0, y0, x1, y1 = with_patches(field, query.positives)[0].outline
+        boxes, pictures = _boxes(field, pictures, cells, kept, (x1 - x0) / (y1 - y0)), pictures[kept]
         fits = [best.get(picture) for picture in pictures.tolist()]
 
         # A guess that lent its patches would vouch for itself, so the verdict rests on the query and the matches.
@@ -86,6 +90,20 @@ class PatchFusion(Reranker):
         promise[known] = np.inf
         allowed = np.flatnonzero(words.allowed)
         return np.sort(allowed[np.argsort(-promise[allowed], kind="stable")[: max(self.top, 2 * len(known))]])
+
+
+def _boxes(field: Field, pictures: Array, cells: Array, chosen: Array, aspect: float) -> Array:
+    """(n, 4): the object in each of `pictures[chosen]`, or the whole picture if no patch resembles it."""
+    starts = starts_of(field.row_counts[pictures])
+    shapes, sizes = grid_shapes(field, pictures[chosen]), field.sizes[pictures[chosen]]
+    # One patch's similarity is noisy, and a negative one says no more than 0 does.
+    maps = (cells[starts[n] : starts[n + 1]].clip(0).reshape(shape) for n, shape in zip(chosen, shapes, strict=True))
+    smooth = np.concatenate([cv2.GaussianBlur(each, (3, 3), 0).ravel() for each in maps])
+    aspects = aspect * (sizes[:, 1] / shapes[:, 0]) / (sizes[:, 0] / shapes[:, 1])
+    found, edges = peak_boxes(smooth, starts_of(shapes.prod(axis=1)), shapes, aspects, np.ones_like(chosen))
+    shares, rim = np.tile([0.0, 0.0, 1.0, 1.0], (len(chosen), 1)), _RIM / shapes[found, ::-1]
+    shares[found] = (edges + np.hstack([-rim, rim])).clip(0, 1)
+    return np.asarray(shares * np.tile(sizes, 2))
 
 
 def _keypoint_evidence(hits: Sequence[Candidate], pictures: int) -> tuple[Array, Array]:

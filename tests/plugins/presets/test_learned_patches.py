@@ -1,4 +1,4 @@
-"""The preset `learned`, with the real model on a few pictures."""
+"""The preset `learned-patches`, with the real model on a few pictures."""
 
 import multiprocessing
 import subprocess
@@ -22,7 +22,7 @@ PATCHES_ALONE = {
 
 
 def with_model(model):
-    return {"extends": "learned", "index": {"features": {"patches": {"extractor": {"model": str(model)}}}}}
+    return {"extends": "learned-patches", "index": {"features": {"patches": {"extractor": {"model": str(model)}}}}}
 
 
 @pytest.fixture(scope="module")
@@ -32,9 +32,8 @@ def scenes():
 
 @pytest.fixture(scope="module")
 def index(torch, scenes, tmp_path_factory):
-    index = Index.create(tmp_path_factory.mktemp("learned") / "index", "learned")
-    for number, scene in enumerate(scenes):
-        index.add_image(str(number), scene.image, {"half": number % 2})
+    index = Index.create(tmp_path_factory.mktemp("learned") / "index", "learned-patches")
+    index.add_images((str(number), scene.image, {"half": number % 2}) for number, scene in enumerate(scenes))
     return index
 
 
@@ -55,8 +54,7 @@ def test_the_matches_are_the_pictures_with_the_logo(index, scenes, name):
 def test_patches_alone_rank_box_and_judge(index, scenes):
     hits = index.search(draw_logo("volpek"), config=PATCHES_ALONE)
     assert {hit.id for hit in hits[:2]} == {"0", "2"}
-    # The box is the part of the logo that the model knows best.
-    assert all(overlap(hit.box, scenes[int(hit.id)].boxes["volpek"]) > 0.2 for hit in hits[:2])
+    assert all(overlap(hit.box, scenes[int(hit.id)].boxes["volpek"]) > 0.5 for hit in hits[:2])
     assert hits[0].confidence > 0.001 > max(hit.confidence for hit in hits[2:])
     assert not any(hit.match for hit in hits[2:])
 
@@ -90,7 +88,7 @@ def test_batches_agree_with_the_plain_model(torch, scenes, monkeypatch):
     forward = shared._forward
     monkeypatch.setattr(shared, "_forward", lambda batch: (sizes.append(len(batch)), forward(batch))[1])
     pictures = [np.asarray(scene.image.resize((84, 56 + 14 * (n % 2)))) for n, scene in enumerate(scenes)]
-    futures = shared._thread.submit(lambda: list(map(shared.patches, pictures))).result()
+    futures = shared._thread.submit(lambda: shared.submit(pictures)).result()
     wait(futures)
     assert sizes == [4, 4]
     for pixels, future in zip(pictures, futures, strict=True):
@@ -100,7 +98,7 @@ def test_batches_agree_with_the_plain_model(torch, scenes, monkeypatch):
 
 
 @pytest.fixture
-def saved(torch, tmp_path):
+def saved(torch, tmp_path, forget_models):
     """Saves a tiny model of DINOv2's kind with these seeded weights."""
     from transformers import Dinov2Config, Dinov2Model
 
@@ -109,7 +107,7 @@ def saved(torch, tmp_path):
         config = Dinov2Config(hidden_size=32, num_hidden_layers=1, num_attention_heads=1, patch_size=8)
         Dinov2Model(config).save_pretrained(folder := tmp_path / "model")
         (folder / "preprocessor_config.json").write_text('{"image_mean": [0.5, 0.5, 0.5], "image_std": [1, 1, 1]}')
-        transformer.cache_clear()
+        forget_models()
         return folder
 
     return save
@@ -122,7 +120,7 @@ def test_an_index_refuses_another_model(saved, scenes, tmp_path, monkeypatch):
     index = Index.open(tmp_path / "index")
     assert index.search(draw_logo("volpek"))[0].match
     with pytest.raises(ConfigError, match=f"model is {tmp_path}/model, not {MODEL}"):
-        Index.open_or_create(index.path, "learned")
+        Index.open_or_create(index.path, "learned-patches")
     saved(1)
     with pytest.raises(PluginError, match=rf"built with the model {tmp_path}/model \(weights \w+\), but"):
         index.search(draw_logo("volpek"))
@@ -147,7 +145,8 @@ def test_a_stored_picture_has_a_whole_grid(torch):
 
 def test_a_missing_extra_is_named_before_any_work(tmp_path):
     script = "import sys; sys.modules['torch'] = None; from gridsearch_core.cli import main; main()"
-    command = [sys.executable, "-c", script, "index", tmp_path, "--index", tmp_path / "index", "--config", "learned"]
+    command = [sys.executable, "-c", script, "index", tmp_path, "--index", tmp_path / "index"]
+    command += ["--config", "learned-patches"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1 and "gridsearch-visual[learned]" in done.stderr
     assert not (tmp_path / "index").exists()
@@ -155,7 +154,7 @@ def test_a_missing_extra_is_named_before_any_work(tmp_path):
 
 def test_the_scales_of_a_tiny_object_share_one_run_of_the_model(torch, monkeypatch):
     shared, runs, mask = transformer(MODEL), [], np.zeros((10, 640), bool)
-    patches, mask[5, 305] = shared.patches, True
-    monkeypatch.setattr(shared, "patches", lambda pixels: runs.append(pixels.shape) or patches(pixels))
+    submit, mask[5, 305] = shared.submit, True
+    monkeypatch.setattr(shared, "submit", lambda pictures: runs.extend(pictures) or submit(pictures))
     found = LearnedPatches().extract(np.random.default_rng(0).integers(0, 256, (10, 640, 3), np.uint8), mask, True)
     assert (len(runs), len(found)) == (1, 3)
