@@ -207,7 +207,11 @@ class _Builder:
         rerankers = []
         for number, reranker in enumerate(search.rerankers):
             rerankers.append(stage := self.stage("reranker", reranker, key := f"search.rerankers[{number}]"))
-            provided = self.fit(stage, provided | self.field_words(stage, by_field, key), key)
+            provided |= self.field_words(stage, by_field, key)
+            for name in sorted(stage.words("further_fields")):
+                self.choose(name, by_field, "field", key)
+                provided |= by_field[name]
+            provided = self.fit(stage, provided, key)
         stored = Resolution(index.size, index.detail or 1.0), index.keep_descriptors, features, fields
         return Pipeline(
             *stored,

@@ -195,7 +195,7 @@ def make_example(
     mask: Array | None = None,
     compact: Mapping[str, Array] | None = None,
 ) -> Example:
-    """Only the fields that a scorer reads are filled. `compact` has the codes of features that came quantized."""
+    """Only the fields that a search reads are filled. `compact` has the codes of features that came quantized."""
     size = (math.ceil(outline[2]), math.ceil(outline[3])) if pixels is None else (pixels.shape[1], pixels.shape[0])
     codes, rows = {}, {}
     for name, found in features.items():
@@ -204,7 +204,7 @@ def make_example(
                 codes[name] = Contract(stage).codes(quantizer.expand(compact[name], models[name]), len(found))
         elif found and name in models:
             codes[name] = _quantize(pipeline, name, found.vectors, models, True)
-    for field in dict.fromkeys(stage.component.field for stage in pipeline.scorers):
+    for field in pipeline.query_fields():
         regional = pipeline.fields[field].component
         source = regional.features
         if (source is None or source in codes) and (pixels is not None or not regional.uses_pixels):

@@ -33,7 +33,7 @@ class Stage(Generic[Kind]):
     def settings(self) -> dict[str, Any]:
         return {"use": self.name, **self.component.model_dump(mode="json")}
 
-    def words(self, method: Literal["needs", "provides", "lacks"]) -> frozenset[str]:
+    def words(self, method: Literal["needs", "provides", "lacks", "further_fields"]) -> frozenset[str]:
         """An extractor also provides what it does not lack."""
         with self.running() as component:
             words = getattr(component, method)()
@@ -165,9 +165,15 @@ class Pipeline:
                 provided |= stage.words("provides")
         return quick
 
+    def query_fields(self) -> list[str]:
+        """Those for which an example needs rows."""
+        further = (name for stage in self.rerankers for name in sorted(stage.component.further_fields()))
+        return list(dict.fromkeys([*(stage.component.field for stage in self.scorers), *further]))
+
     def for_queries(self) -> "Pipeline":
-        """Without the features that no searching stage names by its `field`, which need not be extracted."""
+        """Without the features whose fields no searching stage names, which need not be extracted."""
         named = {getattr(stage.component, "field", None) for stage in (*self.scorers, self.localizer, *self.rerankers)}
+        named.update(self.query_fields())
         read = {stage.component.features for name, stage in self.fields.items() if name in named}
         return replace(self, features={name: chain for name, chain in self.features.items() if name in read})
 

@@ -16,7 +16,7 @@ from ..store.records import Column
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
 from .features import Codes, cells_at
-from .index_components import Model, Quantizer, RegionalFeature
+from .index_components import Extractor, Model, Quantizer, RegionalFeature
 from .points import Points, unpack_points
 from .postings import PostingLists, Postings
 
@@ -35,12 +35,14 @@ class Field:
         snapshot: View[SegmentReader],
         sizes: Array,
         lacks: frozenset[str] = frozenset(),
+        extractor: Extractor | None = None,
     ) -> None:
         self.name = name
         self.features = regional.features or ""
         """The name of the features that the rows were made from."""
         self.lacks = lacks
         """Which of "scale" and "angle" mean nothing in its points, and in a query's."""
+        self.extractor = extractor
         self.quantizer = quantizer
         self.model = model
         self.cell = regional.cell or int(sizes.max(initial=1))

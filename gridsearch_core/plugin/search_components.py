@@ -64,6 +64,10 @@ class Reranker(Component):
     is_slow: ClassVar[bool] = False
     """Whether it takes seconds. It then runs once a search, and a quick search leaves it out."""
 
+    def further_fields(self) -> set[str]:
+        """The fields that it reads besides one named by an option `field`. Examples then have their rows too."""
+        return set()
+
     def shortlist(self, collection: Collection) -> int:
         """How many candidates it wants to see, even if the user asked for fewer."""
         return 0

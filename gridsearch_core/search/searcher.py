@@ -71,11 +71,10 @@ class Searcher(Generic[Viewed]):
         )
         self._fields = {}
         for name, stage in pipeline.fields.items():
-            features = stage.component.features or ""
-            quantizer = pipeline.features[features].quantizer.component if features else None
-            model = self.models.get(features, {})
-            lacks = pipeline.features[features].extractor.words("lacks") if features else frozenset()
-            self._fields[name] = Field(name, stage.component, quantizer, model, snapshot, sizes, lacks)
+            chain = pipeline.features.get(features := stage.component.features or "")
+            quantizer, model = chain.quantizer.component if chain else None, self.models.get(features, {})
+            source = (chain.extractor.words("lacks"), chain.extractor.component) if chain else (frozenset[str](), None)
+            self._fields[name] = Field(name, stage.component, quantizer, model, snapshot, sizes, *source)
 
     def collection(self, where: Where | None = None) -> Collection:
         return Collection(self._fields, self.snapshot, allowed_by(where, self.snapshot), self._read_crops)

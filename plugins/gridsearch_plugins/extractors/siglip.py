@@ -11,7 +11,7 @@ from pydantic import Field
 
 from gridsearch_core.plugin import Array, Extractor, Features, Points
 
-from ..lib.vision.patch_features import as_directions, grid_features, is_flat
+from ..lib.vision.patch_features import are_blank, as_directions, grid_features, is_flat
 from ..lib.vision.shared_model import ModelName
 from ..lib.vision.siglip import DEFAULT_MODEL, siglip, stretched
 from ..lib.vision.window_layout import levels
@@ -57,6 +57,7 @@ class Siglip(Extractor):
         windows = [pixels[int(y0) : math.ceil(y1), int(x0) : math.ceil(x1)] for x0, y0, x1, y1 in boxes.tolist()]
         seen = siglip(self.model).see(windows, self.patches)
         grid = layout[0].joined([each.patches for each in seen[: len(layout[0].corners())]])
+        grid[are_blank(pixels, *grid.shape[:2])] = 0
         return {
             "regions": _regions(boxes, [each.vector for each in seen]),
             "patches": grid_features(grid, np.array([width, height])),

@@ -9,3 +9,5 @@ index:
     region_words: {use: bare_words, features: regions, cell: null}
     regions: {use: payloads, features: regions, cell: null}
     grid: {use: payloads, features: grid, cell: null}
+search:
+  rerankers: {region_fusion: {use: region_fusion}}

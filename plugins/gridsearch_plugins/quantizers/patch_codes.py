@@ -39,6 +39,7 @@ class PatchCodes(Quantizer):
         return min(total, max(_WHITENING_SAMPLE, _SAMPLE_PER_WORD * self._words(total)))
 
     def train(self, sample: Array, total: int, parallel: ParallelMap) -> Model:
+        sample = sample[sample.any(axis=1)] if sample.any() else sample
         some = unit(sample[:_WHITENING_SAMPLE])
         mean = some.sum(axis=0) / (len(some) + 1)
         variances, axes = np.linalg.eigh(covariance(some - mean, some - mean))
@@ -58,6 +59,7 @@ class PatchCodes(Quantizer):
         if is_query:
             return Codes(words[:, 0], payload=white)
         levels = np.floor(white * math.sqrt(self.dimensions) + 2).clip(0, 3).astype(np.uint8).reshape(len(white), 4, -1)
+        levels[~vectors.any(axis=1)] = 0  # see `are_nothing`
         return Codes(words[:, 0], payload=levels[:, 0] | levels[:, 1] << 2 | levels[:, 2] << 4 | levels[:, 3] << 6)
 
     def _words(self, total: int) -> int:

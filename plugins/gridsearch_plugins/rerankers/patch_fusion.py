@@ -11,6 +11,7 @@ from gridsearch_core.plugin import Array, Candidate, Context, Field, PluginError
 
 from ..lib.geometry.confidence import MATCH, chance_evidence, confidence_of, evidence_behind
 from ..lib.geometry.peak_boxes import peak_boxes
+from ..lib.matching.order import matches_first
 from ..lib.matching.patch_grids import grid_shapes, similar_patches, similarities, whole_of, with_patches
 from ..lib.matching.patch_template import Layout
 from ..lib.matching.patch_verdict import FLOOR, patch_strength, reconciled
@@ -76,7 +77,7 @@ class PatchFusion(Reranker):
             sure = max(sure, hit.confidence)
             hits[picture] = replace(hit, score=own, box=tuple(box), confidence=sure, match=hit.match or sure >= MATCH)
         further = [c for c in candidates if c is not best[c.picture] and c.picture in hits]
-        return _matches_first([*hits.values(), *(replace(c, score=hits[c.picture].score) for c in further)])
+        return matches_first([*hits.values(), *(replace(c, score=hits[c.picture].score) for c in further)])
 
     def _shortlist(self, context: Context, template: Array, known: list[int]) -> Array:
         """The candidates, and the pictures whose words are most like the template, in stored order."""
@@ -124,11 +125,3 @@ def _templates(field: Field, query: Query, hits: Sequence[Candidate]) -> tuple[A
         return own, own
     lent = layout.of_hits(field, lenders, query.positives)
     return own + lent.sum(axis=0), own + lent[[hit.match for hit in lenders]].sum(axis=0)
-
-
-def _matches_first(hits: Sequence[Candidate]) -> list[Candidate]:
-    """Scores must not rise down the list, so those of the matches are lifted."""
-    lift = max((hit.score for hit in hits if not hit.match), default=0.0)
-    lift -= min((hit.score for hit in hits if hit.match), default=0.0)
-    lifted = (replace(hit, score=hit.score + lift) if hit.match and lift > 0 else hit for hit in hits)
-    return sorted(lifted, key=lambda hit: (not hit.match, -hit.score))

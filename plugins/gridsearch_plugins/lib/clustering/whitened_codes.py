@@ -10,6 +10,7 @@ from ..simd import centred_dot, width_of
 from .projections import product
 
 _BYTE_STEPS = 24  # in one standard deviation
+_CODES_IN_CACHE = 64
 _LEVELS_LENGTH = 0.94  # the root mean square of the levels -1.5, -0.5, 0.5 and 1.5 that stand for a normal value
 
 
@@ -31,6 +32,11 @@ def decoded(codes: Array) -> Array:
     return np.asarray(levels / (_LEVELS_LENGTH * math.sqrt(levels.shape[-1])))
 
 
+def are_nothing(codes: Array) -> Array:
+    """The code of a vector of zeros is all zeros. No other starts with eight."""
+    return np.asarray(codes.view(np.uint64)[:, 0] == 0)
+
+
 def word_similarities(white: Array, model: Model) -> Array:
     """Of one whitened vector to each word's centre."""
     centres, query = model["centres"], as_bytes(white[None])
@@ -49,6 +55,12 @@ def code_similarities(white: Array, codes: Array, starts: Array, least: float) -
     scale = np.float32(1 / (dimensions * _BYTE_STEPS * _LEVELS_LENGTH))
     first, best = _code_dots(query, offsets, codes, starts, int(least / scale), width_of(dimensions))
     return first * scale, best[:, 1:] * scale
+
+
+def similarities_to(white: Array, codes: Array) -> Array:
+    """Of one whitened vector to each code."""
+    runs = np.append(np.arange(0, len(codes), _CODES_IN_CACHE), len(codes))
+    return code_similarities(white[None], codes, runs, 0)[0]
 
 
 @kernel
@@ -80,3 +92,17 @@ def _code_dots(
             for part in range(1, len(query) if first[start + patch] >= least else 0):
                 own[part] = max(own[part], np.int32(centred_dot(query, part, levels, patch, width) - offsets[part]))
     return first, best.astype(np.float32)
+
+
+@kernel
+def code_sums(codes: Array, rows: Array) -> Array:
+    """For each line of `rows`, the sum of those codes, `decoded`. A row of -1 is left out."""
+    quarter = codes.shape[1]
+    sums, scale = np.zeros((len(rows), 4, quarter), np.float32), np.float32(1 / (_LEVELS_LENGTH * (4 * quarter) ** 0.5))
+    for line in range(len(rows)):
+        for row in rows[line]:
+            for shift in range(4 if row >= 0 else 0):
+                code, out = codes[row], sums[line, shift]
+                for k in range(quarter):
+                    out[k] += (np.float32(code[k] >> 2 * shift & 3) - np.float32(1.5)) * scale
+    return sums.reshape(len(rows), 4 * quarter)

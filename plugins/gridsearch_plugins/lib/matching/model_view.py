@@ -1,0 +1,104 @@
+"""What a model's stored vectors say of one query: which pictures resemble it, where, and how much."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from gridsearch_core.plugin import Array, Candidate, Example, Field
+
+from ..clustering.whitened_codes import unit
+from .areas import areas_of
+from .patch_grids import white_patches, with_patches
+from .patch_places import Grids
+from .region_search import Regions
+
+_MOST_LENDERS = 40
+_COARSE = 2.5  # patches
+_OWN_WEIGHT = 2.0  # of an example's region, against an anchor's
+
+
+def region_of(field: Field, example: Example) -> Array:
+    return unit(white_patches(field, example).sum(axis=0))
+
+
+def patch_of(field: Field, example: Example) -> Array:
+    """Its mean patch, with the same weight for each of its scales."""
+    white, scales = white_patches(field, example), example.features[field.features].points.scale
+    return unit(np.sum([white[scales == scale].mean(axis=0) for scale in np.unique(scales)], axis=0))
+
+
+def places_of(hits: Sequence[Candidate]) -> tuple[Array, Array]:
+    return np.array([hit.picture for hit in hits], np.int64), np.array([hit.box for hit in hits], float).reshape(-1, 4)
+
+
+@dataclass(frozen=True)
+class Template:
+    """The object as a model sees it, in the examples and in the anchors. Vectors are whitened, and of length 1."""
+
+    regions: Field
+    patches: Field
+    region: Array
+    patch: Array
+    aspect: float
+
+    @classmethod
+    def of(cls, regions: Field, patches: Field, examples: Sequence[Example], anchors: Sequence[Candidate]) -> "Template":
+        region = _OWN_WEIGHT * np.sum([region_of(regions, each) for each in examples], axis=0)
+        patch = np.sum([patch_of(patches, each) for each in examples], axis=0)
+        if anchors:
+            pictures, boxes = places_of(anchors[:_MOST_LENDERS])
+            stored = Regions(regions, np.unique(pictures))
+            region += stored.vectors(stored.best_at(pictures, boxes, stored.similarities(unit(region)))).sum(axis=0)
+            patch += Grids(patches, stored.pictures).contrasts(pictures, boxes).sum(axis=0)
+        aspects = [(x1 - x0) / (y1 - y0) for x0, y0, x1, y1 in (each.outline for each in examples)]
+        return cls(regions, patches, unit(region), unit(patch), float(np.exp(np.median(np.log(aspects)))))
+
+    def likeliest(self, pictures: Array, count: int) -> Array:
+        """Those that have the most similar regions."""
+        if len(pictures := np.sort(pictures)) <= count:
+            return pictures
+        stored = Regions(self.regions, pictures)
+        return np.asarray(pictures[np.argsort(-stored.best_of_pictures(stored.similarities(self.region)))[:count]])
+
+
+class Looks:
+    """At some pictures, which ascend."""
+
+    def __init__(self, template: Template, pictures: Array) -> None:
+        self._template = template
+        self._regions, self._grids = Regions(template.regions, pictures), Grids(template.patches, pictures)
+
+    def places(self, several: bool) -> list[Candidate]:
+        """One in an ordinary picture. A large one has more, and twice as many if `several` are wanted."""
+        areas = np.rint(areas_of(self._template.patches)[self._grids.pictures]).astype(np.int64)
+        found = self._grids.places(self._template.patch, self._template.aspect, areas + several * (areas - 1))
+        return [Candidate(picture, 0.0, tuple(box)) for picture, box in zip(*(f.tolist() for f in found), strict=True)]
+
+    def sharpness(self, place: Candidate) -> float:
+        """From 0 for a box that is too few patches across to be exact, to 1."""
+        return min(1.0, max(0.0, (self._grids.patches_across(place.picture, place.box) - _COARSE) / _COARSE))
+
+    def similarities(self, hits: Sequence[Candidate]) -> tuple[Array, Array, Array]:
+        """To the template: of the best region around each hit, of its mean patch, and that mean's length."""
+        means, stored = self._grids.means(*places_of(hits)), self._regions.similarities(self._template.region)
+        patch, length = unit(means) @ self._template.patch, np.linalg.norm(means, axis=1)
+        # What a region resembles is at one place in it. A match needs no patches to say so.
+        is_match = np.array([hit.match for hit in hits], bool)
+        shared = self._regions.shares_at(*places_of(hits), stored, patch)
+        return np.where(is_match, stored[self._regions.best_at(*places_of(hits), stored)], shared), patch, length
+
+    def nearer_to(self, negatives: Sequence[Example], positives: Sequence[Example], hits: Sequence[Candidate]) -> Array:
+        """By how much each hit's region is more like a negative example than any positive one, or 0."""
+        field = self._template.regions
+        if not (negatives := with_patches(field, negatives)):
+            return np.zeros(len(hits))
+        against, towards = (
+            np.max([self._region(region_of(field, example), hits) for example in side], axis=0)
+            for side in (negatives, positives)
+        )
+        return np.asarray((against - towards).clip(0))
+
+    def _region(self, white: Array, hits: Sequence[Candidate]) -> Array:
+        similarities = self._regions.similarities(white)
+        return np.asarray(similarities[self._regions.best_at(*places_of(hits), similarities)])

@@ -1,0 +1,140 @@
+"""Fusing verified keypoints with a model's vectors of regions and patches, each of which finds what the other misses."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+import pydantic
+
+from gridsearch_core.plugin import Array, Candidate, Collection, Context, PluginError, Query, Reranker
+
+from ..lib.geometry.confidence import MATCH
+from ..lib.geometry.fits import overlap_of, same_place
+from ..lib.matching.areas import areas_of, total_area
+from ..lib.matching.copies import originals
+from ..lib.matching.likeness_verdict import SLOPE, SUREST, Standard, is_refused, odds_of, pull_on
+from ..lib.matching.model_view import Looks, Template
+from ..lib.matching.order import matches_first
+from ..lib.matching.patch_grids import with_patches
+from ..lib.matching.region_search import nearest_pictures
+from ..lib.matching.verdict import chance_of
+
+_AGREES = 0.2  # intersection over union
+_TRUSTED = 0.1  # a hit that is this sure keeps its place even if the model sees the object elsewhere
+_PATCH_WEIGHT, _PROOF_WEIGHT, _NEGATIVE_WEIGHT = 0.5, 0.5, 2.0
+_LEAST_ODDS, _MOST_ODDS = -5.0, 3.0
+
+
+class RegionFusion(Reranker):
+    """Ranks by a model's likeness and the earlier confidence together, and adds what only the model finds."""
+
+    field: str = "regions"
+    """Holds the codes of regions."""
+    words: str = "region_words"
+    """The field that holds the words of the same regions."""
+    patches: str = "grid"
+    """The field that holds the codes of patches."""
+    nearest: int = pydantic.Field(3000, ge=1, le=1_000_000)
+    """Pictures whose regions are compared. In a larger collection, the words choose them."""
+    top: int = pydantic.Field(120, ge=1, le=100_000)
+    """Of those, the pictures in which the object is looked for."""
+    weight: float = pydantic.Field(0.02, ge=0, le=1000)
+    """Of the log odds of the earlier confidence, against a region's similarity."""
+
+    def needs(self) -> set[str]:
+        return {"regions", "patch grid", "patch codes", "payloads"}
+
+    def further_fields(self) -> set[str]:
+        return {self.words, self.patches}
+
+    def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
+        collection = context.collection
+        regions, patches = collection.fields[self.field], collection.fields[self.patches]
+        if collection.fields[self.words].model is not regions.model:
+            raise PluginError(f"The field '{self.words}' must hold the words of the regions in '{self.field}'.")
+        examples = with_patches(patches, with_patches(regions, query.positives))
+        if not (len(collection) and examples):
+            return list(candidates)
+        # Hits vouch for one another, so the standard is set among all that there are, or a filter would change it.
+        is_filtered = not np.array_equal(regions.allowed, regions.alive)
+        count = len({hit.picture for hit in candidates})
+        witnesses = context.search(query, count, unfiltered=True) if is_filtered else candidates
+        anchors = [hit for hit in witnesses if hit.match]
+        template = Template.of(regions, patches, examples, list(compress(anchors, originals(anchors, regions.sizes))))
+
+        looks, hits = self._found(template, witnesses, query, collection, regions.alive)
+        region, patch, length = looks.similarities(hits)
+        against = looks.nearer_to(query.negatives, examples, hits)
+        is_anchor, is_open = np.array([hit.match for hit in hits], bool), _is_open(hits, against)
+        distinct = np.array(originals(hits, regions.sizes), bool)
+        standard = Standard.of(region, patch, is_anchor & distinct, is_open & distinct, total_area(collection))
+        if is_filtered:
+            looks, hits = self._found(template, candidates, query, collection, regions.allowed)
+            region, patch, length = looks.similarities(hits)
+            against = looks.nearer_to(query.negatives, examples, hits)
+
+        confidence = np.array([hit.confidence for hit in hits], float)
+        odds = odds_of(confidence).clip(_LEAST_ODDS, _MOST_ODDS) - _LEAST_ODDS
+        scores = region + _PATCH_WEIGHT * patch * length + self.weight * odds - _NEGATIVE_WEIGHT * against
+        # Pixels tell a better view from a worse one, and the object from its siblings, more surely than the model.
+        proved = np.array([hit.match for hit in hits], bool)
+        scores[proved] += _PROOF_WEIGHT * np.log((proved.sum() + 2) / (np.arange(proved.sum()) + 3))
+        if standard:
+            likely = np.minimum(chance_of(SLOPE * standard.margins(region, patch)), SUREST)
+            confidence = np.maximum(confidence, likely * _is_open(hits, against))
+        judged = [
+            replace(hit, score=score, confidence=sure, match=hit.match or (sure >= MATCH > hit.confidence))
+            for hit, score, sure in zip(hits, scores.tolist(), confidence.tolist(), strict=True)
+        ]
+        kept = _thinned(matches_first(judged), areas_of(regions), min(query.min_confidence, MATCH))
+        seen, last = {hit.picture for hit in kept}, kept[-1].score if kept else 0.0
+        return kept + [replace(hit, score=last) for hit in candidates if hit.picture not in seen]
+
+    def _found(
+        self, template: Template, known: Sequence[Candidate], query: Query, collection: Collection, allowed: Array
+    ) -> tuple[Looks, list[Candidate]]:
+        """The model's places, joined with the hits that are known."""
+        near = nearest_pictures(collection.fields[self.words], template.region, allowed, self.nearest)
+        pool = np.union1d(near, np.array([hit.picture for hit in known], np.int64))
+        trusted = {hit.picture for hit in known if hit.match or hit.confidence >= min(_TRUSTED, query.min_confidence)}
+        # Where there are many matches, as many more may have been missed.
+        likeliest = template.likeliest(pool, max(self.top, 2 * len(trusted)))
+        looks = Looks(template, pictures := np.union1d(likeliest, np.array(list(trusted), np.int64)))
+        looked_at = set(pictures.tolist())
+        known = [hit for hit in known if hit.picture in looked_at]
+        return looks, _joined(known, looks, query.instances > 1, min(_TRUSTED, query.min_confidence))
+
+
+def _is_open(hits: Sequence[Candidate], against: Array) -> Array:
+    return np.asarray(np.array([not (hit.match or is_refused(hit)) for hit in hits], bool) & (against == 0))
+
+
+def _joined(known: Sequence[Candidate], looks: Looks, several: bool, trusted: float) -> list[Candidate]:
+    """A hit takes over the model's place if the two agree. Otherwise a doubtful one gives way."""
+    by_picture, hits, taken = defaultdict[int, list[Candidate]](list), [], set()
+    for place in (places := looks.places(several)):
+        by_picture[place.picture].append(place)
+    for hit in known:
+        own, stands = by_picture[hit.picture], hit.match or hit.confidence >= trusted or is_refused(hit)
+        twin = max(own, key=lambda place: overlap_of(place.box, hit.box), default=None)
+        if twin and overlap_of(twin.box, hit.box) > _AGREES and (stands or hit.transform is not None):
+            pull = pull_on(hit) * (looks.sharpness(twin) if hit.match else 1)
+            x0, y0, x1, y1 = (edge + pull * (other - edge) for edge, other in zip(hit.box, twin.box, strict=True))
+            hits.append(replace(hit, box=(x0, y0, x1, y1)))
+            taken.add(id(twin))
+        elif stands or not twin:
+            hits.append(hit)
+            taken.update(id(place) for place in own if hit.match and same_place(place.box, hit.box))
+    return hits + [place for place in places if id(place) not in taken]
+
+
+def _thinned(hits: Sequence[Candidate], areas: Array, least: float) -> list[Candidate]:
+    """A picture gives its matches, or else one guess. A large one gives a guess for each ordinary one in it."""
+    kept, counts = [], Counter[int]()
+    for hit in hits:
+        if hit.match or hit.confidence >= least or counts[hit.picture] < 2 * round(areas[hit.picture]) - 1:
+            kept.append(hit)
+            counts[hit.picture] += 1
+    return kept

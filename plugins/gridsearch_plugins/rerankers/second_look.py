@@ -1,0 +1,113 @@
+"""Running the model again on the pixels of each undecided hit, close up."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import compress
+
+import numpy as np
+import pydantic
+
+from gridsearch_core.plugin import Array, Candidate, Context, PluginError, Query, Reranker
+
+from ..lib.clustering.whitened_codes import unit
+from ..lib.geometry.confidence import MATCH
+from ..lib.matching.close_ups import CloseUps, windows_around
+from ..lib.matching.copies import originals
+from ..lib.matching.likeness_verdict import FEWEST_ANCHORS, SUREST, is_refused, odds_of, pull_on
+from ..lib.matching.model_view import Template, places_of
+from ..lib.matching.order import matches_first
+from ..lib.matching.patch_grids import with_patches
+from ..lib.matching.verdict import chance_of
+from ..lib.vision.siglip import siglip
+
+_MOST_ANCHORS = 12
+_SETTLED = 0.1  # a match whose box would move by less of the way is not looked at
+_NEUTRAL, _SLOPE = 0.7, 6.0  # the share of the anchors' likeness that changes no confidence, and log odds for 1 more
+_LEAST_LIKENESS = 0.3  # of the anchors, as a measure for the others
+
+
+class SecondLook(Reranker):
+    """Looks closely at the best undecided hits, and corrects their boxes, order and verdicts."""
+
+    is_slow = True
+    field: str = "regions"
+    patches: str = "grid"
+    """The fields of `region_fusion`, whose model it runs."""
+    top: int = pydantic.Field(80, ge=1, le=10_000)
+    """Undecided hits to look at."""
+    side: int = pydantic.Field(9, ge=4, le=32)
+    """Of a close-up, in patches. Time grows with its square."""
+    weight: float = pydantic.Field(0.5, ge=0, le=100)
+    """Of a hit's likeness in the new order, against the logarithm of its rank in the old."""
+
+    def needs(self) -> set[str]:
+        return {"regions", "patch grid", "patch codes"}
+
+    def further_fields(self) -> set[str]:
+        return {self.patches}
+
+    def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
+        collection, hits = context.collection, list(candidates)
+        fields = regions, patches = collection.fields[self.field], collection.fields[self.patches]
+        if not isinstance(name := getattr(regions.extractor, "model", None), str):
+            raise PluginError(f"The field '{self.field}' must be made by the extractor 'siglip'.")
+        examples = with_patches(patches, with_patches(regions, query.positives))
+        slots = [slot for slot, hit in enumerate(hits) if _is_undecided(hit)][: self.top]
+        if not (examples and slots):
+            return hits
+        # The anchors are the same whatever the filter.
+        is_filtered = not np.array_equal(regions.allowed, regions.alive)
+        witnesses = context.search(query, len({hit.picture for hit in hits}), unfiltered=True) if is_filtered else hits
+        anchors = [hit for hit in witnesses if hit.match and hit.transform is not None]
+        anchors = list(compress(anchors, originals(anchors, regions.sizes)))[:_MOST_ANCHORS]
+
+        model, (pictures, boxes) = siglip(name), places_of([*anchors, *(hits[slot] for slot in slots)])
+        crops = collection.crops(pictures.tolist(), windows_around(boxes), self.side * model.patch)
+        # An anchor has no slot. A picture that came without pixels has no crop.
+        slot_of = np.array(list(compress([-1] * len(anchors) + slots, crops)), np.int64)
+        if not (slot_of >= 0).any():
+            return hits
+        close = CloseUps.of(model, [crop for crop in crops if crop], self.side, fields, context.report)
+        boxes, is_anchor = boxes[[crop is not None for crop in crops]], slot_of < 0
+        own = Template.of(regions, patches, examples, ())
+        within, around = close.inside_and_around(boxes)
+        found = close.boxes(own.patch / 2 + (within - around)[is_anchor].sum(axis=0), own.aspect, boxes)
+        pulls = np.array([0 if slot < 0 else _pull(hits[slot]) for slot in slot_of.tolist()])
+        boxes += pulls[:, None] * (found - boxes)
+        means = unit(close.inside_and_around(boxes)[0])
+        likeness = (_likeness(close.vectors, own.region, is_anchor) + _likeness(means, own.patch, is_anchor)) / 2
+
+        # A match that is not looked at is as like as any. A guess is taken to be like the least of those that are.
+        gains = np.where([hit.match for hit in hits], 1, likeness[~is_anchor].min())
+        gains[slot_of[~is_anchor]] = likeness[~is_anchor]
+        scores = np.exp(self.weight * gains.clip(max=1.2)) / (np.arange(len(hits)) + 3)
+        for slot, box in zip(slot_of[~is_anchor].tolist(), boxes[~is_anchor].tolist(), strict=True):
+            hits[slot] = replace(hits[slot], box=tuple(box))
+            if is_anchor.sum() >= FEWEST_ANCHORS:
+                hits[slot] = _judged(hits[slot], float(gains[slot]))
+        return matches_first([replace(hit, score=score) for hit, score in zip(hits, scores.tolist(), strict=True)])
+
+
+def _is_undecided(hit: Candidate) -> bool:
+    return pull_on(hit) > _SETTLED if hit.match else not is_refused(hit)
+
+
+def _pull(hit: Candidate) -> float:
+    """A guess's fit may be an accident, so the close-up alone gives its box."""
+    return pull_on(hit) if hit.match else 1.0
+
+
+def _likeness(vectors: Array, own: Array, is_anchor: Array) -> Array:
+    """To the examples and the anchors together, as a share of what an anchor has to the others."""
+    total = 2 * own + vectors[is_anchor].sum(axis=0)
+    similarity = (unit(total - vectors * is_anchor[:, None]) * vectors).sum(axis=1)
+    usual = np.median(similarity[is_anchor]) if is_anchor.any() else similarity.max()
+    return np.asarray(similarity / max(usual, _LEAST_LIKENESS))
+
+
+def _judged(hit: Candidate, likeness: float) -> Candidate:
+    """A match that has a fit stays one: the model misses what is turned or half hidden."""
+    if not hit.confidence or (hit.match and hit.transform is not None):
+        return hit
+    sure = min(SUREST, float(chance_of(odds_of(np.array(hit.confidence)) + _SLOPE * (min(likeness, 1) - _NEUTRAL))))
+    return replace(hit, confidence=sure, match=sure >= MATCH)
