@@ -118,3 +118,10 @@ def tiny_siglip(torch, tmp_path_factory):
             weights += 0.05 * torch.randn_like(weights)
     model.save_pretrained(folder := tmp_path_factory.mktemp("siglip"))
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_learned(tiny_siglip):
+    """Makes the pipeline of `learned` or `thorough` with the tiny model, and with these changes to its index half."""
+    features = {name: {"extractor": {"model": str(tiny_siglip)}} for name in ("regions", "grid")}
+    return lambda preset="learned", **index: {"extends": preset, "index": {"features": features} | index}
