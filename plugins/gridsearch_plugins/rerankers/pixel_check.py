@@ -12,7 +12,7 @@ from gridsearch_core.plugin import Array, Box, Candidate, Collection, Context, C
 
 from ..lib.candidates import changed
 from ..lib.geometry.confidence import MATCH
-from ..lib.geometry.fits import boxes_of_ovals, same_place
+from ..lib.geometry.fits import boxes_of_ovals, grown, same_place
 from ..lib.matching.alignment import Frame
 from ..lib.matching.areas import areas_of, total_area
 from ..lib.matching.copies import copies_in
@@ -82,7 +82,7 @@ class PixelCheck(Reranker):
         for (own, example, _, transforms, _), verdicts in zip(looks, judge([look.seen for look in looks]), strict=True):
             confidence[own] = chance_of(verdicts.odds)
             merit[own] += self.weight * verdicts.likeness
-            boxes = _grown(boxes_of_ovals(transforms, example.outline), _SLACK).tolist()
+            boxes = grown(boxes_of_ovals(transforms, example.outline), _SLACK).tolist()
             for slot, transform, box, likeness in zip(own, transforms, boxes, verdicts.likeness.tolist(), strict=True):
                 if likeness > 0 and ((pairs := hits[slot].pairs) is None or len(pairs) <= _FEW_PAIRS):
                     corrected[slot] = {"transform": transform, "box": tuple(box)}
@@ -143,12 +143,8 @@ def _with_repeats(looks: list[_Look], hits: list[Candidate], most: int, context:
 
 
 def _crops(collection: Collection, hits: Sequence[Candidate], frame: Frame) -> list[Crop | None]:
-    boxes = _grown(np.array([hit.box for hit in hits]), _SURROUNDINGS)
+    boxes = grown(np.array([hit.box for hit in hits]), _SURROUNDINGS)
     return collection.crops([hit.picture for hit in hits], boxes, round(_LEAST_DETAIL * max(frame.size)), grey=True)
-
-
-def _grown(boxes: Array, share: float) -> Array:
-    return np.asarray(boxes + np.tile(boxes[:, 2:] - boxes[:, :2], 2) * share * np.array([-1, -1, 1, 1]))
 
 
 def _ranks(hits: Sequence[Candidate]) -> Array:

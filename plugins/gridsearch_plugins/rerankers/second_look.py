@@ -21,8 +21,12 @@ from ..lib.matching.verdict import chance_of
 from ..lib.vision.siglip import siglip
 
 _MOST_ANCHORS = 12
+_MOST_PULL = 0.8
 _SETTLED = 0.1  # a match whose box would move by less of the way is not looked at
-_NEUTRAL, _SLOPE = 0.7, 6.0  # the share of the anchors' likeness that changes no confidence, and log odds for 1 more
+# The share of the anchors' likeness that changes no confidence. It falls with the share of matches that have no fit.
+_NEUTRAL, _FOR_MISSES, _MOST_FOR_MISSES = 0.85, 2.0, 0.4
+_SLOPE = 12.0  # log odds for a likeness of 1
+_VECTOR_SHARE = 0.25  # in a likeness. Patches tell things of one kind apart better.
 _LEAST_LIKENESS = 0.3  # of the anchors, as a measure for the others
 
 
@@ -58,8 +62,11 @@ class SecondLook(Reranker):
         # The anchors are the same whatever the filter.
         is_filtered = not np.array_equal(regions.allowed, regions.alive)
         witnesses = context.search(query, len({hit.picture for hit in hits}), unfiltered=True) if is_filtered else hits
-        anchors = [hit for hit in witnesses if hit.match and hit.transform is not None]
-        anchors = list(compress(anchors, originals(anchors, regions.sizes)))[:_MOST_ANCHORS]
+        matches = [hit for hit in witnesses if hit.match]
+        matches = list(compress(matches, originals(matches, regions.sizes)))
+        anchors = [hit for hit in matches if hit.transform is not None]
+        missed = max(0, len(matches) - len(anchors) - 1) / max(1, len(matches))
+        anchors, neutral = anchors[:_MOST_ANCHORS], _NEUTRAL - min(_FOR_MISSES * missed, _MOST_FOR_MISSES)
 
         model, (pictures, boxes) = siglip(name), places_of([*anchors, *(hits[slot] for slot in slots)])
         crops = collection.crops(pictures.tolist(), windows_around(boxes), self.side * model.patch)
@@ -75,7 +82,8 @@ class SecondLook(Reranker):
         pulls = np.array([0 if slot < 0 else _pull(hits[slot]) for slot in slot_of.tolist()])
         boxes += pulls[:, None] * (found - boxes)
         means = unit(close.inside_and_around(boxes)[0])
-        likeness = (_likeness(close.vectors, own.region, is_anchor) + _likeness(means, own.patch, is_anchor)) / 2
+        likeness = _VECTOR_SHARE * _likeness(close.vectors, own.region, is_anchor)
+        likeness += (1 - _VECTOR_SHARE) * _likeness(means, own.patch, is_anchor)
 
         # A match that is not looked at is as like as any. A guess is taken to be like the least of those that are.
         gains = np.where([hit.match for hit in hits], 1, likeness[~is_anchor].min())
@@ -84,7 +92,7 @@ class SecondLook(Reranker):
         for slot, box in zip(slot_of[~is_anchor].tolist(), boxes[~is_anchor].tolist(), strict=True):
             hits[slot] = replace(hits[slot], box=tuple(box))
             if is_anchor.sum() >= FEWEST_ANCHORS:
-                hits[slot] = _judged(hits[slot], float(gains[slot]))
+                hits[slot] = _judged(hits[slot], min(float(gains[slot]), 1) - neutral)
         return matches_first([replace(hit, score=score) for hit, score in zip(hits, scores.tolist(), strict=True)])
 
 
@@ -93,8 +101,8 @@ def _is_undecided(hit: Candidate) -> bool:
 
 
 def _pull(hit: Candidate) -> float:
-    """A guess's fit may be an accident, so the close-up alone gives its box."""
-    return pull_on(hit) if hit.match else 1.0
+    """A guess's fit may be an accident, so it counts for no more than the model's first box."""
+    return min(_MOST_PULL, pull_on(hit)) if hit.match else _MOST_PULL
 
 
 def _likeness(vectors: Array, own: Array, is_anchor: Array) -> Array:
@@ -105,9 +113,9 @@ def _likeness(vectors: Array, own: Array, is_anchor: Array) -> Array:
     return np.asarray(similarity / max(usual, _LEAST_LIKENESS))
 
 
-def _judged(hit: Candidate, likeness: float) -> Candidate:
+def _judged(hit: Candidate, margin: float) -> Candidate:
     """A match that has a fit stays one: the model misses what is turned or half hidden."""
     if not hit.confidence or (hit.match and hit.transform is not None):
         return hit
-    sure = min(SUREST, float(chance_of(odds_of(np.array(hit.confidence)) + _SLOPE * (min(likeness, 1) - _NEUTRAL))))
+    sure = min(SUREST, float(chance_of(odds_of(np.array(hit.confidence)) + _SLOPE * margin)))
     return replace(hit, confidence=sure, match=sure >= MATCH)

@@ -117,3 +117,8 @@ def overlap_of(a: Box, b: Box) -> float:
     """Intersection over union."""
     shared = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
     return shared and shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared)
+
+
+def grown(boxes: Array, share: float) -> Array:
+    """By a share of their sides, on each side."""
+    return np.asarray(boxes + np.tile(boxes[:, 2:] - boxes[:, :2], 2) * share * np.array([-1, -1, 1, 1]))

@@ -11,9 +11,11 @@ import xxhash
 from gridsearch_core.plugin import Array, Crop, Field, at_fork
 
 from ..clustering.whitened_codes import unit, whitened
+from ..geometry.fits import grown
 from ..geometry.peak_boxes import peak_boxes
 from ..vision.patch_features import as_directions
 from ..vision.siglip import Seen, Siglip
+from .patch_places import FRINGE
 
 _ROOM, _LEAST_ASPECT = 1.5, 0.5  # a window against its box, which may be too small or misplaced
 _SIZES_AN_OCTAVE, _PLACES_A_SIDE = 3, 8  # windows snap to these, so that a later search meets the same ones
@@ -70,7 +72,12 @@ class CloseUps:
 
     @classmethod
     def of(
-        cls, model: Siglip, crops: Sequence[Crop], side: int, fields: Sequence[Field], report: Callable[[int, int], None]
+        cls,
+        model: Siglip,
+        crops: Sequence[Crop],
+        side: int,
+        fields: Sequence[Field],
+        report: Callable[[int, int], None],
     ) -> "CloseUps":
         """`fields` are those of the regions and of the patches."""
         seen: list[Seen] = []
@@ -101,5 +108,5 @@ class CloseUps:
         shapes, aspects = np.full((count, 2), side), aspect * sizes[:, 1] / sizes[:, 0]
         found, shares = peak_boxes(maps.ravel(), starts, shapes, aspects, np.ones(count, np.int64))
         boxes = otherwise.copy()
-        boxes[found] = np.tile(self.windows[found, :2], 2) + shares * np.tile(sizes[found], 2)
+        boxes[found] = np.tile(self.windows[found, :2], 2) + grown(shares, FRINGE) * np.tile(sizes[found], 2)
         return boxes

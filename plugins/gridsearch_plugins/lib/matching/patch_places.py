@@ -5,9 +5,11 @@ import numpy as np
 from gridsearch_core.plugin import Array, Box, Field, starts_of
 
 from ..clustering.whitened_codes import are_nothing, code_sums, similarities_to
+from ..geometry.fits import grown
 from ..geometry.peak_boxes import peak_boxes
 from .patch_grids import grid_shapes
 
+FRINGE = 0.05  # of a box, on each side: the patches at an object's edge show mostly its background
 _AROUND = 0.5  # of the mean patch around an object is taken off its own, since the model lets the two mix
 _MARGIN, _LEAST_MARGIN = 0.2, 1.0  # how far out that is sampled: as a share of the box's side, and in patches
 _SAMPLES = 6  # along each side of a box
@@ -48,12 +50,15 @@ class Grids:
         width, height = (self._sizes / self._shapes[:, ::-1]).T
         maps = similarities_to(white, self._codes).clip(0) * ~self._is_blank
         slots, shares = peak_boxes(maps, self._starts, self._shapes, aspect * height / width, wanted)
-        return self.pictures[slots], shares * np.tile(self._sizes[slots], 2)
+        return self.pictures[slots], grown(shares, FRINGE).clip(0, 1) * np.tile(self._sizes[slots], 2)
 
     def _means(self, pictures: Array, boxes: Array, places: Array) -> Array:
         """Of the patches at those places that are in the picture."""
         slots, starts, ends = self.pictures.searchsorted(pictures), boxes[:, None, :2], boxes[:, None, 2:]
-        shares, shapes = (starts + ends + places * (ends - starts)) / (2 * self._sizes[slots, None]), self._shapes[slots]
+        shares, shapes = (
+            (starts + ends + places * (ends - starts)) / (2 * self._sizes[slots, None]),
+            self._shapes[slots],
+        )
         is_seen = ((shares >= 0) & (shares < 1)).all(axis=2)
         x, y = (shares * shapes[:, None, ::-1]).astype(np.int64).transpose(2, 0, 1)
         patches = np.where(is_seen, self._starts[slots, None] + y * shapes[:, 1:] + x, -1)
