@@ -16,7 +16,7 @@ from ..lib.matching.areas import areas_of, total_area
 from ..lib.matching.copies import originals
 from ..lib.matching.likeness_verdict import SLOPE, SUREST, Standard, is_refused, odds_of, pull_on
 from ..lib.matching.model_view import Looks, Template
-from ..lib.matching.order import matches_first
+from ..lib.matching.order import matches_first, one_to_a_place
 from ..lib.matching.patch_grids import with_patches
 from ..lib.matching.region_search import nearest_pictures
 from ..lib.matching.verdict import chance_of
@@ -133,7 +133,7 @@ def _joined(known: Sequence[Candidate], looks: Looks, several: bool, trusted: fl
 def _thinned(hits: Sequence[Candidate], areas: Array, least: float) -> list[Candidate]:
     """A picture gives its matches, or else one guess. A large one gives a guess for each ordinary one in it."""
     kept, counts = [], Counter[int]()
-    for hit in hits:
+    for hit in one_to_a_place(hits, least):
         if hit.match or hit.confidence >= least or counts[hit.picture] < 2 * round(areas[hit.picture]) - 1:
             kept.append(hit)
             counts[hit.picture] += 1

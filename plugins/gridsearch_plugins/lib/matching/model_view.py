@@ -70,10 +70,16 @@ class Looks:
         self._regions, self._grids = Regions(template.regions, pictures), Grids(template.patches, pictures)
 
     def places(self, several: bool) -> list[Candidate]:
-        """One in an ordinary picture. A large one has more, and twice as many if `several` are wanted."""
+        """One in an ordinary picture. A large one has more, and twice as many if `several` are wanted.
+
+        A picture in which no patch resembles the object, such as a smooth one, is one place as a whole.
+        """
         areas = np.rint(areas_of(self._template.patches)[self._grids.pictures]).astype(np.int64)
-        found = self._grids.places(self._template.patch, self._template.aspect, areas + several * (areas - 1))
-        return [Candidate(picture, 0.0, tuple(box)) for picture, box in zip(*(f.tolist() for f in found), strict=True)]
+        pictures, boxes = self._grids.places(self._template.patch, self._template.aspect, areas + several * (areas - 1))
+        rest = np.setdiff1d(self._grids.pictures, pictures)
+        wholes = np.pad(self._template.patches.sizes[rest], ((0, 0), (2, 0)))
+        found = np.append(pictures, rest).tolist(), np.vstack([boxes, wholes]).tolist()
+        return [Candidate(picture, 0.0, tuple(box)) for picture, box in zip(*found, strict=True)]
 
     def sharpness(self, place: Candidate) -> float:
         """From 0 for a box that is too few patches across to be exact, to 1."""

@@ -1,9 +1,12 @@
 """The order in which a reranker returns its hits."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gridsearch_core.plugin import Candidate
+from gridsearch_core.plugin import Box, Candidate
+
+from ..geometry.fits import same_place
 
 
 def matches_first(hits: Sequence[Candidate]) -> list[Candidate]:
@@ -12,3 +15,14 @@ def matches_first(hits: Sequence[Candidate]) -> list[Candidate]:
     lift -= min((hit.score for hit in hits if hit.match), default=0.0)
     lifted = (replace(hit, score=hit.score + lift) if hit.match and lift > 0 else hit for hit in hits)
     return sorted(lifted, key=lambda hit: (not hit.match, -hit.score))
+
+
+def one_to_a_place(hits: Sequence[Candidate], least: float) -> list[Candidate]:
+    """Of the hits at one place, the surest stays if its confidence reaches `least`, and otherwise the first."""
+    boxes, kept = defaultdict[int, list[Box]](list), []
+    for slot in sorted(range(len(hits)), key=lambda slot: -hits[slot].confidence * (hits[slot].confidence >= least)):
+        own, box = boxes[hits[slot].picture], hits[slot].box
+        if not any(same_place(box, other) for other in own):
+            own.append(box)
+            kept.append(slot)
+    return [hits[slot] for slot in sorted(kept)]
