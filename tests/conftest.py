@@ -123,5 +123,9 @@ def tiny_siglip(torch, tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_learned(tiny_siglip):
     """Makes the pipeline of `learned` or `thorough` with the tiny model, and with these changes to its index half."""
-    features = {name: {"extractor": {"model": str(tiny_siglip)}} for name in ("regions", "grid")}
-    return lambda preset="learned", **index: {"extends": preset, "index": {"features": features} | index}
+
+    def make(preset="learned", **index):
+        features = {name: {"extractor": {"model": str(tiny_siglip)}} for name in ("regions", "grid")}
+        return {"extends": preset, "index": {"features": features} | index}
+
+    return make
