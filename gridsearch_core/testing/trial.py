@@ -28,7 +28,7 @@ from .surroundings import STAND_IN, surround
 
 _SIZE = 400
 _WORDS = {
-    "extractor": {"euclidean vectors", "binary vectors", "patch grid", "outlines", "scale", "angle"},
+    "extractor": {"euclidean vectors", "binary vectors", "patch grid", "regions", "outlines", "scale", "angle"},
     "quantizer": {"distances", "decoding", "patch codes"},
     "regional_feature": {"points", "payloads", "histograms by cell"},
     "scorer": {"matches"},
