@@ -1,4 +1,4 @@
-"""Fusing verified keypoints with a model's vectors of regions and patches, each of which finds what the other misses."""
+"""Fusing verified keypoints with a model's vectors of regions and patches, since each finds what the other misses."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence

@@ -15,7 +15,7 @@ from ..lib.matching.close_ups import CloseUps, windows_around
 from ..lib.matching.copies import originals
 from ..lib.matching.likeness_verdict import FEWEST_ANCHORS, SUREST, is_refused, odds_of, pull_on
 from ..lib.matching.model_view import Template, places_of
-from ..lib.matching.order import matches_first
+from ..lib.matching.order import matches_first, one_to_a_place
 from ..lib.matching.patch_grids import with_patches
 from ..lib.matching.verdict import chance_of
 from ..lib.vision.siglip import siglip
@@ -93,7 +93,8 @@ class SecondLook(Reranker):
             hits[slot] = replace(hits[slot], box=tuple(box))
             if is_anchor.sum() >= FEWEST_ANCHORS:
                 hits[slot] = _judged(hits[slot], min(float(gains[slot]), 1) - neutral)
-        return matches_first([replace(hit, score=score) for hit, score in zip(hits, scores.tolist(), strict=True)])
+        hits = matches_first([replace(hit, score=score) for hit, score in zip(hits, scores.tolist(), strict=True)])
+        return one_to_a_place(hits, min(query.min_confidence, MATCH))
 
 
 def _is_undecided(hit: Candidate) -> bool:

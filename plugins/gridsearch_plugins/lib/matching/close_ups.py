@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 import xxhash
 
@@ -13,7 +14,7 @@ from gridsearch_core.plugin import Array, Crop, Field, at_fork
 from ..clustering.whitened_codes import unit, whitened
 from ..geometry.fits import grown
 from ..geometry.peak_boxes import peak_boxes
-from ..vision.patch_features import as_directions
+from ..vision.patch_features import are_blank, as_directions
 from ..vision.siglip import Seen, Siglip
 from .patch_places import FRINGE
 
@@ -60,6 +61,13 @@ def windows_around(boxes: Array) -> Array:
     return np.hstack([centres - sides / 2, centres + sides / 2])
 
 
+def _ground_of(pixels: Array, side: int) -> Array:
+    """The blank patches that reach the window's rim. Those that edges enclose may be part of the object."""
+    blank = np.pad(are_blank(pixels, side, side), 1, constant_values=True)
+    _, parts = cv2.connectedComponents(blank.astype(np.uint8), connectivity=4)
+    return np.asarray(parts[1:-1, 1:-1] == parts[0, 0])
+
+
 @dataclass(frozen=True)
 class CloseUps:
     """Vectors are whitened as the stored ones are."""
@@ -69,6 +77,8 @@ class CloseUps:
     vectors: Array
     patches: Array
     """(n, side, side, d)."""
+    is_ground: Array
+    """(n, side, side)."""
 
     @classmethod
     def of(
@@ -87,7 +97,8 @@ class CloseUps:
         report(len(crops), len(crops))
         vectors = whitened(np.array([each.vector for each in seen]), fields[0].model)
         patches = whitened(np.concatenate([each.patches for each in seen]), fields[1].model)
-        return cls(np.array([crop.box for crop in crops], float), vectors, patches.reshape(len(seen), side, side, -1))
+        windows, is_ground = [crop.box for crop in crops], [_ground_of(crop.pixels, side) for crop in crops]
+        return cls(np.array(windows, float), vectors, patches.reshape(len(seen), side, side, -1), np.array(is_ground))
 
     def inside_and_around(self, boxes: Array) -> tuple[Array, Array]:
         """The mean patch of each box, and that of the rest of its window."""
@@ -105,6 +116,7 @@ class CloseUps:
         """Of the object whose patches resemble `patch`, in each window."""
         (count, side), sizes = self.patches.shape[:2], self.windows[:, 2:] - self.windows[:, :2]
         maps, starts = np.einsum("nyxd,d->nyx", self.patches, unit(patch)).clip(0), np.arange(count + 1) * side**2
+        maps[self.is_ground] = 0
         shapes, aspects = np.full((count, 2), side), aspect * sizes[:, 1] / sizes[:, 0]
         found, shares = peak_boxes(maps.ravel(), starts, shapes, aspects, np.ones(count, np.int64))
         boxes = otherwise.copy()

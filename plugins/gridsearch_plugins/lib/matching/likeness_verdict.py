@@ -1,7 +1,8 @@
 """When a model's likeness makes a match. docs/methods/learned.md has the reasons.
 
 A model also finds things of a kind, and the usual surroundings of an object. So a likeness counts only beside those of
-the *anchors*, the matches that keypoints and pixels have proved, and only as far as keypoints are seen to miss the object.
+the *anchors*, the matches that keypoints and pixels have proved, and only as far as keypoints are seen to miss the
+object.
 """
 
 from dataclasses import dataclass

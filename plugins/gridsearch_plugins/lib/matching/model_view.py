@@ -43,7 +43,9 @@ class Template:
     aspect: float
 
     @classmethod
-    def of(cls, regions: Field, patches: Field, examples: Sequence[Example], anchors: Sequence[Candidate]) -> "Template":
+    def of(
+        cls, regions: Field, patches: Field, examples: Sequence[Example], anchors: Sequence[Candidate]
+    ) -> "Template":
         region = _OWN_WEIGHT * np.sum([region_of(regions, each) for each in examples], axis=0)
         patch = np.sum([patch_of(patches, each) for each in examples], axis=0)
         if anchors:
