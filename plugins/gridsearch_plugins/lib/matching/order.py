@@ -14,7 +14,20 @@ def matches_first(hits: Sequence[Candidate]) -> list[Candidate]:
     lift = max((hit.score for hit in hits if not hit.match), default=0.0)
     lift -= min((hit.score for hit in hits if hit.match), default=0.0)
     lifted = (replace(hit, score=hit.score + lift) if hit.match and lift > 0 else hit for hit in hits)
-    return sorted(lifted, key=lambda hit: (not hit.match, -hit.score))
+    return _fits_first(sorted(lifted, key=lambda hit: (not hit.match, -hit.score)))
+
+
+def _fits_first(hits: list[Candidate]) -> list[Candidate]:
+    """A search may show only a picture's first match, so those that have a fit take its best ranks and scores."""
+    slots, ordered = defaultdict[int, list[int]](list), list(hits)
+    for slot, hit in enumerate(hits):
+        if hit.match:
+            slots[hit.picture].append(slot)
+    for own in slots.values():
+        for slot, source in zip(own, sorted(own, key=lambda slot: hits[slot].transform is None), strict=True):
+            if slot != source:
+                ordered[slot] = replace(hits[source], score=hits[slot].score)
+    return ordered
 
 
 def one_to_a_place(hits: Sequence[Candidate], least: float) -> list[Candidate]:
