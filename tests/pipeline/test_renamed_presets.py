@@ -8,6 +8,7 @@ from gridsearch_plugins.extractors.learned_patches import LearnedPatches
 from toys import plugin_of
 
 from gridsearch_core import ConfigError, Index, Shards, check_config
+from gridsearch_core.demo import draw_logo
 from gridsearch_core.store.manifest import parse_manifest, read_manifest, write_manifest
 
 OWN_MODEL = {"extends": "learned", "index": {"features": {"patches": {"extractor": {"model": "models/dinov2-small"}}}}}
@@ -78,3 +79,8 @@ def test_the_changelogs_program_carries_labels_and_added_pictures_over(photos, t
     exec(program, {})
     assert Index.open("new.idx").pictures().pictures == wanted and len(wanted) == 4
     assert capsys.readouterr().out == f"Not carried over: {[str(gone)]}\n"
+
+
+def test_thorough_says_how_a_former_index_gains_its_vectors(former):
+    with pytest.raises(ConfigError, match="today's preset 'learned': index the pictures with"):
+        Index.open(former()).search(draw_logo("volpek"), config="thorough")

@@ -15,12 +15,16 @@ def sample(tmp_path_factory):
     return write_collection(tmp_path_factory.mktemp("sample"), 9)
 
 
-@pytest.fixture(scope="module", params=["default", "paper", "vocabulary-tree", "products", "learned-patches"])
+@pytest.fixture(
+    scope="module", params=["default", "paper", "vocabulary-tree", "products", "learned-patches", "thorough"]
+)
 def split(request, sample, tmp_path_factory):
     changes = {}
     if request.param == "learned-patches":
         request.getfixturevalue("torch")
         changes = {"features": {"patches": {"extractor": {"patches": 12, "query_patches": [4]}}}}
+    if request.param == "thorough":  # which has all stages of `learned`
+        changes = request.getfixturevalue("tiny_learned")()["index"]
     folder, photos = tmp_path_factory.mktemp("split"), sorted(sample.photos.iterdir())
     whole = Index.create(folder / "whole", {"extends": request.param, "index": {"size": 400} | changes})
     whole.add(photos, metadata={str(path): {"odd": number % 2} for number, path in enumerate(photos)})

@@ -30,7 +30,12 @@ def test_every_built_in_keeps_its_contract(offer, request, tmp_path):
         return
     if offer.name in ("learned_patches", "patch_similarity", "patch_fusion"):
         request.getfixturevalue("torch")
-    getattr(testing, f"check_{offer.kind}")(offer.value, metadata=METADATA)
+    options, setting = {}, {}
+    if offer.name == "siglip":
+        options = {"model": str(request.getfixturevalue("tiny_siglip"))}
+    if offer.name in ("region_fusion", "second_look"):
+        setting = {"config": request.getfixturevalue("tiny_learned")("thorough")}
+    getattr(testing, f"check_{offer.kind}")(offer.value, options, metadata=METADATA, **setting)
 
 
 @pytest.mark.parametrize(
