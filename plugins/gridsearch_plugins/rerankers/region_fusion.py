@@ -14,13 +14,14 @@ from ..lib.geometry.confidence import MATCH
 from ..lib.geometry.fits import overlap_of, same_place
 from ..lib.matching.areas import areas_of, total_area
 from ..lib.matching.copies import originals
-from ..lib.matching.likeness_verdict import SLOPE, SUREST, Standard, is_refused, odds_of, pull_on
+from ..lib.matching.likeness_verdict import FEWEST_ANCHORS, SLOPE, SUREST, Standard, is_refused, odds_of, pull_on
 from ..lib.matching.model_view import Looks, Template
 from ..lib.matching.order import matches_first, one_to_a_place
 from ..lib.matching.patch_grids import with_patches
 from ..lib.matching.region_search import nearest_pictures
 from ..lib.matching.verdict import chance_of
 
+_GUESSES_LENT = 8
 _AGREES = 0.2  # intersection over union
 _TRUSTED = 0.1  # a hit that is this sure keeps its place even if the model sees the object elsewhere
 _PATCH_WEIGHT, _PROOF_WEIGHT, _NEGATIVE_WEIGHT = 0.5, 0.5, 2.0
@@ -65,13 +66,20 @@ class RegionFusion(Reranker):
         template = Template.of(regions, patches, examples, list(compress(anchors, originals(anchors, regions.sizes))))
 
         looks, hits = self._found(template, witnesses, query, collection, regions.alive)
+        if len(anchors) < FEWEST_ANCHORS:
+            # The model's best places show it the object's extent. They would vouch for themselves, but get no verdict.
+            best = [hits[slot] for slot in np.argsort(-looks.similarities(hits)[0], kind="stable")[:_GUESSES_LENT]]
+            template = replace(template, patch=Template.of(regions, patches, examples, best).patch)
+            looks, hits = self._found(template, witnesses, query, collection, regions.alive)
         region, patch, length = looks.similarities(hits)
         against = looks.nearer_to(query.negatives, examples, hits)
         is_anchor, is_open = np.array([hit.match for hit in hits], bool), _is_open(hits, against)
         distinct = np.array(originals(hits, regions.sizes), bool)
-        standard = Standard.of(region, patch, is_anchor & distinct, is_open & distinct, total_area(collection))
+        sizes = total_area(collection), len({example.number for example in examples})
+        standard = Standard.of(region, patch, is_anchor & distinct, is_open & distinct, *sizes)
         if is_filtered:
-            looks, hits = self._found(template, candidates, query, collection, regions.allowed)
+            known = _allowed(witnesses, candidates, regions.allowed)
+            looks, hits = self._found(template, known, query, collection, regions.allowed)
             region, patch, length = looks.similarities(hits)
             against = looks.nearer_to(query.negatives, examples, hits)
 
@@ -105,6 +113,14 @@ class RegionFusion(Reranker):
         looked_at = set(pictures.tolist())
         known = [hit for hit in known if hit.picture in looked_at]
         return looks, _joined(known, looks, query.instances > 1, min(_TRUSTED, query.min_confidence))
+
+
+def _allowed(witnesses: Sequence[Candidate], candidates: Sequence[Candidate], allowed: Array) -> list[Candidate]:
+    """Each allowed picture's hits as they were without the filter, unless it has a match only with it."""
+    known = [hit for hit in witnesses if allowed[hit.picture]]
+    gained = {hit.picture for hit in candidates if hit.match} - {hit.picture for hit in known if hit.match}
+    settled = {hit.picture for hit in known} - gained
+    return [hit for hit in known if hit.picture in settled] + [hit for hit in candidates if hit.picture not in settled]
 
 
 def _is_open(hits: Sequence[Candidate], against: Array) -> Array:

@@ -13,20 +13,22 @@ from ..lib.clustering.whitened_codes import unit
 from ..lib.geometry.confidence import MATCH
 from ..lib.matching.close_ups import CloseUps, windows_around
 from ..lib.matching.copies import originals
-from ..lib.matching.likeness_verdict import FEWEST_ANCHORS, SUREST, is_refused, odds_of, pull_on
-from ..lib.matching.model_view import Template, places_of
+from ..lib.matching.likeness_verdict import FEWEST_ANCHORS, SUREST, is_refused, odds_of, pull_on, share_missed
+from ..lib.matching.model_view import Looks, Template, places_of
 from ..lib.matching.order import matches_first, one_to_a_place
 from ..lib.matching.patch_grids import with_patches
 from ..lib.matching.verdict import chance_of
 from ..lib.vision.siglip import siglip
 
 _MOST_ANCHORS = 12
-_MOST_PULL = 0.8
-_SETTLED = 0.1  # a match whose box would move by less of the way is not looked at
-# The share of the anchors' likeness that changes no confidence. It falls with the share of matches that have no fit.
-_NEUTRAL, _FOR_MISSES, _MOST_FOR_MISSES = 0.85, 2.0, 0.4
+_MOST_PULL, _FIT_PULL = 0.8, 0.5  # of the way to the close-up's box: for a guess, and for a doubtful match's fit
+_SETTLED = 0.1  # a proved match whose box would move by less of the way is not looked at
+# The share of the anchors' likeness that changes no confidence. It falls with the share of matches that lack proof.
+_NEUTRAL, _FOR_MISSES, _MOST_FOR_MISSES = 0.85, 3.0, 0.6
 _SLOPE = 12.0  # log odds for a likeness of 1
-_VECTOR_SHARE = 0.25  # in a likeness. Patches tell things of one kind apart better.
+_VECTOR_SHARE = 0.6  # in a likeness. The vector knows a brand from its rival, and patches one cup from another.
+# Of the anchors' similarity. Close up, a part that two logos share looks right, but the whole region does not.
+_LEAST_REGION = 0.5
 _LEAST_LIKENESS = 0.3  # of the anchors, as a measure for the others
 
 
@@ -64,46 +66,60 @@ class SecondLook(Reranker):
         witnesses = context.search(query, len({hit.picture for hit in hits}), unfiltered=True) if is_filtered else hits
         matches = [hit for hit in witnesses if hit.match]
         matches = list(compress(matches, originals(matches, regions.sizes)))
-        anchors = [hit for hit in matches if hit.transform is not None]
-        missed = max(0, len(matches) - len(anchors) - 1) / max(1, len(matches))
-        anchors, neutral = anchors[:_MOST_ANCHORS], _NEUTRAL - min(_FOR_MISSES * missed, _MOST_FOR_MISSES)
+        anchors = list(filter(_is_proved, matches))
+        missed = share_missed(len(matches) - len(anchors), len(anchors), len({each.number for each in examples}))
 
-        model, (pictures, boxes) = siglip(name), places_of([*anchors, *(hits[slot] for slot in slots)])
+        model, seen = siglip(name), [*anchors[:_MOST_ANCHORS], *(hits[slot] for slot in slots)]
+        pictures, boxes = places_of(seen)
         crops = collection.crops(pictures.tolist(), windows_around(boxes), self.side * model.patch)
         # An anchor has no slot. A picture that came without pixels has no crop.
-        slot_of = np.array(list(compress([-1] * len(anchors) + slots, crops)), np.int64)
-        if not (slot_of >= 0).any():
+        slot_of = np.array(list(compress([-1] * (len(seen) - len(slots)) + slots, crops)), np.int64)
+        if (is_anchor := slot_of < 0).all():
             return hits
         close = CloseUps.of(model, [crop for crop in crops if crop], self.side, fields, context.report)
-        boxes, is_anchor = boxes[[crop is not None for crop in crops]], slot_of < 0
-        own = Template.of(regions, patches, examples, ())
-        within, around = close.inside_and_around(boxes)
-        found = close.boxes(own.patch / 2 + (within - around)[is_anchor].sum(axis=0), own.aspect, boxes)
-        pulls = np.array([0 if slot < 0 else _pull(hits[slot]) for slot in slot_of.tolist()])
-        boxes += pulls[:, None] * (found - boxes)
-        means = unit(close.inside_and_around(boxes)[0])
-        likeness = _VECTOR_SHARE * _likeness(close.vectors, own.region, is_anchor)
-        likeness += (1 - _VECTOR_SHARE) * _likeness(means, own.patch, is_anchor)
+        seen, own = list(compress(seen, crops)), Template.of(regions, patches, examples, ())
+        boxes, likeness = _corrected(close, seen, own, is_anchor)
+        margins = np.zeros(len(seen))
+        if is_anchor.sum() >= FEWEST_ANCHORS:
+            template = Template.of(regions, patches, examples, matches)
+            region = Looks(template, np.unique(pictures)).region_similarities(template.region, seen)
+            margins = likeness.clip(max=1) - _NEUTRAL + min(_FOR_MISSES * missed, _MOST_FOR_MISSES)
+            margins = np.where(region < _LEAST_REGION * np.median(region[is_anchor]), margins.clip(max=0), margins)
 
         # A match that is not looked at is as like as any. A guess is taken to be like the least of those that are.
         gains = np.where([hit.match for hit in hits], 1, likeness[~is_anchor].min())
         gains[slot_of[~is_anchor]] = likeness[~is_anchor]
         scores = np.exp(self.weight * gains.clip(max=1.2)) / (np.arange(len(hits)) + 3)
-        for slot, box in zip(slot_of[~is_anchor].tolist(), boxes[~is_anchor].tolist(), strict=True):
-            hits[slot] = replace(hits[slot], box=tuple(box))
-            if is_anchor.sum() >= FEWEST_ANCHORS:
-                hits[slot] = _judged(hits[slot], min(float(gains[slot]), 1) - neutral)
+        for slot, box, margin in zip(*(each[~is_anchor].tolist() for each in (slot_of, boxes, margins)), strict=True):
+            hits[slot] = _judged(replace(hits[slot], box=tuple(box)), margin)
         hits = matches_first([replace(hit, score=score) for hit, score in zip(hits, scores.tolist(), strict=True)])
         return one_to_a_place(hits, min(query.min_confidence, MATCH))
 
 
+def _corrected(close: CloseUps, seen: Sequence[Candidate], own: Template, is_anchor: Array) -> tuple[Array, Array]:
+    """Each hit's box, and its likeness as a share of the anchors'."""
+    boxes = places_of(seen)[1]
+    within, around = close.inside_and_around(boxes)
+    found = close.boxes(own.patch / 2 + (within - around)[is_anchor].sum(axis=0), own.aspect, boxes)
+    boxes += (np.array(list(map(_pull, seen))) * ~is_anchor)[:, None] * (found - boxes)
+    means = unit(close.inside_and_around(boxes)[0])
+    likeness = _VECTOR_SHARE * _likeness(close.vectors, own.region, is_anchor)
+    return boxes, likeness + (1 - _VECTOR_SHARE) * _likeness(means, own.patch, is_anchor)
+
+
+def _is_proved(hit: Candidate) -> bool:
+    """Surer than a likeness can make it."""
+    return hit.match and hit.confidence > SUREST
+
+
 def _is_undecided(hit: Candidate) -> bool:
-    return pull_on(hit) > _SETTLED if hit.match else not is_refused(hit)
+    return not _is_proved(hit) or pull_on(hit) > _SETTLED
 
 
 def _pull(hit: Candidate) -> float:
-    """A guess's fit may be an accident, so it counts for no more than the model's first box."""
-    return min(_MOST_PULL, pull_on(hit)) if hit.match else _MOST_PULL
+    if _is_proved(hit):
+        return pull_on(hit)
+    return min(_FIT_PULL, 2 * pull_on(hit)) if hit.match and hit.transform is not None else _MOST_PULL
 
 
 def _likeness(vectors: Array, own: Array, is_anchor: Array) -> Array:
@@ -116,7 +132,7 @@ def _likeness(vectors: Array, own: Array, is_anchor: Array) -> Array:
 
 def _judged(hit: Candidate, margin: float) -> Candidate:
     """A match that has a fit stays one: the model misses what is turned or half hidden."""
-    if not hit.confidence or (hit.match and hit.transform is not None):
+    if not (hit.confidence and margin) or is_refused(hit) or (hit.match and hit.transform is not None):
         return hit
     sure = min(SUREST, float(chance_of(odds_of(np.array(hit.confidence)) + _SLOPE * margin)))
     return replace(hit, confidence=sure, match=sure >= MATCH)

@@ -102,11 +102,12 @@ class Looks:
         if not (negatives := with_patches(field, negatives)):
             return np.zeros(len(hits))
         against, towards = (
-            np.max([self._region(region_of(field, example), hits) for example in side], axis=0)
+            np.max([self.region_similarities(region_of(field, example), hits) for example in side], axis=0)
             for side in (negatives, positives)
         )
         return np.asarray((against - towards).clip(0))
 
-    def _region(self, white: Array, hits: Sequence[Candidate]) -> Array:
+    def region_similarities(self, white: Array, hits: Sequence[Candidate]) -> Array:
+        """Of the best region around each hit."""
         similarities = self._regions.similarities(white)
         return np.asarray(similarities[self._regions.best_at(*places_of(hits), similarities)])
