@@ -50,8 +50,8 @@ class Context(Protocol):
     def search(self, query: Query, count: int = 1, *, unfiltered: bool = False) -> list[Candidate]:
         """Run the stages before this reranker on another query, for at least `count` pictures if there are.
 
-        Slow rerankers are left out. `unfiltered` takes in the pictures that the user's filter excludes. Nothing of
-        those may show in a hit.
+        Slow rerankers are left out. `unfiltered` takes in the pictures that the user's filter excludes, and asks
+        for at least as many as this search has. Nothing of those may show in a hit.
         """
 
     def report(self, done: int, total: int) -> None:

@@ -47,6 +47,7 @@ class Ranking:
     scores: Scores
     _rerankers: int
     _progress: ProgressCallback | None = None
+    _count: int = 1
 
     @classmethod
     def of(
@@ -72,7 +73,7 @@ class Ranking:
         """Runs the localizer, for at least `count` pictures, and the rerankers."""
         with timings.of(self._pipeline.localizer.name):
             candidates = self.locate(max(count, self.shortlist()))
-        return self.reranked(candidates, timings)
+        return self.asked_for(count).reranked(candidates, timings)
 
     def reranked(
         self, candidates: list[Candidate], timings: Timings, hopeless: float = 0, start: int = 0
@@ -92,6 +93,10 @@ class Ranking:
     def through(self, rerankers: int) -> Self:
         """With only so many of the rerankers."""
         return replace(self, _rerankers=rerankers)
+
+    def asked_for(self, count: int) -> Self:
+        """A search without the filter then asks for as many, and so finds what the user's own would."""
+        return replace(self, _count=count)
 
     def reporting_to(self, progress: ProgressCallback | None) -> Self:
         return replace(self, _progress=progress)
@@ -122,4 +127,4 @@ class Ranking:
         collection = self.collection._unfiltered() if unfiltered else self.collection
         earlier = replace(self._pipeline, rerankers=self._pipeline.rerankers[: self._rerankers]).quick()
         again = self.of(earlier, self._models, query, collection, Timings())
-        return [] if again is None else again.best(count, Timings())
+        return [] if again is None else again.best(max(count, self._count if unfiltered else 1), Timings())

@@ -114,14 +114,14 @@ class Searcher(Generic[Viewed]):
         """Slow rerankers, and any after them, run once the shortlist has its final length."""
         if ranking is None:
             return self._thinned(judged([], marks), request.instances)
-        candidates, shown = self._widened(request, ranking, marks)
+        count, candidates, shown = self._widened(request, ranking, marks)
         asks_again = request.is_quick_if_cut and _is_cut(shown[0], request.top) and not self.snapshot.missing
         if asks_again or not request.pipeline.is_slow:
             return shown
-        candidates = ranking.reranked(candidates, request.timings, start=request.pipeline.first_slow())
+        candidates = ranking.asked_for(count).reranked(candidates, request.timings, start=request.pipeline.first_slow())
         return self._thinned(judged(candidates, marks, request.min_confidence), request.instances)
 
-    def _widened(self, request: Request, ranking: Ranking, marks: Marks) -> tuple[list[Candidate], Shown]:
+    def _widened(self, request: Request, ranking: Ranking, marks: Marks) -> tuple[int, list[Candidate], Shown]:
         """Only a shortlist is verified, so one that is crowded with matches is widened."""
         # No component is sized for more than there can be.
         count = min(request.top, max(1, len(ranking.collection)) * request.instances)
@@ -135,10 +135,10 @@ class Searcher(Generic[Viewed]):
                 one.picture for one in candidates if one.match or at_threshold(one, request.min_confidence).match
             }
             if 2 * len(matched) <= count or count >= len(ranking.scores.candidates):
-                return candidates, (shown, spans, passed)
+                return count, candidates, (shown, spans, passed)
             # More matches would be cut off as well, but more frames may lengthen an appearance that is shown.
             if _is_cut(shown, request.top) and not any(map(spans.get, matched)):
-                return candidates, (shown, spans, passed)
+                return count, candidates, (shown, spans, passed)
             count *= _WIDENING
 
     def _thinned(self, ranked: list[Judged], instances: int) -> Shown:

@@ -57,7 +57,7 @@ class PixelCheck(Reranker):
         hits, others = list(candidates), []
         # Hits vouch for one another, so they are judged among all that there are, or a filter would change verdicts.
         if hits and not np.array_equal(field.allowed, field.alive):
-            hits = context.search(query, len({hit.picture for hit in hits}), unfiltered=True)
+            hits = context.search(query, unfiltered=True)
             others = _elsewhere(candidates, hits)
         slots = self._chosen(hits, query, field) + [len(hits) + slot for slot in self._chosen(others, query, field)]
         witnesses, hits = len(hits), hits + others

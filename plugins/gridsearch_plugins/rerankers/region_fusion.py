@@ -60,8 +60,7 @@ class RegionFusion(Reranker):
             return list(candidates)
         # Hits vouch for one another, so the standard is set among all that there are, or a filter would change it.
         is_filtered = not np.array_equal(regions.allowed, regions.alive)
-        count = len({hit.picture for hit in candidates})
-        witnesses = context.search(query, count, unfiltered=True) if is_filtered else candidates
+        witnesses = context.search(query, unfiltered=True) if is_filtered else candidates
         anchors = [hit for hit in witnesses if hit.match]
         template = Template.of(regions, patches, examples, list(compress(anchors, originals(anchors, regions.sizes))))
 
@@ -78,7 +77,7 @@ class RegionFusion(Reranker):
         sizes = total_area(collection), len({example.number for example in examples})
         standard = Standard.of(region, patch, is_anchor & distinct, is_open & distinct, *sizes)
         if is_filtered:
-            known = _allowed(witnesses, candidates, regions.allowed)
+            known = _allowed(witnesses, candidates, regions.allowed, {hit.picture for hit in hits})
             looks, hits = self._found(template, known, query, collection, regions.allowed)
             region, patch, length = looks.similarities(hits)
             against = looks.nearer_to(query.negatives, examples, hits)
@@ -115,11 +114,13 @@ class RegionFusion(Reranker):
         return looks, _joined(known, looks, query.instances > 1, min(_TRUSTED, query.min_confidence))
 
 
-def _allowed(witnesses: Sequence[Candidate], candidates: Sequence[Candidate], allowed: Array) -> list[Candidate]:
+def _allowed(
+    witnesses: Sequence[Candidate], candidates: Sequence[Candidate], allowed: Array, seen: set[int]
+) -> list[Candidate]:
     """Each allowed picture's hits as they were without the filter, unless it has a match only with it."""
     known = [hit for hit in witnesses if allowed[hit.picture]]
     gained = {hit.picture for hit in candidates if hit.match} - {hit.picture for hit in known if hit.match}
-    settled = {hit.picture for hit in known} - gained
+    settled = (seen | {hit.picture for hit in known}) - gained
     return [hit for hit in known if hit.picture in settled] + [hit for hit in candidates if hit.picture not in settled]
 
 

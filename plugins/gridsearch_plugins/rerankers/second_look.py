@@ -11,9 +11,18 @@ from gridsearch_core.plugin import Array, Candidate, Context, PluginError, Query
 
 from ..lib.clustering.whitened_codes import unit
 from ..lib.geometry.confidence import MATCH
+from ..lib.matching.areas import total_area
 from ..lib.matching.close_ups import CloseUps, windows_around
 from ..lib.matching.copies import originals
-from ..lib.matching.likeness_verdict import FEWEST_ANCHORS, SUREST, is_refused, odds_of, pull_on, share_missed
+from ..lib.matching.likeness_verdict import (
+    FEWEST_ANCHORS,
+    SUREST,
+    floor_for,
+    is_refused,
+    odds_of,
+    pull_on,
+    share_missed,
+)
 from ..lib.matching.model_view import Looks, Template, places_of
 from ..lib.matching.order import matches_first, one_to_a_place
 from ..lib.matching.patch_grids import with_patches
@@ -23,8 +32,8 @@ from ..lib.vision.siglip import siglip
 _MOST_ANCHORS = 12
 _MOST_PULL, _FIT_PULL = 0.8, 0.5  # of the way to the close-up's box: for a guess, and for a doubtful match's fit
 _SETTLED = 0.1  # a proved match whose box would move by less of the way is not looked at
-# The share of the anchors' likeness that changes no confidence. It falls with the share of matches that lack proof.
-_NEUTRAL, _FOR_MISSES, _MOST_FOR_MISSES = 0.85, 3.0, 0.6
+# The share of the anchors' likeness that changes no confidence. It falls with the share of matches that have no fit.
+_NEUTRAL, _FOR_MISSES, _MOST_FOR_MISSES = 0.85, 8.0, 0.65
 _SLOPE = 12.0  # log odds for a likeness of 1
 _VECTOR_SHARE = 0.6  # in a likeness. The vector knows a brand from its rival, and patches one cup from another.
 # Of the anchors' similarity. Close up, a part that two logos share looks right, but the whole region does not.
@@ -63,11 +72,12 @@ class SecondLook(Reranker):
             return hits
         # The anchors are the same whatever the filter.
         is_filtered = not np.array_equal(regions.allowed, regions.alive)
-        witnesses = context.search(query, len({hit.picture for hit in hits}), unfiltered=True) if is_filtered else hits
+        witnesses = context.search(query, unfiltered=True) if is_filtered else hits
         matches = [hit for hit in witnesses if hit.match]
         matches = list(compress(matches, originals(matches, regions.sizes)))
         anchors = list(filter(_is_proved, matches))
-        missed = share_missed(len(matches) - len(anchors), len(anchors), len({each.number for each in examples}))
+        unfitted = sum(hit.transform is None for hit in matches)
+        missed = share_missed(unfitted, len(matches) - unfitted, len({each.number for each in examples}))
 
         model, seen = siglip(name), [*anchors[:_MOST_ANCHORS], *(hits[slot] for slot in slots)]
         pictures, boxes = places_of(seen)
@@ -84,7 +94,8 @@ class SecondLook(Reranker):
             template = Template.of(regions, patches, examples, matches)
             region = Looks(template, np.unique(pictures)).region_similarities(template.region, seen)
             margins = likeness.clip(max=1) - _NEUTRAL + min(_FOR_MISSES * missed, _MOST_FOR_MISSES)
-            margins = np.where(region < _LEAST_REGION * np.median(region[is_anchor]), margins.clip(max=0), margins)
+            least = max(_LEAST_REGION * np.median(region[is_anchor]), floor_for(total_area(collection)))
+            margins[region < least] = 0
 
         # A match that is not looked at is as like as any. A guess is taken to be like the least of those that are.
         gains = np.where([hit.match for hit in hits], 1, likeness[~is_anchor].min())
