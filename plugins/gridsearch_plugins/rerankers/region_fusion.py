@@ -16,7 +16,7 @@ from ..lib.matching.areas import areas_of, total_area
 from ..lib.matching.copies import originals
 from ..lib.matching.likeness_verdict import FEWEST_ANCHORS, SLOPE, SUREST, Standard, is_refused, odds_of, pull_on
 from ..lib.matching.model_view import Looks, Template
-from ..lib.matching.order import matches_first, one_to_a_place
+from ..lib.matching.order import in_pictures, matches_first, one_to_a_place
 from ..lib.matching.patch_grids import with_patches
 from ..lib.matching.region_search import nearest_pictures
 from ..lib.matching.verdict import chance_of
@@ -95,9 +95,11 @@ class RegionFusion(Reranker):
             replace(hit, score=score, confidence=sure, match=hit.match or (sure >= MATCH > hit.confidence))
             for hit, score, sure in zip(hits, scores.tolist(), confidence.tolist(), strict=True)
         ]
-        kept = _thinned(matches_first(judged), areas_of(regions), min(query.min_confidence, MATCH))
+        kept = _thinned(matches_first(judged), areas_of(regions), least := min(query.min_confidence, MATCH))
         seen, last = {hit.picture for hit in kept}, kept[-1].score if kept else 0.0
-        return kept + [replace(hit, score=last) for hit in candidates if hit.picture not in seen]
+        # A doubtful hit that gave way to the model's place comes back if the user's threshold takes it in.
+        rest = (hit for hit in candidates if hit.picture not in seen or least <= hit.confidence < _TRUSTED)
+        return one_to_a_place(in_pictures(kept + [replace(hit, score=last) for hit in rest], regions.sizes), least)
 
     def _found(
         self, template: Template, known: Sequence[Candidate], query: Query, collection: Collection, allowed: Array
@@ -105,13 +107,13 @@ class RegionFusion(Reranker):
         """The model's places, joined with the hits that are known."""
         near = nearest_pictures(collection.fields[self.words], template.region, allowed, self.nearest)
         pool = np.union1d(near, np.array([hit.picture for hit in known], np.int64))
-        trusted = {hit.picture for hit in known if hit.match or hit.confidence >= min(_TRUSTED, query.min_confidence)}
+        trusted = {hit.picture for hit in known if hit.match or hit.confidence >= _TRUSTED}
         # Where there are many matches, as many more may have been missed.
         likeliest = template.likeliest(pool, max(self.top, 2 * len(trusted)))
         looks = Looks(template, pictures := np.union1d(likeliest, np.array(list(trusted), np.int64)))
         looked_at = set(pictures.tolist())
         known = [hit for hit in known if hit.picture in looked_at]
-        return looks, _joined(known, looks, query.instances > 1, min(_TRUSTED, query.min_confidence))
+        return looks, _joined(known, looks, query.instances > 1)
 
 
 def _allowed(
@@ -128,13 +130,13 @@ def _is_open(hits: Sequence[Candidate], against: Array) -> Array:
     return np.asarray(np.array([not (hit.match or is_refused(hit)) for hit in hits], bool) & (against == 0))
 
 
-def _joined(known: Sequence[Candidate], looks: Looks, several: bool, trusted: float) -> list[Candidate]:
+def _joined(known: Sequence[Candidate], looks: Looks, several: bool) -> list[Candidate]:
     """A hit takes over the model's place if the two agree. Otherwise a doubtful one gives way."""
     by_picture, hits, taken = defaultdict[int, list[Candidate]](list), [], set()
     for place in (places := looks.places(several)):
         by_picture[place.picture].append(place)
     for hit in known:
-        own, stands = by_picture[hit.picture], hit.match or hit.confidence >= trusted or is_refused(hit)
+        own, stands = by_picture[hit.picture], hit.match or hit.confidence >= _TRUSTED or is_refused(hit)
         twin = max(own, key=lambda place: overlap_of(place.box, hit.box), default=None)
         if twin and overlap_of(twin.box, hit.box) > _AGREES and (stands or hit.transform is not None):
             pull = pull_on(hit) * (looks.sharpness(twin) if hit.match else 1)

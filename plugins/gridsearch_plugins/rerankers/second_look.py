@@ -24,7 +24,7 @@ from ..lib.matching.likeness_verdict import (
     share_missed,
 )
 from ..lib.matching.model_view import Looks, Template, places_of
-from ..lib.matching.order import matches_first, one_to_a_place
+from ..lib.matching.order import in_pictures, matches_first, one_to_a_place
 from ..lib.matching.patch_grids import with_patches
 from ..lib.matching.verdict import chance_of
 from ..lib.vision.siglip import siglip
@@ -104,7 +104,7 @@ class SecondLook(Reranker):
         for slot, box, margin in zip(*(each[~is_anchor].tolist() for each in (slot_of, boxes, margins)), strict=True):
             hits[slot] = _judged(replace(hits[slot], box=tuple(box)), margin)
         hits = matches_first([replace(hit, score=score) for hit, score in zip(hits, scores.tolist(), strict=True)])
-        return one_to_a_place(hits, min(query.min_confidence, MATCH))
+        return one_to_a_place(in_pictures(hits, regions.sizes), min(query.min_confidence, MATCH))
 
 
 def _corrected(close: CloseUps, seen: Sequence[Candidate], own: Template, is_anchor: Array) -> tuple[Array, Array]:

@@ -96,7 +96,8 @@ def test_no_verdict_depends_on_a_filter(index, preset):
 def test_a_threshold_decides_the_matches(index, preset):
     sure = {hit.id: hit.confidence for hit in index.search(LOGO, config=preset)}
     for least in (1e-6, 0.99):
-        hits = index.search(LOGO, min_confidence=least, instances=None, config=preset)
+        hits = index.search(LOGO, min_confidence=least, instances=None, top=1000, config=preset)
+        assert hits.complete
         assert {hit.id for hit in hits if hit.match} >= {name for name in sure if sure[name] >= least}
         assert all(hit.match == (hit.confidence >= least) for hit in hits)
         assert not any(a.id == b.id and same_place(a.box, b.box) for a, b in combinations(hits, 2))

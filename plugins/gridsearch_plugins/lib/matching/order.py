@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gridsearch_core.plugin import Box, Candidate
+import numpy as np
+
+from gridsearch_core.plugin import Array, Box, Candidate
 
 from ..geometry.fits import same_place
 
@@ -28,6 +30,19 @@ def _fits_first(hits: list[Candidate]) -> list[Candidate]:
             if slot != source:
                 ordered[slot] = replace(hits[source], score=hits[slot].score)
     return ordered
+
+
+def in_pictures(hits: Sequence[Candidate], sizes: Array) -> list[Candidate]:
+    """With each box cut to its picture, as the user sees it. In a very thin one, a patch is less than a pixel wide."""
+    boxes = np.array([hit.box for hit in hits], float).reshape(-1, 4)
+    own = sizes[[hit.picture for hit in hits]]
+    starts = boxes[:, :2].clip(0, own - 1)
+    cut = np.hstack([starts, boxes[:, 2:].clip(starts + 1, own)])
+    cut[:, :2] = np.where(cut[:, 2:] - starts < 2, np.floor(starts), starts)
+    return [
+        hit if box == hit.box else replace(hit, box=box)
+        for hit, box in zip(hits, map(tuple, cut.tolist()), strict=True)
+    ]
 
 
 def one_to_a_place(hits: Sequence[Candidate], least: float) -> list[Candidate]:
