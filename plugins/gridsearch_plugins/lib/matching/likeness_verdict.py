@@ -39,7 +39,7 @@ class Standard:
         """From the similarities of distinct places. `is_open` is for those that are neither matches nor refused."""
         if (anchors := int(is_anchor.sum())) < FEWEST_ANCHORS:
             return None
-        floor = _FLOOR * max(1, area / _USUAL_AREA) ** _GROWTH
+        floor = floor_for(area)
         usual = (max(float(np.median(each[is_anchor])), floor) for each in (region, patches))
         strict = cls(next(usual), next(usual), _STRICT, floor)
         missed = int(np.count_nonzero(is_open & (strict.margins(region, patches) > 0)))
@@ -50,6 +50,11 @@ class Standard:
         """The region says what it is, and the patches that it is in the box."""
         likeness = np.minimum(region / self.region, patches / self.patches)
         return np.asarray(np.minimum(likeness - self.share, region - self.floor))
+
+
+def floor_for(area: float) -> float:
+    """No place whose region is less similar is a match by its likeness."""
+    return float(_FLOOR * max(1, area / _USUAL_AREA) ** _GROWTH)
 
 
 def share_missed(missed: int, anchors: int, examples: int) -> float:
