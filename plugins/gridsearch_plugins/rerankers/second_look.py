@@ -66,6 +66,8 @@ class SecondLook(Reranker):
         fields = regions, patches = collection.fields[self.field], collection.fields[self.patches]
         if not isinstance(name := getattr(regions.extractor, "model", None), str):
             raise PluginError(f"The field '{self.field}' must be made by the extractor 'siglip'.")
+        if getattr(patches.extractor, "model", None) != name:
+            raise PluginError(f"The fields '{self.field}' and '{self.patches}' must be made by one and the same model.")
         examples = with_patches(patches, with_patches(regions, query.positives))
         slots = [slot for slot, hit in enumerate(hits) if _is_undecided(hit)][: self.top]
         if not (examples and slots):

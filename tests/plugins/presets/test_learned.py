@@ -1,6 +1,7 @@
 """`learned` and `thorough` wherever search runs. The model is tiny and random, so it proves only the plumbing."""
 
 import json
+import shutil
 from collections import Counter
 from itertools import combinations
 
@@ -10,7 +11,7 @@ from films import write_video
 from gridsearch_plugins.lib.geometry.fits import overlap_of, same_place
 from PIL import Image, ImageOps
 
-from gridsearch_core import Detector, Index, QueryError, Stored, compare, search_batch
+from gridsearch_core import Detector, Index, PluginError, QueryError, Stored, compare, search_batch
 from gridsearch_core.demo import LOGO_NAMES, draw_logo, draw_scene
 
 SHOWN = [["volpek"], ["marelune"], ["volpek", "orbido"], ["volpek"], [], ["volpek"], ["orbido"], []]
@@ -218,6 +219,15 @@ def test_a_second_look_reports_its_progress(index):
     steps = []
     index.search(LOGO, config="thorough", progress=steps.append)
     assert steps[0].done == 0 < steps[-1].done == steps[-1].total
+
+
+def test_a_second_look_refuses_patches_of_another_model(tiny_learned, tiny_siglip, scenes, tmp_path):
+    config = tiny_learned("thorough")
+    config["index"]["features"]["grid"]["extractor"]["model"] = str(shutil.copytree(tiny_siglip, tmp_path / "other"))
+    index = Index.create(tmp_path / "index", config)
+    index.add_image("0", scenes[0].image)
+    with pytest.raises(PluginError, match="'regions' and 'grid' must be made by one and the same model"):
+        index.search(LOGO)
 
 
 def test_the_command_exports_matches_that_have_no_fit(index, gridsearch, tmp_path):
