@@ -15,9 +15,15 @@ def test_the_capacity_table_is_what_its_script_prints():
     assert table.strip() == CAPACITY["estimates"](PERFORMANCE)
 
 
-@pytest.mark.parametrize("preset", ["`learned`", "`default`", "`fast`"])
+def cells_after(start, page):
+    return re.search(rf"{re.escape(start)} \| (.*) \|$", page, re.MULTILINE)[1].split(" | ")
+
+
+@pytest.mark.parametrize("preset", ["`thorough`", "`learned`", "`default`", "`fast`"])
 def test_the_readme_repeats_the_performance_page(preset):
-    accuracy, box, speed = re.search(rf"^\| {preset} \| (.*) \|$", prose(ROOT / "README.md"), re.M)[1].split(" | ")
-    logos = PERFORMANCE.partition("| `logos` | `learned` |")[2].partition("| `landmarks` |")[0]
-    assert f"| {preset} | {accuracy} | {box} |" in "| `learned` |" + logos
-    assert float(speed) == CAPACITY["figure"](PERFORMANCE, preset, "Median ms")
+    accuracy, box, recall, speed = cells_after(f"| {preset}", prose(ROOT / "README.md"))
+    logos = PERFORMANCE.partition("## Accuracy")[2].partition("| `artwork` |")[0]
+    measured = cells_after(f"| {preset}", logos)
+    assert [accuracy, box, recall] == [*measured[:2], f"{float(measured[4]):.0%}"]
+    (median,) = re.findall(rf"^\| {preset}[^|]* \| ([\d,]+) \|", PERFORMANCE.partition("## Speed")[2], re.MULTILINE)
+    assert speed == CAPACITY["rounded"](float(median.replace(",", "")))

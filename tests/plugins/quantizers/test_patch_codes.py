@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 import toys
-from gridsearch_plugins.extractors.learned_patches import grid_features
 from gridsearch_plugins.lib.clustering import whitened_codes
 from gridsearch_plugins.lib.geometry.confidence import chance_evidence, confidence_of, evidence_behind
 from gridsearch_plugins.lib.matching.patch_verdict import patch_strength, reconciled
+from gridsearch_plugins.lib.vision.patch_features import grid_features
 from gridsearch_plugins.quantizers import patch_codes
 
 from gridsearch_core import Index, PluginError
