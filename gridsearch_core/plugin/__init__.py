@@ -2,6 +2,7 @@
 
 from ..base.arrays import Array, ranges, starts_of
 from ..base.errors import PictureError, PluginError
+from ..base.forks import no_forks
 from ..base.installation import needing_extra
 from ..base.kernels import kernel
 from ..base.results import Box
@@ -57,6 +58,7 @@ __all__ = [
     "hookimpl",
     "kernel",
     "needing_extra",
+    "no_forks",
     "open_image",
     "ranges",
     "starts_of",

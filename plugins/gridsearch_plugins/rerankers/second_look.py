@@ -94,10 +94,11 @@ class SecondLook(Reranker):
         margins = np.zeros(len(seen))
         if is_anchor.sum() >= FEWEST_ANCHORS:
             template = Template.of(regions, patches, examples, matches)
-            region = Looks(template, np.unique(pictures)).region_similarities(template.region, seen)
+            looks = Looks(template, np.unique(pictures))
+            region = looks.region_similarities(template.region, seen)
             margins = likeness.clip(max=1) - _NEUTRAL + min(_FOR_MISSES * missed, _MOST_FOR_MISSES)
             least = max(_LEAST_REGION * np.median(region[is_anchor]), floor_for(total_area(collection)))
-            margins[region < least] = 0
+            margins[(region < least) | (looks.nearer_to(query.negatives, examples, seen) > 0)] = 0
 
         # A match that is not looked at is as like as any. A guess is taken to be like the least of those that are.
         gains = np.where([hit.match for hit in hits], 1, likeness[~is_anchor].min())

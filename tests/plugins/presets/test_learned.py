@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections import Counter
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -92,6 +93,21 @@ def test_no_verdict_depends_on_a_filter(index, preset):
                 whole[hit.id].match,
                 pytest.approx(whole[hit.id].confidence, abs=0.01),
             )
+
+
+def test_a_close_up_does_not_raise_what_is_like_a_negative_example(index, scenes, monkeypatch):
+    from gridsearch_plugins.rerankers import second_look
+
+    monkeypatch.setattr(second_look, "_NEUTRAL", -10.0)
+    monkeypatch.setattr(second_look, "_LEAST_REGION", -10.0)
+    monkeypatch.setattr(second_look, "floor_for", lambda area: -1.0)
+    monkeypatch.setattr(second_look, "_judged", lambda hit, margin: replace(hit, notes={"margin": margin}))
+    other = next(number for number in range(len(scenes)) if str(number) not in WITH_LOGO)
+    plain, warned = (
+        {hit.id: hit.notes.get("margin") for hit in index.search(LOGO, negatives=negatives, config="thorough")}
+        for negatives in ([], [scenes[other].image])
+    )
+    assert plain[str(other)] > 0 and warned[str(other)] == 0
 
 
 def test_a_threshold_decides_the_matches(index, preset):

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 import xxhash
 
-from gridsearch_core.plugin import Array, Crop, Field, at_fork
+from gridsearch_core.plugin import Array, Crop, Field, at_fork, no_forks
 
 from ..clustering.whitened_codes import unit, whitened
 from ..geometry.fits import grown
@@ -93,7 +93,8 @@ class CloseUps:
         seen: list[Seen] = []
         for start in range(0, len(crops), step := _AT_ONCE[model.device]):
             report(start, len(crops))
-            seen += _memory.see(model, [crop.pixels for crop in crops[start : start + step]], side)
+            with no_forks():
+                seen += _memory.see(model, [crop.pixels for crop in crops[start : start + step]], side)
         report(len(crops), len(crops))
         vectors = whitened(np.array([each.vector for each in seen]), fields[0].model)
         patches = whitened(np.concatenate([each.patches for each in seen]), fields[1].model)
