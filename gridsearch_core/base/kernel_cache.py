@@ -3,12 +3,14 @@
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numba
 import xxhash
 from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _CHECKSUM_BYTES = 8
@@ -30,6 +32,7 @@ class _CheckedFiles:
         checksum, pickled = content[:_CHECKSUM_BYTES], content[_CHECKSUM_BYTES:]
         if checksum != self._checksum(pickled):
             return None
+        import_module("numba.cpython.hashing")  # gives LLVM the secrets by which compiled code hashes text
         its_key, compiled = pickle.loads(pickled)
         return compiled if its_key == key else None
 
@@ -60,8 +63,10 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         self._cache_file = _CheckedFiles(stem, function.__module__, self._impl.locator.get_source_stamp())
 
     def load_overload(self, signature: object, context: object) -> Any:
+        # numba's own method first loads all that its compiler knows, though machine code needs only the runtime.
         with suppress(Exception):
-            return super().load_overload(signature, context)
+            rtsys.initialize(context)
+            return self._load_overload(signature, context)
         return None
 
     def save_overload(self, signature: object, compiled: object) -> None:

@@ -5,8 +5,10 @@ from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
 
+from .compiling import COMPILING
 from .kernel_cache import KernelCache
 from .system import at_fork
 
@@ -20,6 +22,19 @@ at_fork(
 )
 
 
+class _Counter(event.Listener):  # type: ignore[misc]
+    """numba also reports the parts of NumPy that it compiles for a kernel, and the host program's own functions."""
+
+    def on_start(self, compilation: Any) -> None:
+        COMPILING.begun += hasattr(compilation.data["dispatcher"], "is_gridsearch_kernel")
+
+    def on_end(self, compilation: Any) -> None:
+        COMPILING.ended += hasattr(compilation.data["dispatcher"], "is_gridsearch_kernel")
+
+
+event.register("numba:compile", _Counter())
+
+
 def kernel(function: Function) -> Function:
     """Compile with numba: serial and without the GIL, which is safe in threads and in forked children.
 
@@ -29,6 +44,7 @@ def kernel(function: Function) -> Function:
     # A kernel that another calls is optimized once by itself and once in its caller, and the two round differently.
     # Unless it is inlined, which of them runs depends on whether the caller was compiled or read from the cache.
     compiled = numba.njit(forceinline=True, **options)(function)
+    compiled.is_gridsearch_kernel = True
     with suppress(RuntimeError, OSError):  # no cache folder is writable
         compiled._cache = KernelCache(function)
     return cast(Function, compiled)

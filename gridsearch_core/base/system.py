@@ -171,6 +171,17 @@ def _delete_scratch_folders() -> None:
             _undeleted.discard(folder)
 
 
+def collect_garbage_sparingly() -> None:
+    """For a process that is all ours. The imported libraries are most of its objects, and none of them is garbage.
+
+    Python would go through them all several times while they are imported, and again at exit.
+    """
+    young, middle, old = gc.get_threshold()
+    gc.set_threshold(young, middle, 10 * old)
+    atexit.register(gc.freeze)
+    atexit.register(_delete_scratch_folders)  # runs before the freeze, after which nothing is collected
+
+
 def is_link(entry: os.DirEntry[str]) -> bool:
     if sys.platform == "win32" and entry.stat(follow_symlinks=False).st_reparse_tag == stat.IO_REPARSE_TAG_MOUNT_POINT:
         return True  # a junction

@@ -8,7 +8,7 @@ import typer
 
 from gridsearch_core import GridSearchError
 from gridsearch_core.base.installation import DISTRIBUTION
-from gridsearch_core.base.system import prepare_output, typed_arguments
+from gridsearch_core.base.system import collect_garbage_sparingly, prepare_output, typed_arguments
 
 from . import (
     compare,
@@ -73,6 +73,8 @@ def _gridsearch(
 
 def main(arguments: list[str] | None = None) -> None:
     prepare_output()
+    if arguments is None:
+        collect_garbage_sparingly()
     try:
         app(typed_arguments() if arguments is None else arguments, prog_name="gridsearch")
     except GridSearchError as error:

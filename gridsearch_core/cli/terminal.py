@@ -3,13 +3,15 @@
 import json
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 
 from rich import progress
 from rich.console import Console
 from rich.table import Column, Table
+from rich.text import Text
 
 from gridsearch_core import Progress
+from gridsearch_core.base.compiling import COMPILING
 from gridsearch_core.report.wording import printable
 
 # Wider than any row: in a pipe, a folded path could not be found with grep.
@@ -52,10 +54,22 @@ def print_table(
     print("\n".join(line.rstrip(" ") for line in drawn.get().splitlines()))
 
 
-def spinner(text: str) -> AbstractContextManager[object]:
+class _Stage(progress.ProgressColumn):
+    """What is being done, and whether that is waiting for the compiler."""
+
+    def render(self, task: progress.Task) -> Text:
+        waits = COMPILING.begun > COMPILING.ended
+        return Text(task.description + (f" (first run: compiling kernel {COMPILING.begun})" if waits else ""))
+
+
+@contextmanager
+def spinner(text: str) -> Iterator[None]:
     """Turns on stderr, if that is a terminal."""
     console = _console(stderr=True)
-    return console.status(text) if console.is_terminal else nullcontext()
+    columns = progress.SpinnerColumn(), _Stage()
+    with progress.Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as line:
+        line.add_task(text, total=None)
+        yield
 
 
 @contextmanager
@@ -63,7 +77,7 @@ def progress_bar(first: str = "Starting") -> Iterator[Callable[[Progress], None]
     """Yields a progress callback that draws on stderr, if that is a terminal."""
     console = _console(stderr=True)
     columns = (
-        progress.TextColumn("{task.description}", markup=False),
+        _Stage(),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(),

@@ -8,6 +8,8 @@ from pathlib import Path
 import numba
 import pytest
 
+from gridsearch_core.base.compiling import COMPILING
+
 PLUGIN = """
 from gridsearch_core.plugin import hookimpl, kernel
 
@@ -116,3 +118,17 @@ print(hashlib.sha256(found).hexdigest(), len(_peaks.stats.cache_hits))
     compiled, read = (subprocess.check_output([sys.executable, "-c", program], text=True).split() for _ in range(2))
     assert (compiled[1], read[1]) == ("0", "1")
     assert compiled[0] == read[0]
+
+
+def test_a_cached_kernel_that_hashes_text_runs_in_a_new_process(plugin):
+    plugin.write_text(PLUGIN.format(factor='2 * (hash("a") != 0)'))
+    program = "from scaling import scaled; print(scaled(21), bool(scaled.stats.cache_hits))"
+    runs = [subprocess.check_output([sys.executable, "-c", program], text=True, cwd=plugin.parent) for _ in range(2)]
+    assert runs == ["42 False\n", "42 True\n"]
+
+
+def test_only_compiled_kernels_are_counted(plugin):
+    begun, ended = COMPILING.begun, COMPILING.ended
+    assert [run(), run()] == [(42, False), (42, True)]
+    assert numba.njit(lambda: 1)() == 1
+    assert (COMPILING.begun, COMPILING.ended) == (begun + 1, ended + 1)
