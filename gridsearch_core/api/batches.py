@@ -19,7 +19,7 @@ from ..base.totals import Totals, totals_of
 from ..input.metadata import key_text
 from ..input.working_pixels import Picture
 from ..search.filters import allowed_by, metadata_keys
-from ..search.names import checked_names, find, find_each
+from ..search.names import check_available, checked_names, find, find_each
 from ..search.queries import Examples
 from .breakdown import Keys, broken_down, columns_for
 from .index import Index
@@ -188,7 +188,8 @@ def report_on(
     snapshot = index._latest().snapshot
     searched = allowed_by(options.get("where"), snapshot)
     if options.get("ids") is not None:
-        searched = searched[sorted(set[int]().union(*find_each(snapshot, checked_names(options["ids"]))))]
+        named, held, _ = find_each(snapshot, checked_names(options["ids"]))
+        searched = searched[sorted(named | held)]
     durations: dict[str, float] = {}
     files = {hit.file for finding in findings.values() for hit in finding.hits if hit.video and hit.file}
     for frame in snapshot.find_all(files, "holder").values():
@@ -235,7 +236,8 @@ def _find(
 
 def _finding(index: Index | Shards, examples: list[Labelled], search: Search) -> Finding:
     for label, _ in examples:
-        if isinstance(label, Stored) and not find(index._latest().snapshot, label):
+        if isinstance(label, Stored) and not find(snapshot := index._latest().snapshot, label):
+            check_available(snapshot, [label.id])
             raise PictureError(label.id, "the index has no picture with this id")
     given = [example.given for example in examples]
     hits = search(given)

@@ -14,6 +14,7 @@ from ..input.locations import is_url
 from ..search.catalogue import picture_info
 from ..search.changed_files import has_changed
 from ..search.filters import allowed_by
+from ..search.names import check_available
 from ..search.stored_pictures import content_of
 from ..store.entries import Entry, keys_of
 from ..store.segment import Segment
@@ -38,8 +39,10 @@ def browse(
 
 def pictures_by_id(index: Reader[Any], ids: Iterable[str]) -> dict[str, PictureInfo]:
     """Those that the index has."""
-    snapshot = index._latest().snapshot
-    return {entry.id: _info(snapshot, picture, entry) for picture, entry in snapshot.find_all(ids).items()}
+    snapshot, wanted = index._latest().snapshot, set(ids)
+    found = {entry.id: _info(snapshot, picture, entry) for picture, entry in snapshot.find_all(wanted).items()}
+    check_available(snapshot, sorted(wanted - found.keys()))
+    return found
 
 
 def _info(snapshot: View[SegmentReader], picture: int, entry: Entry) -> PictureInfo:

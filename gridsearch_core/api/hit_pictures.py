@@ -44,6 +44,8 @@ class HitPictures:
         with suppress(GridSearchError, OSError):
             if hit.file == hit.id and os.path.isfile(hit.id) and digest_of(Path(hit.id)) == content:  # noqa: PTH113
                 return read_picture(hit.id, longest=(1, longest))
+        if opened and opened[1].missing and opened[1].find(hit.id) is None:
+            raise PictureError(hit.id, "it is unavailable while a shard does not answer")
         raise PictureError(hit.id, "it has been replaced or removed" if opened else "its index cannot be reached")
 
 

@@ -1,7 +1,7 @@
 """All that can be asked of an index without changing it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import compress
@@ -25,12 +25,13 @@ from ..pipeline.stages import Pipeline
 from ..search.catalogue import picture_info
 from ..search.filters import value_counts
 from ..search.given_pictures import MAX_GIVEN, search_given
-from ..search.names import Name, checked_names, find, require
+from ..search.names import Name, checked_names, find, locate
 from ..search.queries import ExampleSource, compact_features, read_examples, split_examples
 from ..search.ranking import Timings
 from ..search.searcher import MAX_INSTANCES, Request, Searcher, Viewed
 from ..search.stored_pictures import read_stored
 from ..store.segment_reader import SegmentReader
+from ..store.view import Out
 from .encoder import QueryEncoder
 from .summary import summary
 
@@ -200,7 +201,10 @@ class Reader(ABC, Generic[Viewed]):
                 for side in examples
             ]
         request = Request(pipeline, sides[0], sides[1], top, instances, where, score_maps, timings, names, least)
-        return self._run(replace(request, progress=progress, is_quick_if_cut=quick == "if_cut"), searcher)
+        request = replace(request, progress=progress, is_quick_if_cut=quick == "if_cut")
+        return self._reading(
+            lambda own: own.search(request) if names is None else search_given(own, request, names), searcher
+        )
 
     def groups(
         self,
@@ -218,21 +222,23 @@ class Reader(ABC, Generic[Viewed]):
         searcher, pipeline = self._latest(), for_grouping(self._pipeline_for(config))
         if not decodes(pipeline):
             self._check_identities(pipeline)
-        return find_groups(searcher, pipeline, where, motifs, thread_count(threads), progress or (lambda _: None))
+        threads, tell = thread_count(threads), progress or (lambda _: None)
+        return self._reading(lambda own: find_groups(own, pipeline, where, motifs, threads, tell), searcher)
 
-    def _run(self, request: Request, searcher: Searcher[Viewed]) -> SearchResult:
-        return searcher.search(request) if request.ids is None else search_given(searcher, request, request.ids)
+    def _reading(self, read: Callable[[Searcher[Viewed]], Out], searcher: Searcher[Viewed]) -> Out:
+        """For all that needs more than the entries, which are at hand. `read` may be called again."""
+        return read(searcher)
 
     @abstractmethod
     def _refreshed(self, earlier: Viewed) -> Viewed:
         """`earlier` itself if nothing has changed."""
 
     def _locate(self, name: object) -> tuple[SegmentReader, int]:
-        snapshot = self._latest().snapshot
-        return snapshot.locate(require(snapshot, name)[0])
+        return locate(self._latest().snapshot, name)
 
     def _read_stored(self, name: object, **options: Any) -> Picture:
-        return read_stored(self._pipeline.sources, *self._locate(name), **options)
+        sources = self._pipeline.sources
+        return self._reading(lambda own: read_stored(sources, *locate(own.snapshot, name), **options), self._latest())
 
     def _check_identities(self, pipeline: Pipeline) -> None:
         pipeline.check_code(self._manifest.code, f"the index {self._name}")

@@ -18,6 +18,7 @@ ConfigSource = PathSource | Mapping[str, Any]
 FRAME_EVERY = 0.5
 """Seconds between the frames that are sampled from a video."""
 SHARD_TIMEOUT = 30.0
+BETWEEN_REPLICAS = " | "
 MANIFEST = "gridsearch-manifest.json"
 """The file that makes a folder an index."""
 

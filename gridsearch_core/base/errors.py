@@ -66,3 +66,8 @@ class ShardError(StoreError):
 def some_of(names: Sequence[str], most: int = 5) -> str:
     """For a message, which must stay short."""
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def unavailable_text(names: Sequence[str]) -> str:
+    quoted = some_of([f"'{name}'" for name in names])
+    return f"the picture {quoted} is unavailable" if len(names) == 1 else f"the pictures {quoted} are unavailable"

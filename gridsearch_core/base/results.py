@@ -177,12 +177,19 @@ class SearchResult(list[Hit], Drawn):
     """Matches, then guesses. `timings` holds seconds by stage; `extract` is decoding and feature extraction."""
 
     def __init__(
-        self, hits: Iterable[Hit], timings: Mapping[str, float], missing: Iterable[str] = (), complete: bool = True
+        self,
+        hits: Iterable[Hit],
+        timings: Mapping[str, float],
+        missing: Iterable[str] = (),
+        complete: bool = True,
+        unavailable: Iterable[str] = (),
     ) -> None:
         super().__init__(hits)
         self.timings = dict(timings)
         self.missing = list(missing)
         """The shards that were left out, if partial results were asked for."""
+        self.unavailable = list(unavailable)
+        """Those of the given `ids` that were not found, and that a missing shard may have."""
         self.complete = complete
         """False if `top` cut matches off."""
 
@@ -196,7 +203,7 @@ class SearchResult(list[Hit], Drawn):
             return super().__getitem__(key)
         hits = super().__getitem__(key)
         has_all = sum(hit.match for hit in hits) == sum(hit.match for hit in self)
-        return SearchResult(hits, self.timings, self.missing, self.complete and has_all)
+        return SearchResult(hits, self.timings, self.missing, self.complete and has_all, self.unavailable)
 
     def _repr_pretty_(self, printer: Any, _cycle: bool) -> None:
         """IPython would print a thousand hits of a list, and a notebook would save them."""
@@ -210,6 +217,7 @@ class SearchResult(list[Hit], Drawn):
 
     def to_json(self) -> dict[str, Any]:
         missing = {"missing": self.missing} if self.missing else {}
+        missing |= {"unavailable": self.unavailable} if self.unavailable else {}
         return {"hits": [hit.to_json() for hit in self], "complete": self.complete, **missing}
 
 

@@ -1,26 +1,42 @@
 """One `--index`, or several as shards."""
 
 import os
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from gridsearch_core.base.arguments import SHARD_TIMEOUT
+from gridsearch_core.base.arguments import BETWEEN_REPLICAS, SHARD_TIMEOUT, resolved
+from gridsearch_core.base.errors import InputError
 
 if TYPE_CHECKING:
     from gridsearch_core import Index, Shards
 
 TOKEN_VARIABLE = "GRIDSEARCH_TOKEN"
+# A bar without spaces may be part of a name, unless a URL follows.
+_BAR = re.compile(r" +\| +| *\| *(?=https?://)")
 
 INDEXES = typer.Option(
-    "--index", metavar="FOLDER_OR_URL", help="The index's folder or server. Repeat it for each shard."
+    "--index",
+    metavar="FOLDER_OR_URL",
+    help=f"The index's folder or server. Repeat it for each shard. Give a shard's replicas as 'A{BETWEEN_REPLICAS}B'.",
 )
 IndexesOption = Annotated[list[str], INDEXES]
 PartialOption = Annotated[bool, typer.Option("--partial", help="Leave out shards that are down or late.")]
 TimeoutOption = Annotated[
     float, typer.Option("--shard-timeout", metavar="SECONDS", help="How long a shard may take over one request.")
 ]
+
+
+def _replicas_in(source: str) -> list[str]:
+    """The name of a folder that exists is never divided."""
+    replicas = _BAR.split(source)
+    if len(replicas) == 1 or os.path.isdir(resolved(source)):  # noqa: PTH112 (pathlib can raise)
+        return [source]
+    if not all(replicas):
+        raise InputError(f"--index '{source}' lacks a replica on one side of a bar.")
+    return replicas
 
 
 def open_for_reading(
@@ -32,7 +48,8 @@ def open_for_reading(
 ) -> "Index | Shards":
     from gridsearch_core import Index, Shards
 
-    if len(sources) == 1 and "://" not in sources[0]:
+    shards = list(map(_replicas_in, sources))
+    if shards == [sources] and "://" not in sources[0]:
         return Index.open(sources[0], plugins=plugins or ())
     token = token or os.environ.get(TOKEN_VARIABLE)
-    return Shards.open(sources, token=token, timeout=timeout, partial=partial, plugins=plugins or ())
+    return Shards.open(shards, token=token, timeout=timeout, partial=partial, plugins=plugins or ())

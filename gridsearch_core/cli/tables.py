@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from gridsearch_core import Hit, SearchResult, Skipped
+from gridsearch_core.base.errors import unavailable_text
 from gridsearch_core.base.screen_time import finds, in_reading_order
 from gridsearch_core.report.wording import (
     CHANGED,
@@ -38,7 +39,8 @@ def print_hits(hits: SearchResult) -> None:
         print_line(f"Guesses: {GUESSES}", style="yellow")
         _print_rows(guesses, hits, "dim")
     if hits.missing:
-        print_line(f"These results are partial: {', '.join(hits.missing)} did not answer.", style="bold yellow")
+        so = f", so {unavailable_text(hits.unavailable)}" if hits.unavailable else ""
+        print_line(f"These results are partial: {', '.join(hits.missing)} did not answer{so}.", style="bold yellow")
 
 
 def print_batch(report: "BatchReport", by: Sequence[str] | None = None) -> None:

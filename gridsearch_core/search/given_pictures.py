@@ -33,7 +33,7 @@ _bystanders: WeakKeyDictionary[View[SegmentReader], tuple[Array, list[Excerpt]]]
 def search_given(searcher: Searcher[Viewed], request: Request, names: Sequence[Name]) -> SearchResult:
     whole, sources = searcher.snapshot, searcher.pipeline.sources
     with request.timings.of("gather"):
-        named, held = find_each(whole, names)
+        named, held, unavailable = find_each(whole, names)
         given = np.array(sorted(named | held), np.int64)
         if request.where is not None:
             given = given[allowed_by(request.where, whole)[given]]
@@ -42,7 +42,7 @@ def search_given(searcher: Searcher[Viewed], request: Request, names: Sequence[N
                 f"'ids' may stand for at most {MAX_GIVEN:,} pictures, not {len(given):,}: choose more with a filter."
             )
         if not len(given):
-            return SearchResult([], request.timings, whole.missing)
+            return SearchResult([], request.timings, whole.missing, unavailable=unavailable)
         if whole not in _bystanders:
             _bystanders[whole] = (sample := _sample(whole)), excerpts_of(sources, whole, sample)
         sample, ready = _bystanders[whole]
@@ -53,7 +53,9 @@ def search_given(searcher: Searcher[Viewed], request: Request, names: Sequence[N
         view, pictures = view_of([*ready, *excerpts_of(sources, whole, rest)], whole), np.append(sample, rest)
         view.drawn_from = len(whole)
         among = _Among(searcher, view, np.isin(pictures, given), np.isin(pictures, list(named)))
-    return among.search(replace(request, where=None))
+    hits = among.search(replace(request, where=None))
+    hits.unavailable = unavailable
+    return hits
 
 
 def _sample(view: View[SegmentReader]) -> Array:

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ..base.arguments import PathSource
-from ..base.errors import InputError, some_of
+from ..base.errors import InputError, ShardError, some_of, unavailable_text
 from ..base.places import path_and_member
 from ..base.results import Stored
 from ..base.spelling import composed, on_disk
@@ -64,8 +64,21 @@ def _spellings(snapshot: View[SegmentReader], name: str) -> set[str]:
 def require(snapshot: View[SegmentReader], name: object) -> list[int]:
     if not (pictures := find(snapshot, name)):
         name = name.id if isinstance(name, Stored) else name
+        check_available(snapshot, [str(name)])
         raise InputError(f"There is no picture '{name}' in the index {snapshot.name}.")
     return pictures
+
+
+def locate(snapshot: View[SegmentReader], name: object) -> tuple[SegmentReader, int]:
+    return snapshot.locate(require(snapshot, name)[0])
+
+
+def check_available(snapshot: View[SegmentReader], not_found: Sequence[str]) -> None:
+    """While a shard is missing, a name that the others lack cannot be called unknown."""
+    if not_found and snapshot.missing:
+        first, *others = snapshot.missing
+        nor = f", nor did {some_of(others)}" if others else ""
+        raise ShardError(first, f"did not answer{nor}, so {unavailable_text(not_found)}")
 
 
 def checked_names(ids: Name | Iterable[Name]) -> list[Name]:
@@ -77,25 +90,26 @@ def checked_names(ids: Name | Iterable[Name]) -> list[Name]:
     return names
 
 
-def find_each(snapshot: View[SegmentReader], names: Sequence[Name]) -> tuple[set[int], set[int]]:
-    """The pictures that are named themselves, and those whose files are. Raises InputError for unknown names,
-    unless a shard that may have them is missing."""
+def find_each(snapshot: View[SegmentReader], names: Sequence[Name]) -> tuple[set[int], set[int], list[str]]:
+    """The pictures that are named themselves, those whose files are, and the names that only a missing shard can
+    have. Raises InputError for unknown names."""
     texts = {name: name.id if isinstance(name, Stored) else os.fspath(name) for name in names}
     named = snapshot.find_all(texts.values())
     held = snapshot.find_all(set(texts.values()) - (ids := {entry.id for entry in named.values()}), "holder")
     known, unknown = ids | {entry.holder for entry in held.values()}, []
     for name, text in (pair for pair in texts.items() if pair[1] not in known):
         if not (pictures := find(snapshot, name)):
-            unknown.append(f"'{text}'")
+            unknown.append(text)
         (named if len(pictures) == 1 else held).update((picture, snapshot.entry(picture)) for picture in pictures)
     if unknown and not snapshot.missing:
         absent = "is no picture" if len(unknown) == 1 else "are no pictures"
-        raise InputError(f"There {absent} {some_of(unknown)} in the index {snapshot.name}.")
-    return set(named), set(held)
+        quoted = some_of([f"'{text}'" for text in unknown])
+        raise InputError(f"There {absent} {quoted} in the index {snapshot.name}.")
+    return set(named), set(held), list(dict.fromkeys(unknown))
 
 
 def require_all(snapshot: View[SegmentReader], names: Sequence[Name]) -> list[Entry]:
     for wrong in (name for name in names if not isinstance(name, str | os.PathLike | Stored)):
         require(snapshot, wrong)
-    named, held = find_each(snapshot, names)
+    named, held, _ = find_each(snapshot, names)
     return snapshot.read(np.array(sorted(named | held), np.int64))

@@ -104,6 +104,7 @@ class Hits(TypedDict):
     quick: NotRequired[bool]
     timings: NotRequired[dict[str, float]]
     missing: NotRequired[list[str]]
+    unavailable: NotRequired[list[str]]
 
 
 class SearchProgress(TypedDict):
