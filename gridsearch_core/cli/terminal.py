@@ -77,7 +77,7 @@ def progress_bar(first: str = "Starting") -> Iterator[Callable[[Progress], None]
     """Yields a progress callback that draws on stderr, if that is a terminal."""
     console = _console(stderr=True)
     columns = (
-        _Stage(),
+        _Stage(Column(no_wrap=True)),
         progress.BarColumn(),
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(),
