@@ -57,7 +57,7 @@ def estimates(page: str) -> str:
     small, large = "10,000, simulated", "100,000, simulated"
     fewer, simulated = (figure(page, row, "Pictures") for row in (small, large))
     memory = (figure(page, large, "Private memory") - figure(page, small, "Private memory")) * 1e6 / (simulated - fewer)
-    opening = figure(page, "From disk, at worst", "Seconds") / (figure(page, large, "Index") * 1e9)
+    reading = figure(page, "From disk, at worst", "Seconds") / (figure(page, large, "Index") * 1e9)
     search_ms = figure(page, large, "ms")
 
     def disk(pictures: float) -> float:
@@ -84,9 +84,9 @@ def estimates(page: str) -> str:
             lambda n: duration(n * driver_ms / 1e3),
         ),
         (
-            "Opening from disk, shared among any servers",
-            f"{rounded(opening * 1e9)} s a GB, simulated",
-            lambda n: duration(disk(n) * opening),
+            "Reading all of it from disk, shared among any servers",
+            f"{rounded(reading * 1e9)} s a GB, simulated",
+            lambda n: duration(disk(n) * reading),
         ),
         (
             "One search, on one core",

@@ -28,6 +28,10 @@ def _is_url(source: object) -> bool:
     return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
 
 
+def unreadable(name: str, error: StoreError) -> ShardError:
+    return ShardError(name, f"cannot be read. {str(error).removesuffix('.')}")
+
+
 class Replica:
     """A folder or a server, and its last commit that was seen."""
 
@@ -49,7 +53,7 @@ class Replica:
         except ShardError as error:
             return error
         except StoreError as error:
-            return ShardError(self.name, f"cannot be read. {str(error).removesuffix('.')}")
+            return unreadable(self.name, error)
         return seen  # type: ignore[no-any-return]
 
 

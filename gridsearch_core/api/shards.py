@@ -11,13 +11,14 @@ from ..pipeline.registry import Registry
 from ..remote.answerer import Answerer
 from ..remote.union import Union, at_once
 from ..search.searcher import Searcher
+from ..store.blocks import DamagedBlockError
 from ..store.manifest import Manifest
 from ..store.segment_reader import SegmentReader
 from ..store.snapshot import Snapshot
 from ..store.view import Out, View
 from .index import Index
 from .reader import Reader
-from .replicas import Failures, Replica, Shard
+from .replicas import Failures, Replica, Shard, unreadable
 
 
 class Shards(Reader[Union]):
@@ -102,7 +103,10 @@ class Shards(Reader[Union]):
         failures: dict[str, ShardError] = {}
         while True:
             try:
-                return read(searcher)
+                try:
+                    return read(searcher)
+                except DamagedBlockError as error:
+                    raise unreadable(str(error.folder), error) from error
             except ShardError as error:
                 if all(member.name != error.shard for member in searcher.snapshot.members):
                     raise

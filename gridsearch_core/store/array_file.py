@@ -1,12 +1,14 @@
 """Named arrays in one write-once LMDB file, read without a copy."""
 
+import ctypes
 import errno
 import json
+import mmap
 import os
 import threading
 import weakref
 from collections import Counter, deque
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +22,7 @@ from .files import OpenFile, StoredFile, seal
 
 _LAYOUT = b"layout"
 _ROOM_PER_ARRAY = 1 << 18
+_PAGE_HEADER = 16
 
 
 def _environment(name: str, **options: Any) -> lmdb.Environment:
@@ -30,7 +33,18 @@ def _cause(error: lmdb.Error) -> str:
     return str(error).rpartition(": ")[2]
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Array]) -> StoredFile:
+def _extent(env: lmdb.Environment, name: str) -> tuple[str, int, int]:
+    """Of a value longer than a page. It has pages of its own, behind a header that starts with the first's number."""
+    with env.begin(buffers=True) as transaction:
+        get: Any = transaction.get
+        value = np.frombuffer(get(f"array/{name}".encode()), np.uint8)
+        page = ctypes.c_size_t.from_address(value.ctypes.data - _PAGE_HEADER).value
+    start = page * env.stat()["psize"] + _PAGE_HEADER
+    return name, start, start + len(value)
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Array], large: Collection[str] = ()) -> StoredFile:
+    """`read_arrays` will neither read nor check the `large` ones, each of which must be longer than a page."""
     layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
     size = sum(array.nbytes + _ROOM_PER_ARRAY for array in arrays.values()) + _ROOM_PER_ARRAY
     try:
@@ -42,12 +56,13 @@ def write_arrays(path: Path, arrays: Mapping[str, Array]) -> StoredFile:
             with env.begin(write=True) as transaction:
                 transaction.put(_LAYOUT, json.dumps(layout).encode())
             used = (env.info()["last_pgno"] + 1) * env.stat()["psize"]
+            extents = sorted((_extent(env, name) for name in large), key=lambda extent: extent[1])
     except lmdb.Error as error:
         # LMDB reports a write that was cut short as an input/output error.
         raise OSError(_cause(error) + " (is the disk full?)" * (_cause(error) == os.strerror(errno.EIO))) from error
     if path.stat().st_size > used:  # on Windows, LMDB makes the file as large as its map
         patiently(lambda: os.truncate(path, used))
-    return seal(path)
+    return seal(path, extents)
 
 
 class _Environments:
@@ -129,13 +144,29 @@ class _Value:
         self.__array_interface__ = view.__array_interface__
 
 
+def _large_arrays(file: OpenFile) -> dict[str, Array]:
+    """Their bytes, mapped without LMDB, whose `get` touches every page of a value."""
+    if not file.stored.extents:
+        return {}
+    with file.reading():
+        content = np.frombuffer(mmap.mmap(file.descriptor, 0, access=mmap.ACCESS_READ), np.uint8)
+    return {name: content[start:stop] for name, start, stop in file.stored.extents.arrays}
+
+
 def read_arrays(file: OpenFile) -> dict[str, Array]:
-    """Read-only views. The file is verified first, because neither LMDB nor the kernels check what they read."""
-    file.verify()
+    """Read-only views. The file is verified first, because neither LMDB nor the kernels check what they read.
+
+    Only the arrays that it names in `extents` are left to the caller, to check before use.
+    """
+    file.verify(but=file.stored.extents)
+    large = _large_arrays(file)
     mapping = _Mapping(file)
     get: Any = mapping.transaction.get
     arrays = {}
     for name, (dtype, shape) in json.loads(bytes(get(_LAYOUT))).items():
+        if name in large:
+            arrays[name] = large[name].view(dtype).reshape(shape)
+            continue
         view = np.frombuffer(get(f"array/{name}".encode()), dtype).reshape(shape)
         # LMDB aligns only values that fill a page or more.
         array = np.asarray(_Value(mapping, view)) if view.size and view.ctypes.data % 16 == 0 else view.copy()

@@ -16,8 +16,10 @@ from .writer import DATA_FILE, UNFINISHED_BACKUP, require_vacant
 
 def verify(folder: Path) -> int:
     """Returns the number of bytes checked."""
-    # Opened anew, which checks the manifest and every mapped file as they are on disk now.
+    # Opened anew, which checks the manifest and the vocabulary as they are on disk now.
     snapshot = Snapshot.latest(folder)
+    for segment in snapshot.segments:
+        segment.check_all()
     for file in filter(None, (snapshot.absent_file, *(segment.blob_file for segment in snapshot.segments))):
         file.verify()
     return len(snapshot.text) + sum(file.size for file in snapshot.manifest.files())
@@ -33,7 +35,7 @@ def copy_file(file: OpenFile, path: Path) -> StoredFile:
     if (copy.size, copy.checksum) != (file.stored.size, file.stored.checksum):
         file.verify()
         raise OSError("the copy differs from the original")
-    return copy
+    return copy.model_copy(update={"extents": file.stored.extents})
 
 
 @contextmanager

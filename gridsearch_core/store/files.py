@@ -1,8 +1,9 @@
 """Write-once files, each known by its name, size and checksum."""
 
 import os
+import sys
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -15,10 +16,20 @@ from ..base.system import flush, open_to_hold, read_at, state_of_held
 _CHUNK = 1 << 20
 
 
+class Extents(BaseModel, frozen=True):
+    """Where a file's large arrays lie, which opening it does not read."""
+
+    arrays: tuple[tuple[str, int, int], ...]
+    """The name, start and stop of each, in the order of the file."""
+    rest: str
+    """The checksum of all other bytes."""
+
+
 class StoredFile(BaseModel, frozen=True):
     name: str = Field(pattern=r"^[0-9a-f]{16}\.[a-z]+$")
     size: int
     checksum: str
+    extents: Extents | None = None
 
 
 def new_path(folder: Path, suffix: str) -> Path:
@@ -26,24 +37,27 @@ def new_path(folder: Path, suffix: str) -> Path:
     return folder / f"{os.urandom(8).hex()}.{suffix}"
 
 
-def _chunks(descriptor: int) -> Iterator[bytes]:
+def _chunks(descriptor: int, skipped: Iterable[tuple[str, int, int]] = ()) -> Iterator[bytes]:
     offset = 0
-    while chunk := read_at(descriptor, _CHUNK, offset):
-        yield chunk
-        offset += len(chunk)
+    for _, start, stop in (*skipped, ("", sys.maxsize, sys.maxsize)):
+        while offset < start and (chunk := read_at(descriptor, min(_CHUNK, start - offset), offset)):
+            yield chunk
+            offset += len(chunk)
+        offset = stop
 
 
-def _checksum(descriptor: int) -> str:
+def _checksum(descriptor: int, skipped: Iterable[tuple[str, int, int]] = ()) -> str:
     digest = xxhash.xxh3_64()
-    for chunk in _chunks(descriptor):
+    for chunk in _chunks(descriptor, skipped):
         digest.update(chunk)
     return digest.hexdigest()
 
 
-def seal(path: Path) -> StoredFile:
+def seal(path: Path, large: Sequence[tuple[str, int, int]] = ()) -> StoredFile:
     flush(path)
     with path.open("rb") as file:
-        return StoredFile(name=path.name, size=path.stat().st_size, checksum=_checksum(file.fileno()))
+        extents = Extents(arrays=tuple(large), rest=_checksum(file.fileno(), large)) if large else None
+        return StoredFile(name=path.name, size=path.stat().st_size, checksum=_checksum(file.fileno()), extents=extents)
 
 
 def write_file(path: Path, chunks: Iterable[bytes]) -> StoredFile:
@@ -97,9 +111,10 @@ class OpenFile:
         except OSError:
             return False
 
-    def verify(self) -> None:
+    def verify(self, but: Extents | None = None) -> None:
+        skipped, expected = (but.arrays, but.rest) if but else ((), self.stored.checksum)
         with self.reading():
-            if _checksum(self.descriptor) != self.stored.checksum:
+            if _checksum(self.descriptor, skipped) != expected:
                 raise damaged(self.path, "has changed since it was written")
 
     def chunks(self) -> Iterator[bytes]:

@@ -56,13 +56,12 @@ class InvertedLists:
         return np.asarray(picture_starts.astype(np.uint32)[self.postings >> ROW_BITS] + (self.postings & MAX_ROWS - 1))
 
     def is_sound(self, picture_starts: Array) -> bool:
-        """Whether following these lists stays inside the arrays."""
+        """Whether following these lists stays inside `postings`, which it does not read."""
         offsets = self.offsets
         return bool(
             len(offsets) == len(self.terms) + 1
             and offsets[-1] == len(self.postings) == picture_starts[-1]
             and (offsets[:-1] <= offsets[1:]).all()
-            and int(self.postings.max(initial=0)) >> ROW_BITS < len(picture_starts) - 1
         )
 
 

@@ -11,6 +11,7 @@ import xxhash
 from ..base.arrays import Array, narrowest, ranges, starts_of
 from ..base.kernels import kernel
 from .array_file import read_arrays, write_arrays
+from .blocks import Blocks, block_checksums
 from .entries import Entries, Entry, entry_columns
 from .files import OpenFile, damaged, new_path, write_file
 from .format_1 import entries_text, parsed_entries
@@ -20,6 +21,8 @@ from .records import Column, Record
 from .segment_reader import Lookup, SegmentReader
 
 _COUNTS = (Column.TERM, Column.CELL, Column.FEATURE, Column.MASS)
+# From this size on, columns and postings are checked as they are read, and not when their file is opened.
+_LARGE_BYTES = 1 << 18
 
 
 def segment_arrays(records: Sequence[Record], version: int = FORMAT_VERSION) -> dict[str, Array]:
@@ -57,7 +60,16 @@ def write_segment(folder: Path, records: Sequence[Record], version: int = FORMAT
                 yield blob
 
     blob_file = write_file(new_path(folder, "blobs"), blobs()) if any(record.blobs for record in records) else None
-    return SegmentFiles(arrays=write_arrays(new_path(folder, "segment"), arrays), blobs=blob_file)
+    if version > 1:
+        arrays |= {
+            f"checksums/{name}": block_checksums(arrays[name]) for name in _large(arrays, "column/", "postings/")
+        }
+    large = _large(arrays, "column/", "postings/", "checksums/") if version > 1 else []
+    return SegmentFiles(arrays=write_arrays(new_path(folder, "segment"), arrays, large), blobs=blob_file)
+
+
+def _large(arrays: Mapping[str, Array], *prefixes: str) -> list[str]:
+    return [name for name, array in arrays.items() if name.startswith(prefixes) and array.nbytes >= _LARGE_BYTES]
 
 
 def _named(arrays: Iterable[str], prefix: str) -> list[str]:
@@ -69,7 +81,10 @@ def _fields(arrays: Iterable[str]) -> list[str]:
 
 
 class ArraySegment(SegmentReader):
-    """A segment whose arrays are at hand, in a file or in memory."""
+    """A segment whose arrays are at hand, in a file or in memory.
+
+    The values in `columns` and the postings in `lists` may be unchecked: read them only through the methods.
+    """
 
     def __init__(self, arrays: Mapping[str, Array]) -> None:
         self.is_format_1 = "entries" in arrays
@@ -85,20 +100,37 @@ class ArraySegment(SegmentReader):
             field: InvertedLists(*(arrays[f"{part}/{field}"] for part in ("terms", "offsets", "postings")))
             for field in _fields(arrays)
         }
+        self._unchecked: dict[str, Blocks] = {}
+
+    def _check(self, array: str, starts: Array, stops: Array) -> None:
+        if blocks := self._unchecked.get(array):
+            blocks.check(starts, stops)
+
+    def _check_rows(self, array: str, places: Array) -> None:
+        if array in self._unchecked:
+            self._check(array, places, places + 1)
 
     def lookup(self, field: str, terms: Array, near: Array | None = None) -> Lookup:
-        lists = self.lists[field]
-        return Lookup(*lists.find(terms), lists.postings, self.columns.get(Column.PAYLOAD.of(field)))
+        lists, payload = self.lists[field], Column.PAYLOAD.of(field)
+        starts, stops = lists.find(terms)
+        self._check(f"postings/{field}", starts, stops)
+        self._check(f"column/{payload}", starts, stops)
+        return Lookup(starts, stops, lists.postings, self.columns.get(payload))
 
     def take(self, column: str, number: Array, row: Array) -> Array:
         places = _places(self.starts[column], number.astype(np.int32, copy=False), row.astype(np.int32, copy=False))
+        self._check_rows(f"column/{column}", places)
         values = self.columns[column]
         is_triples = values.shape[1:] == (3,) and values.dtype == np.uint16
         return _triples(values, places) if is_triples else values.take(places, axis=0)
 
     def payloads(self, field: str, number: Array, row: Array) -> Array:
+        lists, payload = self.lists[field], Column.PAYLOAD.of(field)
         term = self.take(Column.TERM.of(field), number, row)
-        return self.columns[Column.PAYLOAD.of(field)].take(self.lists[field].positions(number, row, term), axis=0)
+        if f"postings/{field}" in self._unchecked:
+            self._check(f"postings/{field}", *lists.find(term))
+        self._check_rows(f"column/{payload}", places := lists.positions(number, row, term))
+        return self.columns[payload].take(places, axis=0)
 
     def runs(self, column: str, numbers: Array) -> Array:
         kind, field = Column.parse(column)
@@ -106,6 +138,7 @@ class ArraySegment(SegmentReader):
         # Payloads lie in the order of the postings, which under one term is that of the pictures.
         if kind is Column.PAYLOAD and len(self.lists[field].terms) > 1:
             return self.payloads(field, np.repeat(numbers, stops - starts), ranges(0 * starts, stops - starts))
+        self._check(f"column/{column}", starts, stops)
         runs = zip(starts.tolist(), stops.tolist(), strict=True)
         return np.concatenate([values[:0], *(values[start:stop] for start, stop in runs)])
 
@@ -127,8 +160,18 @@ class Segment(ArraySegment):
         if files.committed:
             self.entries.note_commit(files.committed)
         self._blobs = {name: arrays[f"blob/{name}"] for name in _named(arrays, "blob/")}
+        self._unchecked = {
+            name: Blocks(self.file.path, arrays[name], arrays[f"checksums/{name}"])
+            for name in _named(arrays, "checksums/")
+        }
         if not all(lists.is_sound(self.starts[Column.TERM.of(field)]) for field, lists in self.lists.items()):
             raise damaged(self.file.path, "has offsets that point outside it")
+
+    def check_all(self) -> None:
+        """Every byte of its arrays' file, unless that has been done."""
+        if self._unchecked:
+            self.file.verify()
+            self._unchecked = {}
 
     def is_untouched(self) -> bool:
         return self.file.is_untouched() and (not self.blob_file or self.blob_file.is_untouched())
@@ -153,7 +196,12 @@ class Segment(ArraySegment):
         # Payloads lie in the order of the postings: undo that at once for many pictures, or look up those of a few.
         few = len(numbers) * 16 <= len(self)
         payloads = {Column.PAYLOAD.of(field): field for field in self.lists if Column.PAYLOAD.of(field) in columns}
-        if not few:
+        if few:
+            which = np.array(numbers, np.int64)
+            for name in columns.keys() - payloads.keys():
+                self._check(f"column/{name}", self.starts[name][which], self.starts[name][which + 1])
+        else:
+            self.check_all()
             for name, field in payloads.items():
                 columns[name] = np.empty_like(columns[name])
                 columns[name][self.lists[field].rows(self.starts[name])] = self.columns[name]

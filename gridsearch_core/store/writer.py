@@ -242,6 +242,9 @@ class Writer:
             raise self.replaced()
         # Opened before the commit, so that files which cannot be read back never replace good ones.
         snapshot = Snapshot(self.folder, manifest.to_bytes(), self.snapshot)
+        for segment in snapshot.segments:
+            if not any(segment is held for held in self.snapshot.segments):
+                segment.check_all()
         check(snapshot)
         with self._explained():
             write_manifest(self.folder, manifest)
