@@ -22,7 +22,8 @@ def extractor(request, tiny_siglip):
 def test_a_stored_picture_of_any_shape_has_features_inside_it(extractor, size):
     found = extractor.extract(noise(*size), None, False)
     assert len(found) and ((found.points.xy > 0) & (found.points.xy < size)).all()
-    assert (abs(found.vectors).max(axis=1) == 127).all()
+    is_blank = size == (1, 1) and extractor.gives == "patches"  # one pixel has no edge
+    assert (abs(found.vectors).max(axis=1) == (0 if is_blank else 127)).all()
 
 
 @pytest.mark.parametrize(

@@ -57,8 +57,10 @@ def test_a_hit_is_refused_only_if_keypoints_had_a_clear_view():
     assert not any(map(is_refused, [fitted(4), fitted(50, 0.3), Candidate(0, 1.0, (0, 0, 9, 9))]))
 
 
-def test_the_model_moves_a_box_less_the_more_pairs_fix_it():
-    assert pull_on(Candidate(0, 1.0, (0, 0, 9, 9))) == 1 > pull_on(fitted(5)) > 0.05 > pull_on(fitted(200))
+def test_the_model_moves_the_box_of_a_match_less_the_more_pairs_fix_it():
+    few, many = (replace(fitted(pairs, 0.9), match=True) for pairs in (5, 200))
+    assert pull_on(Candidate(0, 1.0, (0, 0, 9, 9))) == 1 > pull_on(few) > 0.05 > pull_on(many)
+    assert pull_on(fitted(200)) == pull_on(fitted(5)) > 0.5  # the fit of a guess may be an accident
 
 
 def test_a_place_keeps_its_surest_match_or_else_its_first_guess():
