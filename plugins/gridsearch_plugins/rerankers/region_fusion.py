@@ -15,7 +15,7 @@ from ..lib.geometry.fits import overlap_of, same_place
 from ..lib.matching.areas import areas_of, total_area
 from ..lib.matching.copies import originals
 from ..lib.matching.likeness_verdict import FEWEST_ANCHORS, SLOPE, SUREST, Standard, is_refused, odds_of, pull_on
-from ..lib.matching.model_view import Looks, Template
+from ..lib.matching.model_view import Looks, Template, nearer_to
 from ..lib.matching.order import in_pictures, matches_first, one_to_a_place
 from ..lib.matching.patch_grids import with_patches
 from ..lib.matching.region_search import nearest_pictures
@@ -69,9 +69,10 @@ class RegionFusion(Reranker):
             # The model's best places show it the object's extent. They would vouch for themselves, but get no verdict.
             best = [hits[slot] for slot in np.argsort(-looks.similarities(hits)[0], kind="stable")[:_GUESSES_LENT]]
             template = replace(template, patch=Template.of(regions, patches, examples, best).patch)
-            looks, hits = self._found(template, witnesses, query, collection, regions.alive)
+            looks = Looks(template, looks.pictures)
+            hits = _joined(witnesses, looks, query.instances > 1)
         region, patch, length = looks.similarities(hits)
-        against = looks.nearer_to(query.negatives, examples, hits)
+        against = nearer_to(looks.regions, query.negatives, examples, hits)
         is_anchor, is_open = np.array([hit.match for hit in hits], bool), _is_open(hits, against)
         distinct = np.array(originals(hits, regions.sizes), bool)
         sizes = total_area(collection), len({example.number for example in examples})
@@ -80,7 +81,7 @@ class RegionFusion(Reranker):
             known = _allowed(witnesses, candidates, regions.allowed, {hit.picture for hit in hits})
             looks, hits = self._found(template, known, query, collection, regions.allowed)
             region, patch, length = looks.similarities(hits)
-            against = looks.nearer_to(query.negatives, examples, hits)
+            against = nearer_to(looks.regions, query.negatives, examples, hits)
 
         confidence = np.array([hit.confidence for hit in hits], float)
         odds = odds_of(confidence).clip(_LEAST_ODDS, _MOST_ODDS) - _LEAST_ODDS
@@ -110,9 +111,7 @@ class RegionFusion(Reranker):
         trusted = {hit.picture for hit in known if hit.match or hit.confidence >= _TRUSTED}
         # Where there are many matches, as many more may have been missed.
         likeliest = template.likeliest(pool, max(self.top, 2 * len(trusted)))
-        looks = Looks(template, pictures := np.union1d(likeliest, np.array(list(trusted), np.int64)))
-        looked_at = set(pictures.tolist())
-        known = [hit for hit in known if hit.picture in looked_at]
+        looks = Looks(template, np.union1d(likeliest, np.array(list(trusted), np.int64)))
         return looks, _joined(known, looks, query.instances > 1)
 
 
@@ -131,19 +130,20 @@ def _is_open(hits: Sequence[Candidate], against: Array) -> Array:
 
 
 def _joined(known: Sequence[Candidate], looks: Looks, several: bool) -> list[Candidate]:
-    """A hit takes over the model's place if the two agree. Otherwise a doubtful one gives way."""
+    """In the pictures looked at, a hit takes over the model's place if the two agree, or else may give way."""
     by_picture, hits, taken = defaultdict[int, list[Candidate]](list), [], set()
     for place in (places := looks.places(several)):
         by_picture[place.picture].append(place)
-    for hit in known:
+    # Each picture that is looked at has a place.
+    for hit in (hit for hit in known if hit.picture in by_picture):
         own, stands = by_picture[hit.picture], hit.match or hit.confidence >= _TRUSTED or is_refused(hit)
-        twin = max(own, key=lambda place: overlap_of(place.box, hit.box), default=None)
-        if twin and overlap_of(twin.box, hit.box) > _AGREES and (stands or hit.transform is not None):
+        twin = max(own, key=lambda place: overlap_of(place.box, hit.box))
+        if overlap_of(twin.box, hit.box) > _AGREES and (stands or hit.transform is not None):
             pull = pull_on(hit) * (looks.sharpness(twin) if hit.match else 1)
             x0, y0, x1, y1 = (edge + pull * (other - edge) for edge, other in zip(hit.box, twin.box, strict=True))
             hits.append(replace(hit, box=(x0, y0, x1, y1)))
             taken.add(id(twin))
-        elif stands or not twin:
+        elif stands:
             hits.append(hit)
             taken.update(id(place) for place in own if hit.match and same_place(place.box, hit.box))
     return hits + [place for place in places if id(place) not in taken]

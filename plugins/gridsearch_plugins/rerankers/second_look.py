@@ -23,9 +23,10 @@ from ..lib.matching.likeness_verdict import (
     pull_on,
     share_missed,
 )
-from ..lib.matching.model_view import Looks, Template, places_of
+from ..lib.matching.model_view import Template, nearer_to, places_of
 from ..lib.matching.order import in_pictures, matches_first, one_to_a_place
 from ..lib.matching.patch_grids import with_patches
+from ..lib.matching.region_search import Regions
 from ..lib.matching.verdict import chance_of
 from ..lib.vision.siglip import siglip
 
@@ -94,11 +95,11 @@ class SecondLook(Reranker):
         margins = np.zeros(len(seen))
         if is_anchor.sum() >= FEWEST_ANCHORS:
             template = Template.of(regions, patches, examples, matches)
-            looks = Looks(template, np.unique(pictures))
-            region = looks.region_similarities(template.region, seen)
+            stored = Regions(regions, np.unique(pictures))
+            region = stored.similarities_at(*places_of(seen), template.region)
             margins = likeness.clip(max=1) - _NEUTRAL + min(_FOR_MISSES * missed, _MOST_FOR_MISSES)
             least = max(_LEAST_REGION * np.median(region[is_anchor]), floor_for(total_area(collection)))
-            margins[(region < least) | (looks.nearer_to(query.negatives, examples, seen) > 0)] = 0
+            margins[(region < least) | (nearer_to(stored, query.negatives, examples, seen) > 0)] = 0
 
         # A match that is not looked at is as like as any. A guess is taken to be like the least of those that are.
         gains = np.where([hit.match for hit in hits], 1, likeness[~is_anchor].min())

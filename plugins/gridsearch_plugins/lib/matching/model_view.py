@@ -57,8 +57,8 @@ class Template:
         return cls(regions, patches, unit(region), unit(patch), float(np.exp(np.median(np.log(aspects)))))
 
     def likeliest(self, pictures: Array, count: int) -> Array:
-        """Those that have the most similar regions."""
-        if len(pictures := np.sort(pictures)) <= count:
+        """Of `pictures`, which ascend, those that have the most similar regions."""
+        if len(pictures) <= count:
             return pictures
         stored = Regions(self.regions, pictures)
         return np.asarray(pictures[np.argsort(-stored.best_of_pictures(stored.similarities(self.region)))[:count]])
@@ -68,17 +68,17 @@ class Looks:
     """At some pictures, which ascend."""
 
     def __init__(self, template: Template, pictures: Array) -> None:
-        self._template = template
-        self._regions, self._grids = Regions(template.regions, pictures), Grids(template.patches, pictures)
+        self._template, self.pictures = template, pictures
+        self.regions, self._grids = Regions(template.regions, pictures), Grids(template.patches, pictures)
 
     def places(self, several: bool) -> list[Candidate]:
         """One in an ordinary picture. A large one has more, and twice as many if `several` are wanted.
 
         A picture in which no patch resembles the object, such as a smooth one, is one place as a whole.
         """
-        areas = np.rint(areas_of(self._template.patches)[self._grids.pictures]).astype(np.int64)
+        areas = np.rint(areas_of(self._template.patches)[self.pictures]).astype(np.int64)
         pictures, boxes = self._grids.places(self._template.patch, self._template.aspect, areas + several * (areas - 1))
-        rest = np.setdiff1d(self._grids.pictures, pictures)
+        rest = np.setdiff1d(self.pictures, pictures)
         wholes = np.pad(self._template.patches.sizes[rest], ((0, 0), (2, 0)))
         found = np.append(pictures, rest).tolist(), np.vstack([boxes, wholes]).tolist()
         return [Candidate(picture, 0.0, tuple(box)) for picture, box in zip(*found, strict=True)]
@@ -89,25 +89,23 @@ class Looks:
 
     def similarities(self, hits: Sequence[Candidate]) -> tuple[Array, Array, Array]:
         """To the template: of the best region around each hit, of its mean patch, and that mean's length."""
-        means, stored = self._grids.means(*places_of(hits)), self._regions.similarities(self._template.region)
+        pictures, boxes = places_of(hits)
+        means, stored = self._grids.means(pictures, boxes), self.regions.similarities(self._template.region)
         patch, length = unit(means) @ self._template.patch, np.linalg.norm(means, axis=1)
         # What a region resembles is at one place in it. A match needs no patches to say so.
         is_match = np.array([hit.match for hit in hits], bool)
-        shared = self._regions.shares_at(*places_of(hits), stored, patch)
-        return np.where(is_match, stored[self._regions.best_at(*places_of(hits), stored)], shared), patch, length
+        return self.regions.shares_at(pictures, boxes, stored, patch, is_match), patch, length
 
-    def nearer_to(self, negatives: Sequence[Example], positives: Sequence[Example], hits: Sequence[Candidate]) -> Array:
-        """By how much each hit's region is more like a negative example than any positive one, or 0."""
-        field = self._template.regions
-        if not (negatives := with_patches(field, negatives)):
-            return np.zeros(len(hits))
-        against, towards = (
-            np.max([self.region_similarities(region_of(field, example), hits) for example in side], axis=0)
-            for side in (negatives, positives)
-        )
-        return np.asarray((against - towards).clip(0))
 
-    def region_similarities(self, white: Array, hits: Sequence[Candidate]) -> Array:
-        """Of the best region around each hit."""
-        similarities = self._regions.similarities(white)
-        return np.asarray(similarities[self._regions.best_at(*places_of(hits), similarities)])
+def nearer_to(
+    stored: Regions, negatives: Sequence[Example], positives: Sequence[Example], hits: Sequence[Candidate]
+) -> Array:
+    """By how much each hit's region is more like a negative example than any positive one, or 0."""
+    if not (negatives := with_patches(stored.field, negatives)):
+        return np.zeros(len(hits))
+    places = places_of(hits)
+    against, towards = (
+        np.max([stored.similarities_at(*places, region_of(stored.field, example)) for example in side], axis=0)
+        for side in (negatives, positives)
+    )
+    return np.asarray((against - towards).clip(0))

@@ -33,7 +33,7 @@ class Regions:
 
     def __init__(self, field: Field, pictures: Array) -> None:
         """`pictures` ascend, and each has regions."""
-        self.pictures, self._field = pictures, field
+        self.pictures, self.field = pictures, field
         self._starts, self._codes = starts_of(field.row_counts[pictures]), field.payloads(pictures)
 
     def similarities(self, white: Array) -> Array:
@@ -47,12 +47,22 @@ class Regions:
         box, region = self._around(pictures, boxes)
         return np.asarray(region[np.lexsort((-similarities[region], box))[box.searchsorted(np.arange(len(boxes)))]])
 
-    def shares_at(self, pictures: Array, boxes: Array, similarities: Array, claims: Array) -> Array:
-        """For each box, the best similarity of a region around it. One with a weaker claim than a rival gets less."""
+    def similarities_at(self, pictures: Array, boxes: Array, white: Array) -> Array:
+        """Of that region, for a whitened vector."""
+        similarities = self.similarities(white)
+        return np.asarray(similarities[self.best_at(pictures, boxes, similarities)])
+
+    def shares_at(self, pictures: Array, boxes: Array, similarities: Array, claims: Array, is_sure: Array) -> Array:
+        """For each box, the best similarity of a region around it.
+
+        One with a weaker claim than a rival gets less, unless it `is_sure`.
+        """
         box, region = self._around(pictures, boxes)
         strongest = np.full(len(similarities), 1e-6)
         np.maximum.at(strongest, region, claims[box])
-        shares = similarities[region] * (claims[box].clip(1e-6) / strongest[region]) ** _RIVALRY
+        shares = (
+            similarities[region] * np.where(is_sure[box], 1, claims[box].clip(1e-6) / strongest[region]) ** _RIVALRY
+        )
         return np.asarray(np.maximum.reduceat(shares, box.searchsorted(np.arange(len(boxes)))))
 
     def _around(self, pictures: Array, boxes: Array) -> tuple[Array, Array]:
@@ -60,7 +70,7 @@ class Regions:
         slots = self.pictures.searchsorted(pictures)
         starts, stops = self._starts[slots], self._starts[slots + 1]
         region, box = ranges(starts, stops), np.repeat(np.arange(len(boxes)), stops - starts)
-        points = self._field.points(pictures[box], region - starts[box])
+        points = self.field.points(pictures[box], region - starts[box])
         holds = abs(points.xy - (boxes[box, :2] + boxes[box, 2:]) / 2).max(axis=1) <= points.scale
         holds |= region == stops[box] - 1
         return box[holds], region[holds]
