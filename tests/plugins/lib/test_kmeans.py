@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 from gridsearch_plugins.lib.clustering.kmeans import byte_range, descend, grow_tree, kmeans, to_bytes
-from gridsearch_plugins.lib.simd import width_of
+from gridsearch_plugins.lib.simd import centred_dots, centred_square, width_of
+
+from gridsearch_core.plugin import kernel
 
 
 def random_bytes(seed, count, width=64):
@@ -19,6 +21,24 @@ def test_each_iteration_is_a_step_of_lloyds_algorithm(width, iterations):
     labels = squared_distances(points, kmeans(points, 7, iterations - 1)).argmin(axis=1)
     means = [points[labels == label].mean(axis=0) for label in range(7)]
     np.testing.assert_allclose(kmeans(points, 7, iterations), means, atol=0.501)
+
+
+@kernel
+def products_of(rows, first, out, width):
+    centred_dots(rows, 0, rows, first, out, width)
+    return centred_square(rows, 0, width)
+
+
+@pytest.mark.parametrize("width", [32, 160])
+@pytest.mark.parametrize("fill", [None, 0, 127, 255])
+def test_products_of_bytes_are_exact_up_to_the_largest(width, fill):
+    rows = random_bytes(0, 150, width)
+    rows[0], rows[5] = rows[0] if fill is None else fill, 255
+    centred = rows[0].astype(int) - 128
+    for count in (0, 7, 8, 147):
+        out = np.zeros(count + 1, np.int32)
+        assert products_of(rows, 3, out[:count], width_of(width)) == centred @ centred
+        assert out.tolist() == [*rows[3 : 3 + count] @ centred, 0]
 
 
 def test_spare_centres_repeat_the_points():

@@ -7,7 +7,7 @@ import numpy as np
 from gridsearch_core.plugin import Array, ParallelMap, kernel, starts_of
 
 from ..floats import WIDTH, load, smaller, splat, store
-from ..simd import LANES, below, centred_dot, lowest_bit, popcount, width_of
+from ..simd import LANES, below, centred_dot, centred_dots, centred_square, lowest_bit, popcount, width_of
 
 # More points than this for each centre hardly move it.
 _POINTS_PER_CENTRE = 128
@@ -36,23 +36,16 @@ def to_bytes(vectors: Array, value_range: Array) -> Array:
 
 
 @kernel
-def _centre_terms(centres: Array, out: Array) -> None:
-    for c in range(len(centres)):
-        total, centre = np.int32(0), centres[c]
-        for d in range(len(centre)):
-            value = np.int32(np.int32(centre[d]) - 128)
-            total = np.int32(total + value * value)
-        out[c] = total
-
-
-@kernel
 def nearest_centres(points: Array, centres: Array, width: tuple[int, ...]) -> Array:
-    labels, terms = np.empty(len(points), np.int32), np.empty(len(centres), np.int32)
-    _centre_terms(centres, terms)
+    labels = np.empty(len(points), np.int32)
+    terms, products = np.empty(len(centres), np.int32), np.empty(len(centres), np.int32)
+    for c in range(len(centres)):
+        terms[c] = centred_square(centres, c, width)
     for i in range(len(points)):
+        centred_dots(points, i, centres, 0, products, width)
         best = np.int64(1) << 62
         for c in range(len(centres)):
-            best = min(best, np.int64(terms[c] - 2 * centred_dot(points, i, centres, c, width)) << 32 | c)
+            best = min(best, np.int64(terms[c] - 2 * products[c]) << 32 | c)
         labels[i] = best & 0xFFFFFFFF
     return labels
 
@@ -145,12 +138,10 @@ def _nearest_children(
     for pair in order:
         i = pair // parents.shape[1]
         previous, first = first, (parents[i, pair % parents.shape[1]] + 1) * branching
-        own, children = best[i], centres[first : first + branching]
+        own = best[i]
         for child in range(branching if first != previous else 0):
-            terms[child] = centred_dot(children, child, children, child, width)
-            terms[child] -= centred_dot(children, child, middle, 0, width)
-        for child in range(branching):
-            products[child] = centred_dot(points, i, children, child, width)
+            terms[child] = centred_square(centres, np.uint64(first + child), width)
+        centred_dots(points, i, centres, first, products, width)
         for child in range(branching):
             distances[child] = np.int32(own_terms[i] + terms[child] - 2 * products[child])
         limit = np.float32(own[last] >> 32)
