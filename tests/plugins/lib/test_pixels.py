@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from gridsearch_plugins.lib.matching.agreement import agreement_of, shading_of
 from gridsearch_plugins.lib.matching.alignment import Frame, _fit_shifts, align
+from gridsearch_plugins.lib.matching.warping import warped
 from gridsearch_plugins.lib.matching.windows import CELL, best_shifts, window_sums
 from gridsearch_plugins.lib.vision.edge_fields import PAD, _histograms, descriptors_of, edges_of
 
@@ -41,6 +42,31 @@ def test_edges_are_sobel_s_gradient_and_its_doubled_angle(shape):
         length = np.hypot(gx, gy)
         doubled = (gx + 1j * gy) ** 2 / (length + 1e-3) / np.sqrt(length + length.mean() + 1)
         np.testing.assert_allclose(edges, [gx, gy, doubled.real, doubled.imag], atol=1e-4)
+
+
+def test_warps_are_opencv_s_after_a_blur_that_follows_the_zoom():
+    random = np.random.default_rng(0)
+    shapes, zooms = [(40, 57), (1, 1), (90, 16), (3, 70), (200, 230)], [0.5, 1, 1.4, 3, 20]
+    crops = [Crop(random.integers(0, 256, (h, w), np.uint8), (10, 20, 10 + 2 * w, 20 + 2 * h)) for h, w in shapes]
+    moves = np.array([[[0.8 * zoom, -0.6 * zoom, 3.3], [0.6 * zoom, 0.8 * zoom, -2.1]] for zoom in zooms])
+    patches = warped(crops, 2 * moves + [[0, 0, 10], [0, 0, 20]], (24, 16))
+    for patch, crop, move, zoom in zip(patches, crops, moves, zooms, strict=True):
+        pixels, blur = crop.pixels.astype(np.float32), 0.55 * np.clip(zoom**2 - 0.3, 0, 100) ** 0.5
+        if blur > 0.4:
+            pixels = cv2.GaussianBlur(pixels, (2 * round(2 * blur) + 1,) * 2, blur, borderType=cv2.BORDER_REPLICATE)
+        move[:, 2] += move[:, :2].sum(axis=1) / 2 - 0.5
+        expected = cv2.warpAffine(
+            pixels, move, (24, 16), None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE
+        )
+        np.testing.assert_allclose(patch, expected, atol=0.6)
+
+
+@pytest.mark.parametrize("wild", [np.nan, np.inf, -1e30, 1e300])
+def test_a_wild_transform_reads_only_its_own_crop(wild):
+    crops = [Crop(np.full((9, 9), grey, np.uint8), (0, 0, 9, 9)) for grey in (10, 200)]
+    with np.errstate(all="ignore"):
+        patches = warped(crops, np.array([[[wild, 1, 0], [1, -wild, wild]]] * 2), (24, 16))
+    assert np.ptp(patches, axis=(1, 2)).tolist() == [0, 0] and patches[:, 0, 0].tolist() == [10, 200]
 
 
 @shapes

@@ -10,6 +10,7 @@ import numpy as np
 from gridsearch_core.plugin import Array, Crop, Example, kernel
 
 from ..vision.edge_fields import PAD, edges_of
+from .warping import warped
 from .windows import CELL, OWN, best_shifts, window_sums
 
 _MOST_CELLS = 24  # along a frame, however thin the object
@@ -18,6 +19,7 @@ _INSET = 0.04  # of what lies between bars, so that no gradient feels them
 _CHANCE_CORRELATION = 0.15
 _STIFFNESS = 0.01  # holds a transform where it is in the directions that no window settles
 _OUTLIER = 0.7  # a window whose squared distance from the fit is this, in pixels, counts half
+_UNPADDED = np.array([[1.0, 0, -PAD], [0, 1, -PAD], [0, 0, 1]])
 
 
 class Frame:
@@ -81,7 +83,8 @@ class Aligned:
 def align(frame: Frame, crops: Sequence[Crop], transforms: Array, sizes: Array, reach: int) -> Aligned:
     """`sizes` are those of the hits' pictures. Windows move by at most `reach` pixels of the frame."""
     to_picture = transforms @ frame.to_example
-    edges = edges_of(patches := _warped(frame, crops, to_picture))
+    padded = frame.size[0] + 2 * PAD, frame.size[1] + 2 * PAD
+    edges = edges_of(patches := warped(crops, to_picture[:, :2] @ _UNPADDED, padded))
     correlation, shifts = best_shifts(frame.edges[0], edges, reach)
     visible = lie_inside(frame.centres[:, :2], to_picture, sizes)
     correction = _correction(frame, shifts, np.maximum(correlation - _CHANCE_CORRELATION, 0) ** 2 * visible)
@@ -95,23 +98,6 @@ def lie_inside(points: Array, to_picture: Array, sizes: Array) -> Array:
     there = to_picture[:, :2].reshape(-1, 3) @ np.vstack([points.T, np.ones(len(points))])
     within = (there > 0) & (there < sizes.reshape(-1, 1))
     return np.asarray(within[::2] & within[1::2])
-
-
-def _warped(frame: Frame, crops: Sequence[Crop], to_picture: Array) -> Array:
-    size = frame.size[0] + 2 * PAD, frame.size[1] + 2 * PAD
-    boxes, shapes = np.array([crop.box for crop in crops]), np.array([crop.pixels.shape[::-1] for crop in crops])
-    # OpenCV counts from the centre of the first pixel, and boxes count from its corner.
-    to_crop = to_picture[:, :2] @ np.array([[1, 0, 0.5 - PAD], [0, 1, 0.5 - PAD], [0, 0, 1]])
-    to_crop[..., 2] -= boxes[:, :2]
-    to_crop *= (shapes / (boxes[:, 2:] - boxes[:, :2]))[..., None]
-    to_crop[..., 2] -= 0.5
-    areas = abs(to_crop[:, 0, 0] * to_crop[:, 1, 1] - to_crop[:, 0, 1] * to_crop[:, 1, 0])
-    blurs = 0.55 * np.sqrt(np.clip(areas - 0.3, 0, 100))
-    patches, flags = np.empty((len(crops), *size[::-1]), np.uint8), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    for patch, crop, matrix, blur in zip(patches, crops, to_crop, blurs.tolist(), strict=True):
-        pixels = cv2.GaussianBlur(crop.pixels, (2 * round(2 * blur) + 1,) * 2, blur) if blur > 0.4 else crop.pixels
-        cv2.warpAffine(pixels, matrix, size, patch, flags, cv2.BORDER_REPLICATE)
-    return patches
 
 
 def _correction(frame: Frame, shifts: Array, trust: Array) -> Array:
