@@ -1,6 +1,9 @@
-"""A picture's stored pixels: JPEG tiles at halving sizes, so that a small view of any box decodes only a few."""
+"""A picture's stored pixels: JPEG at halving sizes, in small tiles, so that a view of a box decodes little else.
 
-import itertools
+A tile is a restart interval, which a decoder reads without those before it. So the tiles that cover a box, behind
+their level's header, are a JPEG file too.
+"""
+
 import math
 import struct
 from typing import Any
@@ -8,33 +11,47 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..base.arrays import Array, starts_of
+from ..base.arrays import Array
+from ..base.kernels import kernel
 from ..base.results import Box
+from . import earlier_tiles
 
-_TILE = 160
-# Smaller tables for each tile outweigh the time that they take.
-_ENCODING = [cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1]
+_SMALLEST = 160  # no level is smaller than the first that fits in this
+_WIDE, _HIGH = 32, 16  # a tile is two of JPEG's units of 16 by 16 pixels
+_ENCODING = [cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1, cv2.IMWRITE_JPEG_RST_INTERVAL, _WIDE // _HIGH]
+# A marker is this byte and one that is not 0. Restart markers count to eight, again and again.
+_MARKER, _RESTART, _END = 0xFF, 0xD0, 0xD9
+_FRAME, _SCAN, _SCAN_BYTES = b"\xff\xc0", b"\xff\xda", 14
 
 
-def _levels(width: int, height: int) -> list[tuple[int, int]]:
-    levels = [(width, height)]
-    while max(width, height) > _TILE:
-        levels.append((width := -(-width // 2), height := -(-height // 2)))
-    return levels
+def _halved(width: int, height: int) -> tuple[int, int]:
+    return -(-width // 2), -(-height // 2)
 
 
 def encode_tiles(pixels: Array, longest: int) -> bytes:
     """Of RGB pixels, at no more than `longest`."""
     height, width = pixels.shape[:2]
-    zoom, level, tiles = min(1.0, longest / max(width, height)), cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), []
-    levels = _levels(max(1, round(width * zoom)), max(1, round(height * zoom)))
-    for size in levels:
+    zoom, level = min(1.0, longest / max(width, height)), cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    sizes, files, starts = [(max(1, round(width * zoom)), max(1, round(height * zoom)))], list[bytes](), list[int]()
+    while max(sizes[-1]) > _SMALLEST:
+        sizes.append(_halved(*sizes[-1]))
+    for size in sizes:
         if size != level.shape[1::-1]:
             level = cv2.resize(level, size, interpolation=cv2.INTER_AREA)
-        for y, x in itertools.product(range(0, size[1], _TILE), range(0, size[0], _TILE)):
-            tiles.append(cv2.imencode(".jpg", level[y : y + _TILE, x : x + _TILE], _ENCODING)[1].tobytes())
-    starts = starts_of(list(map(len, tiles))) + 4 * (3 + len(tiles))
-    return b"".join([np.array([*levels[0], *starts], "<u4").tobytes(), *tiles])
+        padded = cv2.copyMakeBorder(level, 0, 0, 0, -size[0] % _WIDE, cv2.BORDER_REPLICATE)
+        content = cv2.imencode(".jpg", padded, _ENCODING)[1].ravel()
+        first, before = content.tobytes().index(_SCAN) + _SCAN_BYTES, sum(map(len, files))
+        ends = np.flatnonzero((content[first:-1] == _MARKER) & (content[first + 1 :] != 0)) + first + 2
+        starts += [before, *(before + np.append(first, ends[:-1])[:: padded.shape[1] // _WIDE]).tolist()]
+        files.append(content.tobytes())
+    return b"".join([np.array([*sizes[0], *np.add(starts, 4 * (2 + len(starts)))], "<u4").tobytes(), *files])
+
+
+def _is_earlier(blob: bytes) -> bool:
+    return (
+        blob.startswith(b"\xff\xd8", struct.unpack_from("<I", blob, 12)[0])
+        or len(blob) == struct.unpack_from("<I", blob, 12)[0]
+    )
 
 
 def stored_side(blob: bytes) -> int:
@@ -46,23 +63,44 @@ def decode_tiles(blob: bytes, box: Box, side: float, grey: bool = False) -> tupl
 
     They are from the smallest level whose longer side is at least `side`, or else from the largest.
     """
-    first, levels = 0, _levels(*struct.unpack_from("<2I", blob))
-    for (width, height), smaller in zip(levels, [*levels[1:], None], strict=True):
-        columns = -(-width // _TILE)
-        if smaller is None or max(smaller) < side:
-            break
-        first += columns * -(-height // _TILE)
+    if _is_earlier(blob):
+        return earlier_tiles.decode_tiles(blob, box, side, grey)
+    (width, height), entry = struct.unpack_from("<2I", blob), 2
+    while (longer := max(width, height)) > _SMALLEST and -(-longer // 2) >= side:
+        entry += 1 - (-height // _HIGH)
+        width, height = _halved(width, height)
     left, top = min(max(0, math.floor(box[0] * width)), width - 1), min(max(0, math.floor(box[1] * height)), height - 1)
-    right, bottom = (
-        min(max(left + 1, math.ceil(box[2] * width)), width),
-        min(max(top + 1, math.ceil(box[3] * height)), height),
-    )
-    pixels = np.empty((bottom - top, right - left, *(() if grey else (3,))), np.uint8)
-    for y, x in itertools.product(range(top - top % _TILE, bottom, _TILE), range(left - left % _TILE, right, _TILE)):
-        start, stop = struct.unpack_from("<2I", blob, 4 * (2 + first + y // _TILE * columns + x // _TILE))
-        tile: Any = cv2.imdecode(
-            np.frombuffer(blob, np.uint8, stop - start, start), cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB
-        )
-        part = tile[max(0, top - y) : bottom - y, max(0, left - x) : right - x]
-        pixels[max(0, y - top) : y - top + _TILE, max(0, x - left) : x - left + _TILE] = part
-    return pixels, (left / width, top / height, right / width, bottom / height)
+    right = min(max(left + 1, math.ceil(box[2] * width)), width)
+    bottom = min(max(top + 1, math.ceil(box[3] * height)), height)
+    rim = 0 if grey else 2  # colours are stored at half the size, and blended with their neighbours
+    column, stop = max(0, left - rim) // _WIDE, -(-min(right + rim, width) // _WIDE)
+    row, rows = max(0, top - rim) // _HIGH, -(-min(bottom + rim, height) // _HIGH)
+    start, first = struct.unpack_from("<2I", blob, 4 * entry)
+    file = _spliced(np.frombuffer(blob, np.uint8), start, first, 4 * (entry + 1 + row), rows - row, column, stop)
+    size = min(rows * _HIGH, height) - row * _HIGH, (stop - column) * _WIDE
+    struct.pack_into(">2H", file.data, blob.index(_FRAME, start) - start + 5, *size)
+    tiles: Any = cv2.imdecode(file, cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB)
+    pixels = tiles[top - row * _HIGH : bottom - row * _HIGH, left - column * _WIDE : right - column * _WIDE]
+    return pixels.copy(), (left / width, top / height, right / width, bottom / height)
+
+
+@kernel
+def _spliced(blob: Array, start: int, first: int, table: int, rows: int, column: int, stop: int) -> Array:
+    """The header from `start` to `first`, and the tiles from `column` to `stop` of each row that `table` lists."""
+    file, held, tiles = np.empty(len(blob) + 2, np.uint8), 0, 0
+    for at in range(start, min(first, len(blob))):
+        file[held], held = blob[at], held + 1
+    for entry in range(table, min(table + 4 * rows, len(blob) - 3), 4):
+        at, tile = 0, 0
+        for byte in range(4):
+            at += blob[entry + byte] << 8 * byte
+        while tile < stop and max(at, held) < len(blob) - 1:
+            file[held] = blob[at]
+            held += tile >= column
+            if blob[at] == _MARKER and blob[at + 1] != 0:
+                if tile >= column:
+                    file[held], held, tiles = _RESTART + tiles % 8, held + 1, tiles + 1
+                at, tile = at + 1, tile + 1
+            at += 1
+    file[max(held, 1) - 1] = _END
+    return file[:held]

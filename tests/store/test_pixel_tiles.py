@@ -48,10 +48,17 @@ def test_any_shape_is_kept_and_never_enlarged(size, longest, kept):
     assert decode_tiles(blob, WHOLE, 9999)[0].shape[1::-1] == kept
 
 
-def test_a_small_view_decodes_few_tiles(monkeypatch):
-    blob, decode, calls = encode_tiles(smooth(3000, 2000), 3000), cv2.imdecode, []
-    monkeypatch.setattr(cv2, "imdecode", lambda *arguments: calls.append(1) or decode(*arguments))
-    for box, side in ((WHOLE, 100), ((0.5, 0.5, 0.53, 0.55), 3000)):
-        calls.clear()
-        decode_tiles(blob, box, side)
-        assert 1 <= len(calls) <= 4
+@pytest.mark.parametrize(("box", "side"), [(WHOLE, 100), ((0.5, 0.5, 0.53, 0.55), 3000), ((0.97, 0.95, 1, 1), 3000)])
+def test_a_small_view_decodes_little_else(monkeypatch, box, side):
+    blob, decode, decoded = encode_tiles(smooth(3000, 2000), 3000), cv2.imdecode, []
+    monkeypatch.setattr(cv2, "imdecode", lambda *arguments: decoded.append(decode(*arguments)) or decoded[-1])
+    pixels, _ = decode_tiles(blob, box, side, grey=True)
+    assert len(decoded) == 1 and (np.subtract(decoded[0].shape, pixels.shape) < (32, 64)).all()
+
+
+def test_tiles_of_noise_are_spliced_into_a_sound_file(capfd):
+    """Noise has many bytes that look like the start of a marker, and a decoder complains of any marker out of turn."""
+    blob = encode_tiles(np.random.default_rng(0).integers(0, 2, (150, 160, 3), np.uint8) * 255, 160)
+    whole = cv2.imdecode(np.frombuffer(blob[blob.index(b"\xff\xd8") :], np.uint8), cv2.IMREAD_COLOR_RGB)
+    assert np.array_equal(decode_tiles(blob, (0.25, 0.2, 0.75, 1), 160)[0], whole[30:, 40:120])
+    assert not capfd.readouterr().err
