@@ -117,7 +117,8 @@ class Contract:
         self.expect(same_grid, "scores on the grid of the scorers before it", f"those of '{scores.field.name}'")
         shapes = scores.field.grid_shapes
         self.array(scores.picture, "picture", (None,), "integers", len(shapes))
-        self.array(scores.cell, "cell", scores.picture.shape, "integers", shapes.prod(axis=1).take(scores.picture))
+        rows, columns = shapes.take(scores.picture, axis=0).T
+        self.array(scores.cell, "cell", scores.picture.shape, "integers", rows.astype(np.int64) * columns)
         self.array(scores.value, "value", scores.picture.shape)
         for pair in scores.backgrounds:
             is_pair = isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[0], Field)

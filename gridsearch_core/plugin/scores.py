@@ -1,6 +1,7 @@
 """Signed, additive cell scores, kept sparse until a localizer asks for a picture's grid."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -61,14 +62,19 @@ class Scores:
 
     @once
     def bounds(self) -> Array:
-        """For each picture of the collection, a score that no set of its cells exceeds."""
-        return np.bincount(self.picture, np.maximum(self.value, 0), len(self.field.grid_shapes))
+        """`bounds_of` every picture of the collection, which takes time and memory for each."""
+        return self.bounds_of(np.arange(len(self.field.alive)))
+
+    def bounds_of(self, pictures: Array) -> Array:
+        """For each of these pictures, a score that no set of its cells exceeds."""
+        return np.asarray(self._runs.bounds[self._runs.of(pictures)])
 
     @once
     def candidates(self) -> Array:
         """The pictures that have a value, highest bound first."""
-        pictures = np.flatnonzero(np.bincount(self.picture, minlength=len(self.bounds)) * self.field.allowed)
-        return np.asarray(pictures[np.argsort(-self.bounds[pictures], kind="stable")])
+        pictures, bounds = self._runs.pictures[:-1], self._runs.bounds[:-1]
+        pictures = pictures[np.argsort(-bounds, kind="stable")]
+        return np.asarray(pictures[self.field.allowed[pictures]])
 
     def grids(self, pictures: Array) -> tuple[Array, Array]:
         """Every cell's score in these distinct pictures, laid end to end, and where each picture's cells start."""
@@ -76,17 +82,34 @@ class Scores:
         cells = np.zeros(starts[-1], np.float32)
         for field, table in self.backgrounds:
             _add_entries(cells, table.astype(np.float32), field.grid_masses(pictures))
-        start_of_picture = np.full(len(self.bounds), -1)
-        start_of_picture[pictures] = starts[:-1]
-        _scatter(cells, start_of_picture, self.picture, self.cell, self.value)
+        runs = self._runs
+        first, stop = runs.starts[run := runs.of(pictures)], runs.starts[run + 1]
+        own = runs.order[ranges(first, stop)]
+        places = starts[:-1].repeat(stop - first) + self.cell[own].astype(np.int64)
+        np.add.at(cells, places, self.value[own].astype(np.float32))
         return cells, starts
 
+    @once
+    def _runs(self) -> "_Runs":
+        order = np.argsort(self.picture, kind="stable")  # quick, since scorers give a few ascending runs
+        picture = self.picture[order]
+        starts = np.flatnonzero(np.append(True, picture[1:] != picture[:-1])[: len(picture)])
+        bounds = np.add.reduceat(np.maximum(self.value[order], 0, dtype=float), starts)
+        pictures = np.append(picture[starts].astype(np.int64), len(self.field.alive))
+        return _Runs(order, pictures, np.append(starts, [len(order)] * 2), np.append(bounds, 0))
 
-@kernel
-def _scatter(cells: Array, start_of_picture: Array, picture: Array, cell: Array, value: Array) -> None:
-    for i in range(len(value)):
-        if start_of_picture[picture[i]] >= 0:
-            cells[start_of_picture[picture[i]] + cell[i]] += value[i]
+
+class _Runs(NamedTuple):
+    """The values by picture. The last run is empty, and stands for all the pictures that have none."""
+
+    order: Array
+    pictures: Array
+    starts: Array
+    bounds: Array
+
+    def of(self, pictures: Array) -> Array:
+        run = self.pictures.searchsorted(pictures)
+        return np.where(self.pictures[run] == pictures, run, len(self.pictures) - 1)
 
 
 @kernel

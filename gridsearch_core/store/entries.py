@@ -186,7 +186,13 @@ class Entries:
 
     def with_digests(self, digests: Sequence[str]) -> Array:
         """The pictures whose digest starts as one of these does."""
-        return np.flatnonzero(np.isin(self.columns["digests"][:, 0], digest_numbers(digests)[:, 0]) if digests else ())
+        (order, stored), keys = self._by_digest, np.unique(digest_numbers(digests)[:, 0])
+        return np.sort(order[ranges(stored.searchsorted(keys), stored.searchsorted(keys, "right"))])
+
+    @once
+    def _by_digest(self) -> tuple[Array, Array]:
+        order = np.argsort(keys := self.columns["digests"][:, 0])
+        return order.astype(np.uint16), keys[order]
 
     @property
     def id_keys(self) -> Array:

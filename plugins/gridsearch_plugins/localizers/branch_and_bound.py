@@ -28,10 +28,10 @@ class BranchAndBound(Localizer):
             fitting = np.cumsum(field.grid_shapes[waiting[:joining]].prod(axis=1)).searchsorted(_CELLS_AT_ONCE) + 1
             batch = waiting[: min(joining, fitting)]
             # In ascending order, the grids are read segment by segment.
-            waiting, batch = waiting[len(batch) :], np.sort(batch[scores.bounds[batch] > floor])
+            waiting, batch = waiting[len(batch) :], np.sort(batch[scores.bounds_of(batch) > floor])
             if not len(batch):
                 break
-            shapes, bounds = field.grid_shapes[batch].astype(np.int64), scores.bounds[batch]
+            shapes, bounds = field.grid_shapes[batch].astype(np.int64), scores.bounds_of(batch)
             which, found, edges = best_boxes(*scores.grids(batch), shapes, bounds, count, floor, self.branch == "rows")
             values = np.concatenate([values, found])
             order = np.argsort(-values, kind="stable")[:count]
