@@ -12,14 +12,15 @@ ROW_BITS = 18
 MAX_ROWS = 1 << ROW_BITS
 MAX_PICTURES = 1 << (32 - ROW_BITS)
 
-# Listing absent terms too makes a look-up one read instead of a binary search. It may cost half a byte a row.
+# Listing absent terms too makes a look-up one read instead of a binary search. It may cost a quarter of a byte
+# a row, and costs nothing once half of the terms occur.
 _ROWS_PER_LISTED_TERM = 16
 
 
 @dataclass(frozen=True)
 class InvertedLists:
     terms: Array
-    """Ascending."""
+    """Ascending. Empty if every term from 0 is listed."""
     offsets: Array
     """The postings of `terms[i]` are `postings[offsets[i]:offsets[i + 1]]`, ascending."""
     postings: Array
@@ -33,11 +34,10 @@ class InvertedLists:
         keys.sort()
         order = keys.astype(np.uint32)
         keys >>= 32
-        if len(keys) and keys[-1] < len(keys) // _ROWS_PER_LISTED_TERM:
-            terms = np.arange(keys[-1] + 1, dtype=np.uint64)
-        else:
-            terms = np.append(keys[:1], keys[1:][keys[1:] != keys[:-1]])  # `np.unique` would not use their order
-        offsets = np.append(np.searchsorted(keys, terms), len(keys))
+        listed = terms = np.append(keys[:1], keys[1:][keys[1:] != keys[:-1]])  # `np.unique` would not use their order
+        if len(keys) and keys[-1] < max(2 * len(terms), len(keys) // _ROWS_PER_LISTED_TERM):
+            listed, terms = np.arange(keys[-1] + 1, dtype=np.uint64), terms[:0]
+        offsets = np.append(np.searchsorted(keys, listed), len(keys))
         del keys
         first = np.arange(len(picture_starts) - 1) << ROW_BITS
         postings = ranges(first, first + np.diff(picture_starts)).astype(np.uint32)[order]
@@ -59,7 +59,7 @@ class InvertedLists:
         """Whether following these lists stays inside `postings`, which it does not read."""
         offsets = self.offsets
         return bool(
-            len(offsets) == len(self.terms) + 1
+            (len(offsets) == len(self.terms) + 1 or len(offsets) > len(self.terms) == 0)
             and offsets[-1] == len(self.postings) == picture_starts[-1]
             and (offsets[:-1] <= offsets[1:]).all()
         )
@@ -79,10 +79,10 @@ def _lower_bound(values: Array, low: int, high: int, wanted: int) -> int:
 @kernel
 def _find(terms: Array, offsets: Array, wanted: Array) -> tuple[Array, Array]:
     starts, stops = np.zeros(len(wanted), np.int64), np.zeros(len(wanted), np.int64)
-    lists_every_term = len(terms) > 0 and terms[-1] == len(terms) - 1
+    lists_every_term = len(terms) == 0 or terms[-1] == len(terms) - 1  # format 1 spells them out
     for i, term in enumerate(wanted):
         slot = term if lists_every_term else _lower_bound(terms, np.int64(0), len(terms), term)  # type: ignore[arg-type]
-        if 0 <= slot < len(terms) and (lists_every_term or terms[slot] == term):
+        if 0 <= slot < len(offsets) - 1 and (lists_every_term or terms[slot] == term):
             starts[i], stops[i] = offsets[slot], offsets[slot + 1]
     return starts, stops
 

@@ -4,6 +4,7 @@ from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -16,11 +17,13 @@ from .entries import Entries, Entry, entry_columns
 from .files import OpenFile, damaged, new_path, write_file
 from .format_1 import entries_text, parsed_entries
 from .manifest import FORMAT_VERSION, SegmentFiles
+from .packed_columns import PackedColumn
 from .postings import InvertedLists
 from .records import Column, Record
 from .segment_reader import Lookup, SegmentReader
 
 _COUNTS = (Column.TERM, Column.CELL, Column.FEATURE, Column.MASS)
+_PACKED = (Column.POINTS, Column.TERM)
 # From this size on, columns and postings are checked as they are read, and not when their file is opened.
 _LARGE_BYTES = 1 << 18
 
@@ -41,6 +44,8 @@ def segment_arrays(records: Sequence[Record], version: int = FORMAT_VERSION) -> 
     for field in _fields(arrays):
         lists, order = InvertedLists.build(arrays[f"column/term/{field}"], arrays[f"starts/term/{field}"])
         arrays |= {f"{part}/{field}": array for part, array in vars(lists).items()}
+        if version == 1 and not len(lists.terms):
+            arrays[f"terms/{field}"] = np.arange(len(lists.offsets) - 1, dtype=np.uint32)
         if (payload := f"column/payload/{field}") in arrays:
             arrays[payload] = arrays[payload].take(order, axis=0)
     return arrays
@@ -61,11 +66,18 @@ def write_segment(folder: Path, records: Sequence[Record], version: int = FORMAT
 
     blob_file = write_file(new_path(folder, "blobs"), blobs()) if any(record.blobs for record in records) else None
     if version > 1:
+        for name in (name for name in _named(arrays, "column/") if Column.parse(name)[0] in _PACKED):
+            if packed := PackedColumn.of(arrays[f"column/{name}"], arrays[f"starts/{name}"]):
+                arrays |= zip(_packed_parts(name), (packed.words, packed.masks, packed.packing), strict=True)
         arrays |= {
             f"checksums/{name}": block_checksums(arrays[name]) for name in _large(arrays, "column/", "postings/")
         }
     large = _large(arrays, "column/", "postings/", "checksums/") if version > 1 else []
     return SegmentFiles(arrays=write_arrays(new_path(folder, "segment"), arrays, large), blobs=blob_file)
+
+
+def _packed_parts(column: str) -> list[str]:
+    return [f"{part}/{column}" for part in ("column", "masks", "packing")]
 
 
 def _large(arrays: Mapping[str, Array], *prefixes: str) -> list[str]:
@@ -94,8 +106,12 @@ class ArraySegment(SegmentReader):
             else {name: arrays[f"entry/{name}"] for name in _named(arrays, "entry/")}
         )
         self.working_sizes = arrays["working_sizes"]
-        self.columns = {name: arrays[f"column/{name}"] for name in _named(arrays, "column/")}
+        self.columns: dict[str, Any] = {name: arrays[f"column/{name}"] for name in _named(arrays, "column/")}
+        """Each is an array or a `PackedColumn`. Payloads are never packed."""
         self.starts = {name: arrays[f"starts/{name}"] for name in self.columns}
+        for name in _named(arrays, "masks/"):
+            words, masks, packing = (arrays[part] for part in _packed_parts(name))
+            self.columns[name] = PackedColumn(words, masks, packing, self.starts[name])
         self.lists = {
             field: InvertedLists(*(arrays[f"{part}/{field}"] for part in ("terms", "offsets", "postings")))
             for field in _fields(arrays)
@@ -118,9 +134,14 @@ class ArraySegment(SegmentReader):
         return Lookup(starts, stops, lists.postings, self.columns.get(payload))
 
     def take(self, column: str, number: Array, row: Array) -> Array:
-        places = _places(self.starts[column], number.astype(np.int32, copy=False), row.astype(np.int32, copy=False))
-        self._check_rows(f"column/{column}", places)
-        values = self.columns[column]
+        values: Array | PackedColumn = self.columns[column]
+        number, row = number.astype(np.int32, copy=False), row.astype(np.int32, copy=False)
+        if isinstance(values, PackedColumn):
+            addresses = values.addresses(number, row)
+            if f"column/{column}" in self._unchecked:
+                self._check(f"column/{column}", *values.words_at(addresses))
+            return values.take(addresses)
+        self._check_rows(f"column/{column}", places := _places(self.starts[column], number, row))
         is_triples = values.shape[1:] == (3,) and values.dtype == np.uint16
         return _triples(values, places) if is_triples else values.take(places, axis=0)
 
@@ -130,14 +151,16 @@ class ArraySegment(SegmentReader):
         if f"postings/{field}" in self._unchecked:
             self._check(f"postings/{field}", *lists.find(term))
         self._check_rows(f"column/{payload}", places := lists.positions(number, row, term))
-        return self.columns[payload].take(places, axis=0)
+        return np.asarray(self.columns[payload].take(places, axis=0))
 
     def runs(self, column: str, numbers: Array) -> Array:
         kind, field = Column.parse(column)
         values, starts, stops = self.columns[column], self.starts[column][numbers], self.starts[column][numbers + 1]
         # Payloads lie in the order of the postings, which under one term is that of the pictures.
-        if kind is Column.PAYLOAD and len(self.lists[field].terms) > 1:
+        if kind is Column.PAYLOAD and len(self.lists[field].offsets) > 2:
             return self.payloads(field, np.repeat(numbers, stops - starts), ranges(0 * starts, stops - starts))
+        if isinstance(values, PackedColumn):
+            return self.take(column, np.repeat(numbers, stops - starts), ranges(0 * starts, stops - starts))
         self._check(f"column/{column}", starts, stops)
         runs = zip(starts.tolist(), stops.tolist(), strict=True)
         return np.concatenate([values[:0], *(values[start:stop] for start, stop in runs)])
@@ -192,7 +215,7 @@ class Segment(ArraySegment):
 
     def records(self, numbers: Sequence[int]) -> list[Record]:
         """These pictures as they were given to `write_segment`."""
-        columns = dict(self.columns)
+        columns = {name: values for name, values in self.columns.items() if not isinstance(values, PackedColumn)}
         # Payloads lie in the order of the postings: undo that at once for many pictures, or look up those of a few.
         few = len(numbers) * 16 <= len(self)
         payloads = {Column.PAYLOAD.of(field): field for field in self.lists if Column.PAYLOAD.of(field) in columns}
@@ -207,9 +230,12 @@ class Segment(ArraySegment):
                 columns[name][self.lists[field].rows(self.starts[name])] = self.columns[name]
 
         def record(number: int, entry: Entry) -> Record:
-            own = {name: columns[name][starts[number] : starts[number + 1]] for name, starts in self.starts.items()}
-            for name in payloads if few else ():
-                own[name] = self.runs(name, np.array([number]))
+            own = {
+                name: columns[name][starts[number] : starts[number + 1]]
+                if name in columns and not (few and name in payloads)
+                else self.runs(name, np.array([number]))
+                for name, starts in self.starts.items()
+            }
             blobs = {name: partial(self.blob, number, name) for name in self.blob_names(number)}
             return Record(entry, tuple(self.working_sizes[number].tolist()), own, blobs)
 

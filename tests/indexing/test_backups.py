@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from toys import PLUGINS, dotted, ranking, write_files
+from traces import first_bytes
 
 from gridsearch_core import Index
 from gridsearch_core.demo import write_collection
@@ -26,7 +27,11 @@ def test_nothing_of_a_removed_picture_is_copied(toy_index, tmp_path, monkeypatch
     Path("photos/secret-old.png").rename("photos/secret-new.png")
     (name,) = index.add("photos").moved.values()
     (record,) = (record for record in Snapshot.latest(index.path).records() if record.entry.id == name)
-    traces = [b"secret", bytes.fromhex(record.entry.digest), record.columns["points/dots"].tobytes()]
+    traces = [
+        b"secret",
+        bytes.fromhex(record.entry.digest),
+        first_bytes(Snapshot.latest(index.path), name, "points/dots"),
+    ]
     traces += [blob() for blob in record.blobs.values()]
     index.remove(name)
     assert len(traces) == 5

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from indexing.test_vocabulary import COUNTING, sample_of
 from toys import PLUGINS, dotted, keeps_descriptors, ranking, with_words, write_files
+from traces import first_bytes
 
 from gridsearch_core import Index, InputError, StoreError
 from gridsearch_core.demo import draw_scene
@@ -28,7 +29,7 @@ def test_compact_leaves_no_trace_of_a_removed_picture(tmp_path, monkeypatch, set
         index.add_image(str(seed), draw_scene(seed, ["orbido"]).image)
     snapshot = Snapshot.latest(index.path)
     record = snapshot.record(snapshot.find("secret-id"))
-    traces = [b"secret-id", b"secret-key", b"secret-value", record.columns["points/sift"][:8].tobytes()]
+    traces = [b"secret-id", b"secret-key", b"secret-value", first_bytes(snapshot, "secret-id", "points/sift")]
     traces += [row.tobytes() for row in record.columns["payload/words"][::10] if len(set(row.tobytes())) > 8]
     traces += [blob()[at : at + 128] for blob in record.blobs.values() for at in (1024, 2048, 4096)]
     del snapshot, record  # Windows would keep the files that they hold
