@@ -9,8 +9,8 @@ from pathlib import Path
 from ..base.arguments import ConfigSource
 from ..base.errors import ConfigError
 from ..input.yaml_files import read_yaml
-from ..store.format_1 import RENAMED_PRESETS
-from .changes import Settings, changed, nested, path_of, with_query_options_moved
+from ..store.format_1 import FORMER_SETTINGS, RENAMED_PRESETS
+from .changes import Settings, changed, nested, override, path_of, with_query_options_moved
 from .keys import at
 from .registry import Registry
 
@@ -47,6 +47,15 @@ def meanings_for(stored: Settings, registry: Registry) -> dict[str, str]:
     return {name: first for name, first in RENAMED_PRESETS.items() if is_stored(first) and not is_stored(name)}
 
 
+def _as_it_was(layer: Layer, stored: Settings | None) -> Settings:
+    """A preset with those of its former settings that the index has."""
+    content = layer.content
+    for key, former in FORMER_SETTINGS.get(layer.preset or "", {}).items():
+        if stored and at(stored, *(path := key.split("."))) == former and at(content, *path) is not None:
+            content = override(content, nested(path, former))
+    return content
+
+
 def load_source(
     source: ConfigSource, registry: Registry, stored: Settings | None = None, meanings: Mapping[str, str] | None = None
 ) -> Config:
@@ -66,7 +75,7 @@ def load_source(
         return changed(settings, layers[-1].content, registry)
 
     for layer in given:
-        content, place = dict(layer.content), f"In {layer.name}, at "
+        content, place = dict(_as_it_was(layer, stored)), f"In {layer.name}, at "
         try:
             if not isinstance(by_key := content.pop("set", {}), Mapping):
                 raise ConfigError(f"set: expected keys with values, not {by_key!r}.")

@@ -147,14 +147,18 @@ def described_record(pipeline: Pipeline, entry: Entry, pixels: Array, found: Map
     size = (pixels.shape[1], pixels.shape[0])
     columns, blobs = {}, {}
     for name, features in found.items():
-        columns[Column.POINTS.of(name)] = pack_points(features.points, max(size))
+        with (stage := pipeline.features[name].extractor).running() as extractor:
+            step = extractor.stored_step()
+        is_sound = step is None or (isinstance(step, int | float) and 0 < step < math.inf)
+        Contract(stage).expect(is_sound, "a positive number or None from 'stored_step'", repr(step))
+        columns[Column.POINTS.of(name)] = pack_points(features.points, max(size), step)
         if features.points.shape is not None:
             columns[Column.SHAPE.of(name)] = features.points.shape.astype(np.float16)
         blobs[vectors_blob(name)] = _blob(lambda file: np.save(file, features.vectors))  # noqa: B023
-    for field, stage in pipeline.fields.items():
-        if stage.component.features is None:
+    for field, regional in pipeline.fields.items():
+        if regional.component.features is None:
             columns |= _columns(pipeline, field, *_bundle(pipeline, field, size, pixels))
-        elif stage.component.uses_pixels and KEPT_PIXELS not in blobs:
+        elif regional.component.uses_pixels and KEPT_PIXELS not in blobs:
             blobs[KEPT_PIXELS] = _blob(lambda file: Image.fromarray(pixels).save(file, "PNG", compress_level=1))
     return Record(entry, size, columns, blobs)
 

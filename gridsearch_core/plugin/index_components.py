@@ -46,6 +46,11 @@ class Extractor(Component):
         """Which of "scale" and "angle" its points do not measure. Later stages then ignore those values."""
         return set()
 
+    def stored_step(self) -> float | None:
+        """Lets the index round its points, to save room: positions to steps of at most this many working pixels, scales
+        to a sixth of an octave, and angles to a 64th of a turn."""
+        return None
+
     def identity(self) -> str | None:
         """Load what it needs from outside, such as a model, and name it exactly. Called before any work.
 

@@ -1,5 +1,6 @@
-"""Where local features are, and how that is stored in six bytes."""
+"""Where local features are, and how that is put in six bytes."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ _POSITION_STEPS = 65535
 _ANGLE_STEPS = 256
 _SCALE_STEPS_PER_OCTAVE = 12
 _SCALES = (2 ** (np.arange(128) / _SCALE_STEPS_PER_OCTAVE - 1)).astype(np.float32)
+_ROUNDED_SCALE, _ROUNDED_ANGLE = 2, 4  # steps: a sixth of an octave, and a 64th of a turn
 
 FRAME = frozenset({"scale", "angle"})
 """What a point has besides its position, and an extractor may lack."""
@@ -90,12 +92,18 @@ class Points:
         )
 
 
-def pack_points(points: Points, size: int) -> Array:
-    """(n, 3) uint16: x and y as shares of `size`, then 1 bit of polarity, 7 of scale and 8 of angle."""
-    xy = np.rint(points.xy * (_POSITION_STEPS / size)).clip(0, _POSITION_STEPS)
-    scale = np.rint(_SCALE_STEPS_PER_OCTAVE * np.log2(points.scale.clip(_SCALES[0], _SCALES[-1]) / _SCALES[0]))
-    angle = np.rint(points.angle * (_ANGLE_STEPS / (2 * np.pi))) % _ANGLE_STEPS
-    return np.column_stack([xy, points.polarities() * 32768 + scale * 256 + angle]).astype(np.uint16)
+def pack_points(points: Points, size: int, step: float | None = None) -> Array:
+    """(n, 3) uint16: x and y as shares of `size`, then 1 bit of polarity, 7 of scale and 8 of angle.
+
+    With a `step`, in pixels, their lowest bits are rounded away, so that a segment need not store them.
+    """
+    position_unit = 2 ** min(15, max(0, math.floor(math.log2(step * _POSITION_STEPS / size)))) if step else 1
+    scale_unit, angle_unit = (_ROUNDED_SCALE, _ROUNDED_ANGLE) if step else (1, 1)
+    xy = np.rint(points.xy * (_POSITION_STEPS / size / position_unit)).clip(0, _POSITION_STEPS // position_unit)
+    octaves = np.log2(points.scale.clip(_SCALES[0], _SCALES[-scale_unit]) / _SCALES[0])
+    scale = np.rint(_SCALE_STEPS_PER_OCTAVE // scale_unit * octaves) * scale_unit
+    angle = np.rint(points.angle * (_ANGLE_STEPS / angle_unit / (2 * np.pi))) * angle_unit % _ANGLE_STEPS
+    return np.column_stack([xy * position_unit, points.polarities() * 32768 + scale * 256 + angle]).astype(np.uint16)
 
 
 def unpack_points(packed: Array, shape: Array | None, size: int | Array) -> Points:

@@ -25,6 +25,11 @@ _PRESETS = {
 # The names that stand for another index half today, and what their first meaning is called now.
 RENAMED_PRESETS = {"learned": "learned-patches"}
 
+# What presets set otherwise today in their index half. For an index that has the former value, they still mean that.
+FORMER_SETTINGS: dict[str, dict[str, object]] = {
+    "default": {"index.features.sift.quantizer.signature_bits": 128, "index.features.sift.extractor.point_step": None}
+}
+
 
 def preset_of(search: Mapping[str, Any]) -> str | None:
     return _PRESETS.get(xxhash.xxh3_64_hexdigest(json.dumps(search, sort_keys=True).encode()))

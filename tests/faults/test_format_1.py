@@ -12,7 +12,7 @@ import pytest
 import toys
 from faults.harness import HANG, MANIFEST, child, in_child, orphans
 
-from gridsearch_core import Index, Shards, StoreError, check_config
+from gridsearch_core import ConfigError, Index, Shards, StoreError, check_config
 from gridsearch_core.demo import draw_scene
 from gridsearch_core.pipeline.registry import Registry
 from gridsearch_core.store import manifest, writer
@@ -172,6 +172,20 @@ def test_only_an_index_that_a_preset_made_follows_the_preset(folder, is_customis
 def test_it_fits_the_pipeline_that_made_it(folder):
     config = {"extends": "default", "index": {"features": {"sift": {"extractor": {"max_features": 200}}}}}
     assert labels(Index.open_or_create(folder, config)) == LABELS
+
+
+def test_new_pictures_get_its_long_signatures_and_exact_points(folder):
+    with Index.open(folder) as index:
+        index.add_image("new", VOLPEK.image)
+        assert index.search(VOLPEK.image, VOLPEK.boxes["volpek"], ids=["new"])[0].match
+    (columns,) = (record.columns for record in Snapshot.latest(folder).records() if record.entry.id == "new")
+    assert columns["payload/words"].shape == (200, 16)
+    assert (columns["points/sift"] & 1).any(axis=0).all()
+
+
+def test_a_setting_that_the_user_wrote_must_be_its_own(folder):
+    with pytest.raises(ConfigError, match="signature_bits is 128, not 88"):
+        Index.open_or_create(folder, {"extends": "default", "set": {"max_features": 200, "signature_bits": 88}})
 
 
 def test_rerankers_get_no_pixels_where_there_are_none(folder):

@@ -2,8 +2,8 @@
 index:
   features:
     sift:
-      extractor: {use: hessian_sift, fold_polarity: true}
-      quantizer: {use: hkm, signature_bits: 128}
+      extractor: {use: hessian_sift, fold_polarity: true, point_step: 1}
+      quantizer: {use: hkm, signature_bits: 88}
   fields:
     words: {use: visual_words, features: sift, cell: 24}
 search:

@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 from gridsearch_plugins.lib import floats as f
-from gridsearch_plugins.lib.clustering.signatures import _project_wide
+from gridsearch_plugins.lib.clustering.products import project_wide
 
 
 def test_each_operation_equals_numpy_s():
@@ -27,4 +27,4 @@ def test_each_operation_equals_numpy_s():
 def test_a_wide_projection_is_a_product_of_matrices(shape):
     random = np.random.default_rng(0)
     vectors, matrix = random.standard_normal(shape[:2], np.float32), random.standard_normal(shape[1:], np.float32)
-    np.testing.assert_allclose(_project_wide(vectors, matrix), vectors @ matrix, atol=1e-4)
+    np.testing.assert_allclose(project_wide(vectors, matrix), vectors @ matrix, atol=1e-4)

@@ -53,7 +53,7 @@ def test_a_query_looks_in_several_words_and_first_in_its_own():
     assert {len(set(words)) for words in query.term.reshape(50, 4).tolist()} == {4}
 
 
-@pytest.mark.parametrize(("bits", "error"), [(64, 0.2), (128, 0.15), (256, 0.1)])
+@pytest.mark.parametrize(("bits", "error"), [(64, 0.2), (88, 0.15), (128, 0.15), (256, 0.1)])
 def test_signatures_estimate_squared_distances(bits, error):
     stored, query = clustered(0, 2000), clustered(1, 100)
     quantizer, model = trained(HierarchicalKMeans(words=16, signature_bits=bits, query_words=2), stored)

@@ -4,7 +4,7 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, Model, PluginError
 
-from .signatures import project
+from .products import project
 
 
 def product(left: Array, right: Array) -> Array:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from gridsearch_core.plugin import Array, Codes, Model, ParallelMap, PostingLists, Quantizer
 
-from . import signatures
+from . import signature_distances, signatures
 from .kmeans import byte_range, to_bytes
 
 MAX_WORDS = 1 << 24
@@ -43,7 +43,7 @@ class Vocabulary(Quantizer):
 class EuclideanVocabulary(Vocabulary):
     """Works on vectors scaled to bytes, and can sign each one's offset from its word."""
 
-    signature_bits: Literal[0, 64, 128, 256] = 0
+    signature_bits: Literal[0, 64, 72, 80, 88, 96, 128, 256] = 0
     """Stored with each feature, to measure distances within a word."""
 
     @abstractmethod
@@ -81,15 +81,16 @@ class EuclideanVocabulary(Vocabulary):
     def encode(self, vectors: Array, model: Model, is_query: bool) -> Codes:
         points = to_bytes(vectors, model["range"])
         words, squared = self.nearest(points, model, is_query)
+        bits = self.signature_bits
         if not is_query:
             term = words[:, 0]
-            payload = signatures.sign(points, self.centres(model)[term], model) if self.signature_bits else None
+            payload = signatures.sign(points, self.centres(model)[term], model, bits) if bits else None
             return Codes(term, payload=payload)
-        payload = signatures.query_payload(points, words, squared, model) if self.signature_bits else None
+        payload = signature_distances.query_payload(points, words, squared, model, bits) if bits else None
         return Codes(words.ravel(), np.repeat(np.arange(len(words)), words.shape[1]), payload)
 
     def distances(self, payload: Array, lists: PostingLists, model: Model) -> Array:
-        return signatures.distances(payload, lists, model)
+        return signature_distances.distances(payload, lists, model)
 
     def decode(self, codes: Codes, model: Model) -> Array:
         assert codes.payload is not None

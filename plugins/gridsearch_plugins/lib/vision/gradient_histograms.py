@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from pydantic import Field
 
 from gridsearch_core.plugin import Array, Features
 
@@ -24,6 +25,11 @@ class GradientHistograms(Detector):
 
     fold_polarity: bool = False
     """Describe dark blobs as light ones, so that an object matches its negative at no cost."""
+    point_step: float | None = Field(None, ge=0.01, le=16)
+    """Store points in fewer bits, with positions to this many working pixels. None stores six bytes."""
+
+    def stored_step(self) -> float | None:
+        return self.point_step
 
     def provides(self) -> set[str]:
         return {"euclidean vectors"}
