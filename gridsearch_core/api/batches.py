@@ -18,8 +18,10 @@ from ..base.screen_time import appearance_count, by_video, seconds_shown
 from ..base.totals import Totals, totals_of
 from ..input.metadata import key_text
 from ..input.working_pixels import Picture
-from ..search.filters import allowed_by, metadata_keys
-from ..search.names import check_available, checked_names, find, find_each
+from ..search import holdings, questions
+from ..search.filters import filter_of
+from ..search.members import Members
+from ..search.names import check_available, checked_names
 from ..search.queries import Examples
 from .breakdown import Keys, broken_down, columns_for
 from .index import Index
@@ -185,18 +187,16 @@ def report_on(
     index: Index | Shards, findings: dict[str, Finding], skipped: list[Skipped], options: Mapping[str, Any]
 ) -> BatchReport:
     """With what only the index knows. `options` are those of the searches."""
-    snapshot = index._latest().snapshot
-    searched = allowed_by(options.get("where"), snapshot)
-    if options.get("ids") is not None:
-        named, held, _ = find_each(snapshot, checked_names(options["ids"]))
-        searched = searched[sorted(named | held)]
-    durations: dict[str, float] = {}
-    files = {hit.file for finding in findings.values() for hit in finding.hits if hit.video and hit.file}
-    for frame in snapshot.find_all(files, "holder").values():
-        if frame.video and frame.span:
-            durations[frame.video] = max(frame.span[1], durations.get(frame.video, 0))
-    least = options.get("min_confidence")
-    return BatchReport(findings, skipped, int(searched.sum()), least, durations, metadata_keys(snapshot))
+    wanted, ids = filter_of(options.get("where")), None if options.get("ids") is None else checked_names(options["ids"])
+    files = sorted({hit.file for finding in findings.values() for hit in finding.hits if hit.video and hit.file})
+
+    def read(members: Members) -> list[questions.Tally]:
+        return list(members.ask_all(questions.tally, wanted, holdings.facts_for(members, wanted), ids, files).values())
+
+    tallies = index._reading(read)
+    durations = {video: seconds for own in tallies for video, seconds in own.durations.items()}
+    searched, keys = sum(own.searched for own in tallies), sorted({key for own in tallies for key in own.metadata_keys})
+    return BatchReport(findings, skipped, searched, options.get("min_confidence"), durations, keys)
 
 
 def search_all(
@@ -236,8 +236,8 @@ def _find(
 
 def _finding(index: Index | Shards, examples: list[Labelled], search: Search) -> Finding:
     for label, _ in examples:
-        if isinstance(label, Stored) and not find(snapshot := index._latest().snapshot, label):
-            check_available(snapshot, [label.id])
+        if isinstance(label, Stored) and not holdings.look_up(members := index._members(), label):
+            check_available(members.missing, [label.id])
             raise PictureError(label.id, "the index has no picture with this id")
     given = [example.given for example in examples]
     hits = search(given)

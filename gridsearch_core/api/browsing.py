@@ -3,63 +3,56 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
 from ..base.errors import InputError
-from ..base.results import Listing, PictureInfo, note_provenance
+from ..base.results import Listing, PictureInfo
 from ..input.conditions import Where
 from ..input.locations import is_url
-from ..search.catalogue import picture_info
+from ..search import holdings
 from ..search.changed_files import has_changed
-from ..search.filters import allowed_by
+from ..search.filters import filter_of
+from ..search.members import Members
 from ..search.names import check_available
-from ..search.stored_pictures import content_of
+from ..search.questions import Selection
 from ..store.entries import Entry, keys_of
-from ..store.segment import Segment
-from ..store.segment_reader import SegmentReader
-from ..store.view import View
 from .reader import Reader
 
 
 def browse(
-    index: Reader[Any], start: int, count: int, *, containing: str, name: str, video: str, where: Where | None
+    index: Reader, start: int, count: int, *, containing: str, name: str, video: str, where: Where | None
 ) -> Listing:
     """As `pictures`. `name` is a part of the name without its folders, and `video` keeps only that video's frames."""
-    searcher = index._latest()
-    snapshot, catalogue = searcher.snapshot, searcher.catalogue
-    allowed = allowed_by(where, snapshot) & catalogue.containing(containing) & catalogue.named(name)
-    if video:
-        allowed &= catalogue.frames_of(video)
-    chosen = catalogue.in_order(allowed)
-    shown = chosen[start : start + count]
-    return Listing([_info(snapshot, *pair) for pair in zip(shown, snapshot.read(shown), strict=True)], len(chosen))
+    selection = Selection(filter_of(where), containing, name, video)
+    return index._reading(lambda members: holdings.listing(members, selection, start, count, index._name))
 
 
-def pictures_by_id(index: Reader[Any], ids: Iterable[str]) -> dict[str, PictureInfo]:
+def pictures_by_id(index: Reader, ids: Iterable[str]) -> dict[str, PictureInfo]:
     """Those that the index has."""
-    snapshot, wanted = index._latest().snapshot, set(ids)
-    found = {entry.id: _info(snapshot, picture, entry) for picture, entry in snapshot.find_all(wanted).items()}
-    check_available(snapshot, sorted(wanted - found.keys()))
-    return found
+    wanted = set(ids)
+
+    def read(members: Members) -> dict[str, PictureInfo]:
+        found = holdings.infos_by_id(members, wanted, index._name)
+        check_available(members.missing, sorted(wanted - found.keys()))
+        return found
+
+    return index._reading(read)
 
 
-def _info(snapshot: View[SegmentReader], picture: int, entry: Entry) -> PictureInfo:
-    info = picture_info(entry)
-    note_provenance(info, snapshot.name, entry.digest or content_of(*snapshot.locate(int(picture))))
-    return info
-
-
-def open_video(index: Reader[Any], video: str) -> BinaryIO:
+def open_video(index: Reader, video: str) -> BinaryIO:
     """Only a file on this machine that is itself a video of the index, and still is what was indexed."""
-    snapshot, key = index._latest().snapshot, keys_of([video])
-    for first, segment in zip(snapshot.firsts.tolist(), snapshot.segments, strict=False):
-        numbers = segment.entries.with_keys("holder", key).astype(np.int64)
-        for number in numbers[snapshot.alive[first + numbers]][:1].tolist():
-            entry = segment.entries[number]
-            if isinstance(segment, Segment) and entry.video == entry.file == video and not is_url(video):
-                return _open_unchanged(entry, Path(video))
+    members, key = index._members(), keys_of([video])
+    for snapshot in (searcher.snapshot for searcher in members.at_hand()):
+        for first, segment in zip(snapshot.firsts.tolist(), snapshot.segments, strict=False):
+            numbers = segment.entries.with_keys("holder", key).astype(np.int64)
+            for number in numbers[snapshot.alive[first + numbers]][:1].tolist():
+                entry = segment.entries[number]
+                if entry.video == entry.file == video and not is_url(video):
+                    return _open_unchanged(entry, Path(video))
+    if not holdings.infos_by_id(members, [video], index._name):
+        check_available(members.missing, [video])
     raise InputError(f"The index has no video '{video}' that is a file of its own on this machine.")
 
 

@@ -36,12 +36,14 @@ from ..input.decoder import PictureSource
 from ..input.files import Found, find_files
 from ..input.locations import location_of
 from ..input.metadata import MetadataSource, metadata_by_id
-from ..pipeline.config import check_same_pipeline, load_pipeline
+from ..pipeline.config import check_same_pipeline, load_pipeline, pipeline_of
 from ..pipeline.config_files import preset_behind
 from ..pipeline.precomputed import Precomputed
 from ..pipeline.registry import Registry
 from ..pipeline.resolution import USUAL_SIDE
+from ..search.members import Members, OneView
 from ..search.names import require_all
+from ..search.searcher import Searcher
 from ..store import copies, writer
 from ..store.manifest import Manifest
 from ..store.snapshot import Snapshot
@@ -55,7 +57,7 @@ def _folders(paths: PathSource | Iterable[PathSource]) -> list[Path]:
     return folders
 
 
-class Index(Reader[Snapshot]):
+class Index(Reader):
     """A searchable collection of pictures in one folder. Threads can share it.
 
     Every call sees the last commit, whichever process made it, and every change is on disk when its call returns.
@@ -67,7 +69,9 @@ class Index(Reader[Snapshot]):
         self._lock_timeout = lock_timeout
         self.path = path
         self._has_leftovers = False
-        super().__init__(Snapshot.latest(path), registry)
+        snapshot = Snapshot.latest(path)
+        super().__init__(snapshot.name, snapshot.manifest, registry)
+        self._searcher = [Searcher(self._pipeline, snapshot)]  # emptied by `close`
 
     @property
     def folders(self) -> list[Path]:
@@ -75,6 +79,7 @@ class Index(Reader[Snapshot]):
 
     def close(self) -> None:
         super().close()
+        self._searcher = []
         if self._has_leftovers:
             self._has_leftovers = False
             gc.collect()  # a reference cycle may be all that still holds them
@@ -324,8 +329,26 @@ class Index(Reader[Snapshot]):
             committing = partial(self._committing, None, workers, timeout)
             yield Stream(models_of(self._latest().snapshot), len(self) > 0, self._pipeline, workers, committing)
 
-    def _refreshed(self, earlier: Snapshot) -> Snapshot:
-        return Snapshot.latest(self.path, earlier)
+    def _members(self) -> Members:
+        return OneView(self._latest())
+
+    def _latest(self, known: Snapshot | None = None) -> Searcher[Snapshot]:
+        if not (held := self._searcher):
+            raise StoreError(f"The index {self._name} is closed.")
+        searcher = held[0]
+        snapshot = Snapshot.latest(self.path, searcher.snapshot if known is None else known)
+        if snapshot is not searcher.snapshot:
+            if not snapshot.manifest.has_pipeline_of(self._manifest):
+                raise StoreError(
+                    f"The index {self._name} has been replaced by one with another pipeline: open it again."
+                )
+            if snapshot.manifest.config["index"] != self._manifest.config["index"]:  # another resolution
+                self._manifest, self._presets = snapshot.manifest, {}
+                self._pipeline = pipeline_of(
+                    snapshot.manifest, self._registry, f"the pipeline of the index {self._name}"
+                )
+            searcher = held[0] = Searcher(self._pipeline, snapshot)
+        return searcher
 
     @contextmanager
     def _committing(

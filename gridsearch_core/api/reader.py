@@ -1,12 +1,11 @@
 """All that can be asked of an index without changing it."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from itertools import compress
 from pathlib import Path
-from typing import Any, Generic, Literal, Self
+from typing import Any, Literal, Self
 from weakref import WeakValueDictionary
 
 from ..base.arguments import ConfigSource, PathSource, at_least_one, checked_confidence, thread_count
@@ -22,42 +21,41 @@ from ..pipeline.config import load_pipeline, pipeline_of, swap_search
 from ..pipeline.config_files import meanings_for
 from ..pipeline.registry import Registry
 from ..pipeline.stages import Pipeline
+from ..search import holdings, questions
 from ..search.catalogue import picture_info
-from ..search.filters import value_counts
-from ..search.given_pictures import MAX_GIVEN, search_given
-from ..search.names import Name, checked_names, find, locate
-from ..search.queries import ExampleSource, compact_features, read_examples, split_examples
+from ..search.filters import filter_of
+from ..search.given_pictures import MAX_GIVEN
+from ..search.members import Answer, Members, OneView
+from ..search.names import Name, checked_names
+from ..search.parts import result_of
+from ..search.queries import ExampleSource, StoredExample, compact_features, read_examples, split_examples
 from ..search.ranking import Timings
-from ..search.searcher import MAX_INSTANCES, Request, Searcher, Viewed
-from ..search.stored_pictures import read_stored
-from ..store.segment_reader import SegmentReader
-from ..store.view import Out
+from ..search.searcher import MAX_INSTANCES, Request
+from ..store.manifest import Manifest
 from .encoder import QueryEncoder
 from .summary import summary
 
 _TOP = 20
 
-_readers: "WeakValueDictionary[int, Reader[Any]]" = WeakValueDictionary()
+_readers: "WeakValueDictionary[int, Reader]" = WeakValueDictionary()
 
 
-def open_readers(name: str) -> list["Reader[Any]"]:
+def open_readers(name: str) -> list["Reader"]:
     """Those of one index that this process has open, through which its hits can be drawn."""
     alive = (reference() for reference in _readers.valuerefs())
-    return [reader for reader in alive if reader is not None and reader._searcher and reader._name == name]
+    return [reader for reader in alive if reader is not None and reader._name == name]
 
 
-def is_slow(reader: "Reader[Any]", config: ConfigSource | None) -> bool:
+def is_slow(reader: "Reader", config: ConfigSource | None) -> bool:
     """Whether a search with this `config` has a slow reranker."""
     return reader._pipeline_for(config).is_slow
 
 
-class Reader(ABC, Generic[Viewed]):
+class Reader(ABC):
     """What `Index` and `Shards` share. Threads can share it. Every call sees the last commit, whoever made it."""
 
-    def __init__(self, snapshot: Viewed, registry: Registry) -> None:
-        self._name = path = snapshot.name
-        self._registry = registry
-        self._manifest = manifest = snapshot.manifest
+    def __init__(self, path: str, manifest: Manifest, registry: Registry) -> None:
+        self._name, self._manifest, self._registry = path, manifest, registry
         self._pipeline = pipeline_of(manifest, registry, f"the pipeline of the index {path}")
         for component, version in self._pipeline.versions().items():
             if version != (stored := manifest.versions[component]):
@@ -65,7 +63,6 @@ class Reader(ABC, Generic[Viewed]):
                     f"The index {path} was built with version {stored} of the {component}, but version {version} is "
                     "installed: install that one, or index the pictures again."
                 )
-        self._searcher = [Searcher(self._pipeline, snapshot)]  # emptied by `close`
         self._presets: dict[str, Pipeline] = {}
         _readers[id(self)] = self
 
@@ -76,7 +73,7 @@ class Reader(ABC, Generic[Viewed]):
 
     def close(self) -> None:
         """Searches that are running finish. The files are let go when the last one has."""
-        self._searcher = []
+        _readers.pop(id(self), None)
 
     def __enter__(self) -> Self:
         return self
@@ -85,18 +82,16 @@ class Reader(ABC, Generic[Viewed]):
         self.close()
 
     def __len__(self) -> int:
-        return len(self._latest().snapshot)
+        return sum(self._reading(lambda members: members.ask_all(questions.picture_count)).values())
 
     def __contains__(self, picture_id: PathSource) -> bool:
-        return bool(find(self._latest().snapshot, picture_id))
+        return self._reading(lambda members: holdings.look_up(members, picture_id)) is not None
 
     def ids(self) -> list[str]:
-        snapshot = self._latest().snapshot
-        return sorted(compress(snapshot.ids(), snapshot.alive))
+        return sorted(set().union(*self._reading(lambda members: members.ask_all(questions.picture_ids)).values()))
 
     def info(self) -> IndexInfo:
-        snapshot = self._latest().snapshot
-        return summary(self._pipeline, snapshot)
+        return self._reading(lambda members: summary(self._name, self._pipeline, members))
 
     def pictures(
         self, start: int = 0, count: int = 100, *, containing: str = "", where: Where | None = None
@@ -104,19 +99,22 @@ class Reader(ABC, Generic[Viewed]):
         """One page of the pictures whose id has `containing` in it, in either case. In order of id."""
         if not isinstance(start, int) or start < 0:
             raise InputError(f"'start' must be a whole number from 0, not {start!r}.")
-        return self._latest().catalogue.listing(where, containing, start, at_least_one("count", count))
+        count, selection = at_least_one("count", count), questions.Selection(filter_of(where), containing)
+        return self._reading(lambda members: holdings.listing(members, selection, start, count, self._name))
 
     def picture(self, picture_id: PathSource | Stored) -> PictureInfo:
         """A file's name stands for its first picture. `Stored(id)` is only ever an id, and never taken for a path."""
-        segment, number = self._locate(picture_id)
-        return picture_info(segment.entries[number])
+        return picture_info(self._stored(picture_id).entry)
 
     def metadata(self, picture_id: PathSource) -> Metadata:
         return self.picture(picture_id).metadata
 
     def metadata_values(self, key: str) -> dict[str, int]:
         """How many pictures have each value, as text. The most frequent first."""
-        return value_counts(key, self._latest().snapshot)
+        counts = Counter[str]()
+        for own in self._reading(lambda members: members.ask_all(questions.value_counts, key)).values():
+            counts.update(own)
+        return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
 
     def preview(self, picture_id: PathSource, longest: int = 640, box: Box | None = None) -> Picture:
         """A picture of the index, or a box in it, at most `longest` pixels wide and high."""
@@ -139,7 +137,7 @@ class Reader(ABC, Generic[Viewed]):
 
     def query_encoder(self, config: ConfigSource | None = None) -> QueryEncoder:
         """For clients. Its packets are good until the index relearns. `config` swaps the search half."""
-        pipeline, models = self._pipeline_for(config), self._latest().models
+        pipeline, models = self._pipeline_for(config), self._members().models()
         pipeline.check_code(self._manifest.code, f"the index {self._name}")
         if (features := compact_features(pipeline)[0]) not in models:
             raise StoreError(f"The index {self._name} has learned nothing to encode with: add pictures first.")
@@ -191,20 +189,22 @@ class Reader(ABC, Generic[Viewed]):
         examples = split_examples(query, box), split_examples(() if negatives is None else negatives)
         if not examples[0]:
             raise InputError("A search needs at least one positive example.")
-        searcher, pipeline, timings = self._latest(), self._pipeline_for(config), Timings()
+        members, pipeline, timings = self._members(), self._pipeline_for(config), Timings()
         if quick and quick != "if_cut":
             pipeline = pipeline.quick()
         with timings.of("extract"):
             self._check_identities(asking := pipeline.for_queries())
-            sides = [
-                read_examples(asking, searcher.models, side, mirror, self._read_stored, self._locate)
-                for side in examples
-            ]
-        request = Request(pipeline, sides[0], sides[1], top, instances, where, score_maps, timings, names, least)
-        request = replace(request, progress=progress, is_quick_if_cut=quick == "if_cut")
-        return self._reading(
-            lambda own: own.search(request) if names is None else search_given(own, request, names), searcher
-        )
+            wanted, unwanted = (read_examples(asking, members.models, side, mirror, self._example) for side in examples)
+        options = filter_of(where), bool(score_maps), names, least, quick == "if_cut"
+        request = Request(wanted, unwanted, top, instances, *options)
+
+        def search(members: Members) -> SearchResult:
+            parts = members.search(pipeline, request, progress)
+            return result_of(parts, wanted, request.top, self._name, members.missing)
+
+        hits = self._reading(search, members)
+        hits.timings = {**timings, **hits.timings}
+        return hits
 
     def groups(
         self,
@@ -219,26 +219,41 @@ class Reader(ABC, Generic[Viewed]):
 
         `motifs` finds what recurs in otherwise different pictures instead. `where` and `config` are as in `search`.
         """
-        searcher, pipeline = self._latest(), for_grouping(self._pipeline_for(config))
+        members, pipeline = self._members(), for_grouping(self._pipeline_for(config))
         if not decodes(pipeline):
             self._check_identities(pipeline)
         threads, tell = thread_count(threads), progress or (lambda _: None)
-        return self._reading(lambda own: find_groups(own, pipeline, where, motifs, threads, tell), searcher)
 
-    def _reading(self, read: Callable[[Searcher[Viewed]], Out], searcher: Searcher[Viewed]) -> Out:
-        """For all that needs more than the entries, which are at hand. `read` may be called again."""
-        return read(searcher)
+        def groups(members: Members) -> list[Group]:
+            if not isinstance(members, OneView):
+                raise InputError(
+                    "Groups need all pictures on one machine: give the shards as folders, or find each server's groups."
+                )
+            return find_groups(members.searcher, pipeline, where, motifs, threads, tell)
+
+        return self._reading(groups, members)
 
     @abstractmethod
-    def _refreshed(self, earlier: Viewed) -> Viewed:
-        """`earlier` itself if nothing has changed."""
+    def _members(self) -> Members:
+        """For one call, at their last commits."""
 
-    def _locate(self, name: object) -> tuple[SegmentReader, int]:
-        return locate(self._latest().snapshot, name)
+    def _reading(self, read: Callable[[Members], Answer], members: Members | None = None) -> Answer:
+        """`read` may be called again, with other members."""
+        return read(members or self._members())
+
+    def _stored(self, name: object) -> holdings.StoredPicture:
+        return self._reading(lambda members: holdings.require(members, name, self._name))
 
     def _read_stored(self, name: object, **options: Any) -> Picture:
-        sources = self._pipeline.sources
-        return self._reading(lambda own: read_stored(sources, *locate(own.snapshot, name), **options), self._latest())
+        return self._reading(lambda members: holdings.require(members, name, self._name).read(members, **options))
+
+    def _example(self, name: Stored) -> StoredExample:
+        stored = self._stored(name)
+        return StoredExample(
+            stored.entry,
+            lambda _, **options: self._reading(lambda members: stored.read(members, **options)),
+            lambda: self._reading(stored.features),
+        )
 
     def _check_identities(self, pipeline: Pipeline) -> None:
         pipeline.check_code(self._manifest.code, f"the index {self._name}")
@@ -257,21 +272,3 @@ class Reader(ABC, Generic[Viewed]):
         if config not in self._presets:
             self._presets[config] = swap_search(self._pipeline.settings(), config, self._registry)
         return self._presets[config]
-
-    def _latest(self, known: Viewed | None = None) -> Searcher[Viewed]:
-        if not (held := self._searcher):
-            raise StoreError(f"The index {self._name} is closed.")
-        searcher = held[0]
-        snapshot = self._refreshed(searcher.snapshot if known is None else known)
-        if snapshot is not searcher.snapshot:
-            if not snapshot.manifest.has_pipeline_of(self._manifest):
-                raise StoreError(
-                    f"The index {self._name} has been replaced by one with another pipeline: open it again."
-                )
-            if snapshot.manifest.config["index"] != self._manifest.config["index"]:  # another resolution
-                self._manifest, self._presets = snapshot.manifest, {}
-                self._pipeline = pipeline_of(
-                    snapshot.manifest, self._registry, f"the pipeline of the index {self._name}"
-                )
-            searcher = held[0] = Searcher(self._pipeline, snapshot)
-        return searcher

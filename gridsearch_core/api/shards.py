@@ -9,39 +9,43 @@ from ..base.arguments import SHARD_TIMEOUT, PathSource, listed
 from ..base.errors import InputError, ShardError, StoreError
 from ..pipeline.registry import Registry
 from ..remote.answerer import Answerer
-from ..remote.union import Union, at_once
+from ..remote.federation import Federation
+from ..remote.replicas import Failures, MisfitError, Replica, Shard, answers_of, unreadable
+from ..remote.sent_search import Allowed
+from ..remote.threads import at_once
+from ..remote.union import Union
+from ..search import questions
+from ..search.members import Answer, Members, OneView
 from ..search.searcher import Searcher
 from ..store.blocks import DamagedBlockError
 from ..store.manifest import Manifest
-from ..store.segment_reader import SegmentReader
-from ..store.snapshot import Snapshot
-from ..store.view import Out, View
+from ..store.trained import Models, models_in
 from .index import Index
 from .reader import Reader
-from .replicas import Failures, Replica, Shard, unreadable
 
 
-class Shards(Reader[Union]):
+class Shards(Reader):
     """Several indexes that share a vocabulary, searched and browsed as one. It has the reading methods of `Index`."""
 
     def __init__(self, shards: Sequence[Shard], registry: Registry, partial: bool) -> None:
         """Use `open`."""
         self._shards, self._partial = shards, partial
+        self._union: Searcher[Union] | None = None
+        self._models: Models | None = None
         # All replicas are asked now, so that one that does not fit is found before it is needed.
-        answers = at_once(Replica.latest, (one for shard in shards if shard.replicas[1:] for one in shard.replicas))
-        failures = {answer.shard: answer for answer in answers if isinstance(answer, ShardError)}
-        while True:
-            members, missing = self._poll(None, failures)
-            _check_fit([*members, *(answer for answer in answers if isinstance(answer, View))])
-            # A vocabulary that is on this machine need not be downloaded.
-            giver = max(members, key=lambda member: isinstance(member, Snapshot))
-            try:
-                trained = giver.trained
-                break
-            except ShardError as error:
-                failures[giver.name] = error
-        name = ", ".join(shard.name for shard in shards)
-        super().__init__(Union(name, members, missing, members[0].manifest, trained), registry)
+        replicas = [replica for shard in shards for replica in shard.replicas]
+        answers = dict(zip((replica.name for replica in replicas), at_once(_manifest_of, replicas), strict=True))
+        failures = {name: answer for name, answer in answers.items() if isinstance(answer, ShardError)}
+        answers_of(shards, [shard.answer(lambda _: None, failures) for shard in shards], partial)
+        (first, model), *others = (pair for pair in answers.items() if isinstance(pair[1], Manifest))
+        assert isinstance(model, Manifest)
+        for name, manifest in others:
+            if difference := model.mismatch(cast(Manifest, manifest)):
+                raise MisfitError(name, f"does not fit the shard {first}: it has {difference}")
+        super().__init__(", ".join(shard.name for shard in shards), model, registry)
+        for replica in replicas:
+            replica.hold_to(model, self._pipeline)
+        self._members(failures)
 
     @classmethod
     def open(
@@ -75,53 +79,56 @@ class Shards(Reader[Union]):
 
     def close(self) -> None:
         super().close()
-        self._shards = []
+        self._shards, self._union, self._models = [], None, None
 
-    def _poll(self, model: Manifest | None, failures: Failures) -> tuple[list[View[SegmentReader]], list[str]]:
-        """The last commits, and the names of the shards that did not give theirs. `model` is what they had before."""
+    def _members(self, failures: Failures | None = None) -> Members:
+        """Folders are one view. If any shard is a server, each shard searches on its own."""
         if not (shards := self._shards):
             raise StoreError(f"The index {self._name} is closed.")
-        if any(replica.link for shard in shards for replica in shard.replicas):
-            answers = at_once(lambda shard: shard.latest(failures), shards)
-        else:
-            answers = [shard.latest(failures) for shard in shards]
-        members = [answer for answer in answers if isinstance(answer, View)]
-        errors = [answer for answer in answers if isinstance(answer, ShardError)]
-        if errors and not (self._partial and members):
-            raise errors[0]
-        _check_fit(members, model)
-        return members, [error.shard for error in errors]
+        failures = {} if failures is None else failures
+        answers = [shard.answer(Replica.snapshot, failures) for shard in shards]
+        given, missing = answers_of(shards, answers, self._partial)
+        snapshots = [snapshot for snapshot in given.values() if snapshot is not None]
+        if len(snapshots) < len(given):
+            return Federation(shards, self._partial, failures, self._downloaded_models)
+        if (searcher := self._union) is None or searcher.snapshot.members != snapshots:
+            try:
+                searcher = self._union = Searcher(self._pipeline, Union(self._name, snapshots, missing, self._manifest))
+            except DamagedBlockError as error:
+                return self._without(error, failures)
+        return OneView(searcher)
 
-    def _refreshed(self, earlier: Union, failures: Failures | None = None) -> Union:
-        members, missing = self._poll(earlier.manifest, failures or {})
-        if members == earlier.members:
-            return earlier
-        return Union(earlier.name, members, missing, earlier.manifest, earlier.trained)
-
-    def _reading(self, read: Callable[[Searcher[Union]], Out], searcher: Searcher[Union]) -> Out:
-        """Replicas number their pictures differently, so if one fails midway, `read` starts again without it."""
-        failures: dict[str, ShardError] = {}
+    def _reading(self, read: Callable[[Members], Answer], members: Members | None = None) -> Answer:
+        """If a folder turns out to be damaged midway, `read` starts again without it."""
+        failures: Failures = {}
+        members = members or self._members(failures)
         while True:
             try:
-                try:
-                    return read(searcher)
-                except DamagedBlockError as error:
-                    raise unreadable(str(error.folder), error) from error
-            except ShardError as error:
-                if all(member.name != error.shard for member in searcher.snapshot.members):
-                    raise
-                failures[error.shard] = error
-            searcher = Searcher(self._pipeline, self._refreshed(searcher.snapshot, failures), searcher.models)
+                return read(members)
+            except DamagedBlockError as error:
+                members = self._without(error, failures)
+
+    def _without(self, damage: DamagedBlockError, failures: Failures) -> Members:
+        if (folder := str(damage.folder)) in failures:
+            raise damage
+        failures[folder] = unreadable(folder, damage)
+        return self._members(failures)
+
+    def _downloaded_models(self, members: Members) -> Models:
+        """Only packets and precomputed features need the vocabulary here, and any shard can give it."""
+        if self._models is None:
+            answering = next(iter(members.ask_all(questions.picture_count)))
+            self._models = models_in(members.ask(answering, questions.vocabulary))
+        return self._models
 
 
-def _check_fit(members: Sequence[View[SegmentReader]], model: Manifest | None = None) -> None:
-    for member in members:
-        if model and (difference := model.mismatch(member.manifest)):
-            raise ShardError(member.name, f"now has {difference}: open the shards again once they all agree")
-        if difference := members[0].manifest.mismatch(member.manifest):
-            raise ShardError(member.name, f"does not fit the shard {members[0].name}: it has {difference}")
+def _manifest_of(replica: Replica) -> Manifest | ShardError:
+    try:
+        return replica.manifest()
+    except ShardError as error:
+        return error
 
 
-def answerer_of(index: Index) -> Answerer:
+def answerer_of(index: Index, limits: Allowed) -> Answerer:
     """The other side of `Shards`, for a server."""
-    return Answerer(index._pipeline, index._latest)
+    return Answerer(index._latest, index._registry, lambda: map(index._pipeline_for, [None, *index.presets()]), limits)

@@ -75,8 +75,8 @@ class Naming:
             return []
         candidates = list(map(self._among_rivals, ranking.through(1).best(1, timings)))
         candidates = ranking.reranked(candidates, timings, _HOPELESS, start=1)
-        hits = (to_hit(candidate, record.entry, max(record.working_size), extracted) for candidate in candidates)
-        return [Detection(**vars(replace(hit, score=hit.confidence)), name=known.name) for hit in hits]
+        hits = (to_hit(one, record.entry, max(record.working_size), extracted, one.confidence) for one in candidates)
+        return [Detection(**vars(hit), name=known.name) for hit in hits]
 
     def _among_rivals(self, one: Candidate) -> Candidate:
         """The odds are divided by the number of rivals, as the number of accidents is multiplied by it."""

@@ -15,6 +15,7 @@ from ..input.conditions import Where
 from ..pipeline.stages import Pipeline
 from ..plugin import Field
 from ..search.catalogue import in_file_order
+from ..search.changed_files import has_changed
 from ..search.filters import allowed_by
 from ..search.searcher import Searcher, Viewed
 from ..search.stored_pictures import content_of
@@ -60,7 +61,7 @@ def find_groups(
         alone = copies_of.keys() - {picture for places in found for picture in places}
         found += [{picture: whole(field.sizes[picture])} for picture in alone if len(copies_of[picture]) > 1]
     rank = {picture: at for at, picture in enumerate(pictures)}
-    changed = searcher.changed([n for places in found for original in places for n in copies_of[original]])
+    changed = {n for places in found for original in places for n in copies_of[original] if has_changed(entries[n])}
 
     def numbered(places: Places) -> list[tuple[int, Member]]:
         boxes = ((n, box, field.sizes[original]) for original, box in places.items() for n in copies_of[original])

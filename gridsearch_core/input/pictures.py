@@ -15,7 +15,7 @@ from .deep_pictures import in_eight_bits
 from .exif import taken_at
 from .working_pixels import Picture as Picture
 
-Longest = int | tuple[int, int] | Callable[[float, float], float] | None
+Longest = int | tuple[float, float] | Callable[[float, float], float] | None
 """A length, a range, or a function from the width and height of the box to a length."""
 
 # Annotation tools round outwards, or count pixels from one.

@@ -120,6 +120,10 @@ class Pipeline:
         chains = (stage for chain in self.features.values() for stage in chain.stages())
         return [*chains, *self.fields.values(), *self.scorers, self.localizer, *self.rerankers]
 
+    def weighing(self) -> list[Stage[Scorer | Reranker]]:
+        """The stages that may need the statistics of all shards."""
+        return [*self.scorers, *self.rerankers]
+
     def versions(self) -> dict[str, int]:
         stages = [*(stage for chain in self.features.values() for stage in chain.stages()), *self.fields.values()]
         return {str(stage): stage.component.version for stage in stages}

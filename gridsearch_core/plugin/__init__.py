@@ -18,6 +18,7 @@ from .postings import PostingLists, Postings
 from .query import Candidate, Example, Query
 from .scores import Matches, Scores
 from .search_components import Context, Localizer, Reranker, Scorer
+from .sharing import Pooled, Shared
 from .sources import Part, Reading, Source
 
 __all__ = [
@@ -43,6 +44,7 @@ __all__ = [
     "PictureError",
     "PluginError",
     "Points",
+    "Pooled",
     "PostingLists",
     "Postings",
     "Quantizer",
@@ -53,6 +55,7 @@ __all__ = [
     "Rows",
     "Scorer",
     "Scores",
+    "Shared",
     "Source",
     "at_fork",
     "hookimpl",

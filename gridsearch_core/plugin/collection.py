@@ -78,13 +78,10 @@ class Field:
         return int(self.row_counts.sum(where=self.allowed))
 
     def lists(self, terms: Array, near: Array | None = None) -> list[PostingLists]:
-        """`near` is a query's payload for each term. A shard on another machine then gives `distances` to those."""
-
-        def read(slot: int) -> PostingLists:
-            starts, stops, postings, payload, distances = self._snapshot.segments[slot].lookup(self.name, terms, near)
-            return PostingLists(starts, stops, postings, payload, int(self._snapshot.firsts[slot]), distances)
-
-        return self._snapshot.each(read, self._having(Column.TERM.of(self.name)))
+        """`near` has no effect. Plugins that were written for the first release give it."""
+        segments, firsts = self._snapshot.segments, self._snapshot.firsts.tolist()
+        having = self._having(Column.TERM.of(self.name))
+        return [PostingLists(*segments[slot].lookup(self.name, terms)[:4], firsts[slot]) for slot in having]
 
     def postings(self, terms: Array) -> Postings:
         parts = [np.zeros((3, 0), np.int64)]
@@ -173,7 +170,7 @@ class Field:
             return read(segments[slot], picture[run] - firsts[slot], run if order is None else order[run])
 
         asked = [slot for slot in having if cuts[slot] < cuts[slot + 1]]
-        values = np.concatenate(self._snapshot.each(own, asked or having[:1]))
+        values = np.concatenate(list(map(own, asked or having[:1])))
         if order is None:
             return values
         place = np.empty_like(order)
@@ -186,7 +183,7 @@ class Field:
             slot: np.flatnonzero(slots == slot)
             for slot in np.intersect1d(slots, self._having(name)).astype(int).tolist()
         }
-        parts = self._snapshot.each(lambda slot: segments[slot].runs(name, pictures[asked[slot]] - firsts[slot]), asked)
+        parts = [segments[slot].runs(name, pictures[places] - firsts[slot]) for slot, places in asked.items()]
         if len(parts) < 2:
             return parts[0] if parts else np.zeros(0, np.uint8)
         if (slots[:-1] <= slots[1:]).all():
@@ -215,8 +212,19 @@ class Collection:
     """Pictures are numbered from 0. The numbers hold for one search only."""
 
     def __init__(
-        self, fields: Mapping[str, Field], snapshot: View[SegmentReader], allowed: Array, read_crops: CropReader
+        self,
+        fields: Mapping[str, Field],
+        snapshot: View[SegmentReader],
+        allowed: Array,
+        read_crops: CropReader,
+        statistics: Mapping[str, Array] | None = None,
     ) -> None:
+        self.is_shard = statistics is not None
+        """Whether other shards search the rest of the collection, each on its own."""
+        self.statistics = statistics or {}
+        """In a shard, what the stages' `joined_statistics` have given."""
+        self.is_filtered = allowed is not snapshot.alive and not np.array_equal(allowed, snapshot.alive)
+        """Whether the user's filter excludes any picture."""
         self._read_crops = read_crops
         self.fields: Mapping[str, Field] = {name: copy.copy(field) for name, field in fields.items()}
         for field in self.fields.values():
@@ -239,7 +247,8 @@ class Collection:
 
     def _unfiltered(self) -> "Collection":
         """With every picture that is not removed allowed."""
-        return Collection(self.fields, self._snapshot, self._snapshot.alive, self._read_crops)
+        statistics = self.statistics if self.is_shard else None
+        return Collection(self.fields, self._snapshot, self._snapshot.alive, self._read_crops, statistics)
 
     def id(self, picture: int) -> str:
         return self._snapshot.entry(picture).id
@@ -264,5 +273,5 @@ class Collection:
             )
             return zip(own.tolist(), found, strict=True)
 
-        crops = dict(chain.from_iterable(snapshot.each(read, np.unique(slots).tolist())))
+        crops = dict(chain.from_iterable(map(read, np.unique(slots).tolist())))
         return [crops[place] for place in range(len(numbers))]

@@ -21,7 +21,7 @@ class PostingLists:
     payload: Array | None
     first_picture: int
     distances: Array | None = None
-    """For each of `postings`, if the segment has measured them in place of sending its payloads."""
+    """Always None. Plugins that were written for the first release look at it."""
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,32 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, Protocol
 
+from ..base.arrays import Array
 from ..base.results import Box
 from .collection import Collection
 from .components import Component
 from .features import Features
 from .query import Candidate, Example, Query
 from .scores import Scores
+from .sharing import Pooled, Shared
 
 
-class Scorer(Component):
+class Weighing(Component):
+    """A scorer or a reranker. On a shard's server it sees only that shard, and may need figures of all of them."""
+
+    def shard_statistics(self, query: Query, collection: Collection) -> Mapping[str, Array]:
+        """Figures of one shard, taken before the search and without the filter. Their size should not grow with it."""
+        return {}
+
+    def joined_statistics(self, shards: Sequence[Mapping[str, Array]]) -> Mapping[str, Array]:
+        """From those of each shard. Every stage then finds them in `Collection.statistics`. By default, their sums."""
+        sums: dict[str, Array] = {}
+        for name, values in (pair for shard in shards for pair in shard.items()):
+            sums[name] = sums[name] + values if name in sums else values
+        return sums
+
+
+class Scorer(Weighing):
     """Scores cells against the query."""
 
     field: str
@@ -54,11 +71,18 @@ class Context(Protocol):
         for at least as many as this search has. Nothing of those may show in a hit.
         """
 
+    def share(self, tables: Mapping[str, Shared]) -> dict[str, Pooled]:
+        """Each table's best items, together with those that the other shards give under its name.
+
+        It costs one request to every shard, so give all tables at once, and call it even if they are empty. The other
+        shards' items stay the same for a whole search, and there are none in the search for a reranker's own query.
+        """
+
     def report(self, done: int, total: int) -> None:
         """Tell the user how far this reranker has come. It does not return if the search has been cancelled."""
 
 
-class Reranker(Component):
+class Reranker(Weighing):
     """Reorders, rescores, adds or drops candidates, and gives the verdict."""
 
     is_slow: ClassVar[bool] = False

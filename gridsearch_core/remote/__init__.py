@@ -1,1 +1,1 @@
-"""How is an index on another machine read? Both sides of the exchange, and several indexes as one view."""
+"""How are shards searched? Folders as one view, and servers by sending the query to each."""

@@ -1,41 +1,93 @@
-"""The bytes between a searcher and a shard: a line of JSON, then the arrays that it lists."""
+"""The bytes between a searcher and a shard: a line of JSON, then the arrays that it mentions."""
 
 import json
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from datetime import datetime
+from functools import cache
+from typing import Any, get_type_hints
 
 import numpy as np
+from pydantic import BaseModel, ConfigDict, TypeAdapter
 
 from ..base.arrays import Array
 
 ROUTE = "api/shard/v2"
 """A change that either side of an earlier release would misread needs a new version."""
 
-_ALIGNMENT = 64
+_TYPES = {
+    name: np.dtype(f"<{name}") for name in ("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8")
+}
 
 
-def pack(head: Mapping[str, Any], arrays: Mapping[str, Array | None] | None = None) -> bytes:
-    given = {name: np.ascontiguousarray(array) for name, array in (arrays or {}).items() if array is not None}
-    forms = {name: [array.dtype.str, array.shape] for name, array in given.items()}
-    pieces: list[Any] = []
-    for piece in (json.dumps([head, forms]).encode() + b"\n", *(a.reshape(-1).view(np.uint8) for a in given.values())):
-        pieces += piece, bytes(-len(piece) % _ALIGNMENT)
-    return b"".join(pieces)
+@dataclass(frozen=True)
+class Asked:
+    question: str
+    arguments: list[Any]
 
 
-def unpack(message: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The arrays are views of the message. Raises ValueError."""
+@dataclass(frozen=True)
+class Answered:
+    manifest: str
+    """The shard's, as JSON and without its segments, so that every answer shows whether it still fits."""
+    answer: Any = None
+    error: tuple[str, list[str]] | None = None
+    """The name of its class, and its arguments."""
+
+
+def pack(value: object) -> bytes:
+    """Of dataclasses, arrays, times and what JSON has."""
+    arrays: list[bytes] = []
+
+    def plain(part: Any) -> Any:
+        if isinstance(part, np.ndarray):
+            arrays.append(part.astype(_TYPES[name := part.dtype.str[1:]], copy=False).tobytes())
+            # No value of a user's metadata is a mapping, so none can pass for this.
+            return {"array": {"type": name, "shape": part.shape}}
+        if is_dataclass(part):
+            return {field.name: getattr(part, field.name) for field in fields(part)}
+        if isinstance(part, BaseModel):
+            return part.model_dump(mode="json")
+        if isinstance(part, datetime):
+            return part.isoformat()
+        return part.item() if isinstance(part, np.generic) else dict(part)
+
+    return b"".join([json.dumps(value, default=plain, separators=(",", ":")).encode(), b"\n", *arrays])
+
+
+def unpack(message: bytes) -> Any:
+    """Dataclasses come back as dicts, for `typed`. Raises ValueError."""
+    at = start = message.index(b"\n") + 1
+
+    def restored(part: dict[str, Any]) -> Any:
+        nonlocal at
+        if not (len(part) == 1 and isinstance(form := part.get("array"), dict) and form.keys() == {"type", "shape"}):
+            return part
+        if min(form["shape"], default=0) < 0:
+            raise ValueError("an array has a negative length")
+        array: Array = np.frombuffer(message, _TYPES[form["type"]], math.prod(form["shape"]), at)
+        at += array.nbytes
+        return array.reshape(form["shape"]).astype(array.dtype.newbyteorder("="))
+
     try:
-        at = message.index(b"\n") + 1
-        head, forms = json.loads(message[:at])
-        arrays = {}
-        for name, (kind, shape) in forms.items():
-            if np.dtype(kind).kind not in "biuf" or min(shape) < 0:
-                raise ValueError(f"'{name}' is not an array of numbers")
-            at += -at % _ALIGNMENT
-            arrays[name] = np.frombuffer(message, kind, math.prod(shape), at).reshape(shape)
-            at += arrays[name].nbytes
-        return dict(head), arrays
-    except (TypeError, AttributeError, OverflowError, RecursionError, SyntaxError) as error:
-        raise ValueError(str(error)) from error
+        return json.loads(message[:start], object_hook=restored)
+    except (TypeError, KeyError, OverflowError, RecursionError) as error:
+        raise ValueError(f"it is malformed ({error})") from error
+
+
+def typed(value: Any, kind: Any) -> Any:
+    """What was unpacked, checked and with its classes. Raises ValueError."""
+    return _adapter(kind).validate_python((value,))[0]
+
+
+@cache
+def signature_of(question: Callable[..., Any]) -> tuple[Any, Any]:
+    """The type of its arguments as a tuple, but for the first, which is whoever is asked. Then that of its answer."""
+    hints, names = get_type_hints(question), question.__code__.co_varnames[1 : question.__code__.co_argcount]
+    return tuple[*(hints[name] for name in names)], hints["return"]  # type: ignore[misc]
+
+
+@cache
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(tuple[kind], config=ConfigDict(arbitrary_types_allowed=True))

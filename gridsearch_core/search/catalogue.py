@@ -7,13 +7,11 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.cache import once
 from ..base.places import MEMBER, PAGE, named, possible_holders
-from ..base.results import Listing, PictureInfo
+from ..base.results import PictureInfo
 from ..base.spelling import caseless, tidied
-from ..input.conditions import Where
 from ..store.entries import Entry
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
-from .filters import allowed_by
 
 _NUMBER = re.compile(r"([0-9]+(?:\.[0-9]+)?)")
 
@@ -80,8 +78,3 @@ class Catalogue:
 
     def in_order(self, mask: Array) -> Array:
         return self._order[mask[self._order]]
-
-    def listing(self, where: Where | None, containing: str, start: int, count: int) -> Listing:
-        chosen = self.in_order(allowed_by(where, self._snapshot) & self.containing(containing))
-        shown = self._snapshot.read(chosen[start : start + count])
-        return Listing(list(map(picture_info, shown)), len(chosen))

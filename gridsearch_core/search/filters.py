@@ -1,11 +1,18 @@
-"""Which pictures pass a filter."""
+"""Which pictures pass a filter.
+
+What a filter means can depend on the whole collection: on whether any picture has a key, or a value in that spelling.
+So those facts are gathered first, from every shard.
+"""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Literal, NamedTuple, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ..base.arguments import resolved
 from ..base.arrays import Array
 from ..base.errors import InputError, some_of
 from ..base.spelling import caseless
@@ -25,17 +32,37 @@ from ..input.conditions import (
     is_quantity,
     refuse_operators_in,
 )
+from ..input.locations import is_url
 from ..input.metadata import key_text
 from ..input.quantities import Period, alphabetic, number_in, period_in
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
-from .folder_filter import in_folders
+from .folder_filter import in_folder, meanings_of
 from .value_tables import Table, is_padded, owners, table_of
 
 _DAY = 86_400_000_000
 _KEYS_SHOWN = 30
 # From 1971 to 2999, the years for which every system knows the local zone.
 _FIRST_SECOND, _LAST_SECOND = 365 * 86_400, 1029 * 365 * 86_400
+
+Facts = dict[str, dict[str, int]]
+"""Counts, by topic. Those of shards add up."""
+
+_keys: WeakKeyDictionary[View[SegmentReader], list[str]] = WeakKeyDictionary()
+
+
+@dataclass(frozen=True)
+class Filter:
+    """With all that depends on the user's own machine worked out. It is false if it has no condition."""
+
+    conditions: list[tuple[str, list[Condition]]]
+    paths: dict[str, str]
+    """Of the names that are given as folders."""
+    in_utc: dict[str, tuple[int, int]]
+    """The starts and stops of the periods that are given for `ADDED` without a zone."""
+
+    def __bool__(self) -> bool:
+        return bool(self.conditions)
 
 
 class _Answer(NamedTuple):
@@ -45,11 +72,46 @@ class _Answer(NamedTuple):
     possibly: Array
 
 
+def filter_of(where: Where | None) -> Filter:
+    parsed = conditions({} if where is None else where)
+    folders, times = ([t for k, own in parsed if k == key for one in own for t in one.texts] for key in (FOLDER, ADDED))
+    local = {text: period for text in times if (period := period_in(text)) and period.zone == UNKNOWN}
+    return Filter(
+        parsed,
+        {name: name if is_url(name) or "\0" in name else str(resolved(name)) for name in folders},
+        {text: (_in_utc(period.start), _in_utc(period.stop)) for text, period in local.items()},
+    )
+
+
+def facts_of(wanted: Filter, view: View[SegmentReader]) -> Facts:
+    if not wanted:
+        return {}
+    facts = {"keys": dict.fromkeys(keys := metadata_keys(view), 1), "size": {"pictures": len(view)}}
+    for key, own in wanted.conditions:
+        if key in keys:
+            for topic, counts in _Values(key, view).facts(own):
+                facts.setdefault(topic, {}).update(counts)
+        elif key == FOLDER:
+            for name, path in wanted.paths.items():
+                facts[f"folder {name}"] = dict.fromkeys(meanings_of(name, path, view), 1)
+    return facts
+
+
+def summed(shards: Iterable[Facts], missing: Sequence[str]) -> Facts:
+    total = {"missing": Counter(missing)}
+    for topic, counts in (pair for facts in shards for pair in facts.items()):
+        total.setdefault(topic, Counter()).update(counts)
+    return {topic: dict(counts) for topic, counts in total.items() if counts}
+
+
 def allowed_by(where: Where | None, view: View[SegmentReader]) -> Array:
+    """In a view that is the whole collection."""
+    return passing(wanted := filter_of(where), view, summed([facts_of(wanted, view)], view.missing))
+
+
+def passing(wanted: Filter, view: View[SegmentReader], facts: Facts) -> Array:
     """A value that cannot be compared is an error, unless the filter decides on its picture without it."""
-    answers = [
-        (key, answer) for key, own in conditions({} if where is None else where) for answer in _answers(key, own, view)
-    ]
+    answers = [(key, answer) for key, own in wanted.conditions for answer in _answers(key, own, wanted, view, facts)]
     surely = possibly = view.alive
     for _, answer in answers:
         surely, possibly = surely & answer.surely, possibly & answer.possibly
@@ -67,8 +129,10 @@ def value_counts(key: str, view: View[SegmentReader]) -> dict[str, int]:
 
 
 def metadata_keys(view: View[SegmentReader]) -> list[str]:
-    keys = {key_text(key) for segment in view.segments for key in segment.entries.keys}
-    return sorted(key for key in keys if _is_in_use(key, view))
+    if view not in _keys:
+        keys = {key_text(key) for segment in view.segments for key in segment.entries.keys}
+        _keys[view] = sorted(key for key in keys if _is_in_use(key, view))
+    return list(_keys[view])
 
 
 def _is_in_use(key: str, view: View[SegmentReader]) -> bool:
@@ -86,34 +150,41 @@ def _cannot_compare(key: str, pictures: Array, view: View[SegmentReader]) -> Inp
     )
 
 
-def _answers(key: str, own: Sequence[Condition], view: View[SegmentReader]) -> Iterator[_Answer]:
+def _answers(
+    key: str, own: Sequence[Condition], wanted: Filter, view: View[SegmentReader], facts: Facts
+) -> Iterator[_Answer]:
     # An empty index has no keys yet, and a shard that did not answer may have any.
-    is_whole = bool(len(view)) and not view.missing
-    if _is_in_use(key, view):
-        yield from _Values(key, view).answers(own)
+    is_whole, keys = any(facts.get("size", {}).values()) and "missing" not in facts, facts.get("keys", {})
+    if key in keys:
+        yield from _Values(key, view).answers(own, facts)
     elif key in BUILT_IN_KEYS:
         for condition in own:
-            fits = _in_folders(condition, view, is_whole) if key == FOLDER else _at_times(key, condition, view)
+            if key == FOLDER:
+                fits = _in_folders(condition, wanted, view, facts, is_whole)
+            else:
+                fits = _at_times(key, condition, wanted, view)
             yield _Answer(*[~fits if condition.operator == UNEQUAL else fits] * 2)
     elif key in ("id", "ids"):
         raise InputError(f"No picture has the metadata key '{key}'. To search some pictures only, give them as ids=.")
     elif is_whole:
-        keys = some_of(metadata_keys(view), _KEYS_SHOWN) or "none"
-        built_in = ", ".join(BUILT_IN_KEYS)
-        raise InputError(f"No picture has the metadata key '{key}'; the keys are {keys}, and the built-in {built_in}.")
+        known, built_in = some_of(sorted(keys), _KEYS_SHOWN) or "none", ", ".join(BUILT_IN_KEYS)
+        raise InputError(f"No picture has the metadata key '{key}'; the keys are {known}, and the built-in {built_in}.")
     else:
-        yield from _Values(key, view).answers(own)
+        yield from _Values(key, view).answers(own, facts)
 
 
-def _in_folders(condition: Condition, view: View[SegmentReader], is_whole: bool) -> Array:
+def _in_folders(condition: Condition, wanted: Filter, view: View[SegmentReader], facts: Facts, is_whole: bool) -> Array:
     if condition.operator not in (AS_SPELT, EQUAL, UNEQUAL):
         raise InputError(
             f"'{FOLDER}' takes {EQUAL} or {UNEQUAL}, which include the folders below, not '{condition.operator}'."
         )
-    return in_folders(condition.texts, view, must_exist=is_whole)
+    inside = np.zeros_like(view.alive)
+    for name in condition.texts:
+        inside |= in_folder(name, wanted.paths[name], facts.get(f"folder {name}", {}), view, is_whole)
+    return inside
 
 
-def _at_times(key: str, condition: Condition, view: View[SegmentReader]) -> Array:
+def _at_times(key: str, condition: Condition, wanted: Filter, view: View[SegmentReader]) -> Array:
     refuse_operators_in(key, condition.texts)
     columns = [segment.entries.times(cast(Literal["taken", "added"], key)) for segment in view.segments]
     fits = np.zeros_like(view.alive)
@@ -123,7 +194,7 @@ def _at_times(key: str, condition: Condition, view: View[SegmentReader]) -> Arra
                 f"'{key}' takes a date or a time, such as 2026, 2026-05-01 or 2026-05-01T08:00, not {text!r}."
             )
         if key == ADDED and period.zone == UNKNOWN:
-            period = Period(_in_utc(period.start), _in_utc(period.stop), 0)
+            period = Period(*wanted.in_utc[text], 0)
         for first, (clocks, zones) in zip(view.firsts.tolist(), columns, strict=False):
             own = _in_period(_by_clock_of(period, clocks, zones), condition.operator, period)
             fits[first : first + len(own)] |= own & (clocks != UNKNOWN)
@@ -156,15 +227,30 @@ class _Values:
         parts = zip(view.firsts.tolist(), view.segments, strict=False)
         self.tables = [(first, table) for first, segment in parts if (table := table_of(segment, key)).texts]
 
-    def answers(self, own: Sequence[Condition]) -> Iterator[_Answer]:
+    def facts(self, own: Sequence[Condition]) -> Iterator[tuple[str, dict[str, int]]]:
+        """Which of the texts some picture has, as spelt and in any letter case, and how many values are quantities."""
+        counted = [(table, table.counts(self._alive[first:])) for first, table in self.tables]
+        if any(one.operator in RANGES and not is_quantity(one.texts[0]) for one in own):
+            quantities = sum(int(counts[table.is_number | table.is_time].sum()) for table, counts in counted)
+            yield f"kinds {self._key}", {"quantities": quantities, "all": sum(int(n.sum()) for _, n in counted)}
+        texts = {text for one in own if one.operator not in (*RANGES, PREFIX) for text in one.texts}
+        exact = {t for table, counts in counted for t in texts if t in table.numbers and counts[table.numbers[t]]}
+        others = [(text, caseless(text)) for text in texts - exact]
+        alike = (
+            t for table, n in counted for t, folded in others if n[table.in_any_case.between(folded, folded)].any()
+        )
+        yield f"spelt {self._key}", dict.fromkeys(exact, 1)
+        yield f"alike {self._key}", dict.fromkeys(alike, 1)
+
+    def answers(self, own: Sequence[Condition], facts: Facts) -> Iterator[_Answer]:
         """One and the same tag must fit all of the conditions but `UNEQUAL`."""
         together = []
         for condition in own:
             if condition.operator == UNEQUAL:
-                equal = self._pictures(self._fitting(condition))
+                equal = self._pictures(self._fitting(condition, facts))
                 yield _Answer(~equal.possibly, ~equal.surely)
             else:
-                together.append(self._fitting(condition))
+                together.append(self._fitting(condition, facts))
         if together:
             yield self._pictures([_Answer(*np.logical_and.reduce(each)) for each in zip(*together, strict=True)])
 
@@ -175,41 +261,32 @@ class _Values:
                 pictures[first + table.pictures[fitting[table.which]]] = True
         return answer
 
-    def _fitting(self, condition: Condition) -> list[_Answer]:
+    def _fitting(self, condition: Condition, facts: Facts) -> list[_Answer]:
         """For each table."""
         operator, texts, tables = condition.operator, condition.texts, [table for _, table in self.tables]
         if operator in RANGES:
-            is_text = not is_quantity(texts[0]) and not self._is_mostly_quantities()
+            # One brand that is called 1664 is sorted as text, whereas "yesterday" is no bound for dates.
+            kinds = Counter(facts.get(f"kinds {self._key}"))
+            is_text = not is_quantity(texts[0]) and 2 * kinds["quantities"] <= kinds["all"]
             return [_compared(table, operator, texts[0], is_text) for table in tables]
         if operator == PREFIX:
             masks = [table.mask(table.in_any_case.starting(caseless(text)) for text in texts) for table in tables]
             return [_Answer(mask, mask) for mask in masks]
-        spelt = self._spelt(texts)
+        spelt = self._spelt(texts, facts)
         if operator == AS_SPELT:
             return [_Answer(mask, mask) for mask in spelt]
         return [_equal(table, texts, mask) for table, mask in zip(tables, spelt, strict=True)]
 
-    def _spelt(self, texts: Sequence[str]) -> list[Array]:
+    def _spelt(self, texts: Sequence[str], facts: Facts) -> list[Array]:
         """Each text as it is spelt, or if no picture has that, in any letter case."""
-        in_use = [(table, table.counts(self._alive[first:]) > 0) for first, table in self.tables]
-        exact = {
-            text for table, used in in_use for text in texts if text in table.numbers and used[table.numbers[text]]
-        }
-        others = {text: caseless(text) for text in texts if text not in exact}
-        masks, unmatched = [], dict(others)
-        for table, used in in_use:
-            alike = {text: table.in_any_case.between(folded, folded) for text, folded in others.items()}
-            unmatched = {text: folded for text, folded in unmatched.items() if not used[alike[text]].any()}
+        exact, alike = (facts.get(f"{topic} {self._key}", {}).keys() & texts for topic in ("spelt", "alike"))
+        if not (exact or alike):
+            refuse_operators_in(self._key, texts)
+        others, masks = [caseless(text) for text in alike - exact], []
+        for _, table in self.tables:
             own = np.array([table.numbers[text] for text in exact if text in table.numbers], np.int64)
-            masks.append(table.mask([own, *alike.values()]))
-        if len(unmatched) == len(texts):
-            refuse_operators_in(self._key, unmatched)
+            masks.append(table.mask([own, *(table.in_any_case.between(folded, folded) for folded in others)]))
         return masks
-
-    def _is_mostly_quantities(self) -> bool:
-        """One brand that is called 1664 is sorted as text, whereas "yesterday" is no bound for dates."""
-        counts = [(table.counts(self._alive[first:]), table.is_number | table.is_time) for first, table in self.tables]
-        return bool(2 * sum(own[mask].sum() for own, mask in counts) > sum(own.sum() for own, _ in counts))
 
 
 def _compared(table: Table, operator: str, bound: str, is_text: bool) -> _Answer:

@@ -6,13 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..base.results import Box, Stored
+from ..base.results import Box
 from ..input.decoder import PictureSource
 from ..input.locations import digest_of, digest_of_bytes
 from ..store.entries import Entry
 from ..store.segment_reader import SegmentReader
 from ..store.view import View
-from .names import find
 
 
 @dataclass(frozen=True)
@@ -24,25 +23,25 @@ class Origin:
     """An id."""
     digest: str | None = None
     path: str | None = None
+    place: str | None = None
+    """In its file. None for the picture that the file opens with."""
 
     def pictures(self, snapshot: View[SegmentReader]) -> Iterator[tuple[int, bool]]:
         """Each picture with the example's content, and whether it is the one that was named rather than a copy."""
-        digest, place, named = self.digest, None, None
-        if self.stored is not None and (named := next(iter(find(snapshot, Stored(self.stored))), None)) is not None:
+        if (named := None if self.stored is None else snapshot.find(self.stored)) is not None:
             yield named, True
-            digest, place = snapshot.entry(named).digest, snapshot.entry(named).place
-        if digest is None:
+        if (digest := self.digest) is None:
             return
         for picture, entry in snapshot.chosen(lambda entries: entries.with_digests([digest])):
-            is_same_part = _opens_its_file(entry) if place is None else entry.place == place
+            is_same_part = _opens_its_file(entry) if self.place is None else entry.place == self.place
             if entry.digest == digest and is_same_part and picture != named:
                 yield picture, entry.holder == self.path
 
 
-def origin_of(source: PictureSource | Stored, box: Box | None) -> Origin:
+def origin_of(source: PictureSource | Entry, box: Box | None) -> Origin:
     """A file goes by its content, since one that has changed is no longer the picture that was indexed."""
-    if isinstance(source, Stored):
-        return Origin(box, stored=source.id)
+    if isinstance(source, Entry):
+        return Origin(box, stored=source.id, digest=source.digest, place=source.place)
     if isinstance(source, bytes | bytearray | memoryview):
         return Origin(box, digest=digest_of_bytes(source))
     if isinstance(source, str | os.PathLike):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from io import IOBase
 from itertools import islice
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import xxhash
@@ -24,12 +24,10 @@ from ..pipeline.precomputed import Precomputed, check_length, checked, learned_l
 from ..pipeline.stages import Pipeline
 from ..plugin import Box, Candidate, Example, Features
 from ..store.entries import Entry
-from ..store.segment_reader import SegmentReader
 from ..store.trained import Models
 from .artwork import trimmed
 from .origins import Origin, origin_of
 from .packets import fingerprint_of, packet_bytes, parse_packet
-from .stored_features import stored_features
 
 Shown = PictureSource | Precomputed | Stored
 Given = tuple[Shown, Box | None]
@@ -59,6 +57,15 @@ class Extracted:
     mask: Array | None = None
     origins: tuple[Origin, ...] = ()
     """One for each time that the user gave it."""
+
+
+class StoredExample(NamedTuple):
+    """A picture of the index, and the ways to read it."""
+
+    entry: Entry
+    read: Callable[..., Picture]
+    """As `read_picture`, whatever source it is given."""
+    features: Callable[[], Precomputed]
 
 
 def listed_examples(given: object, most: int | None = None) -> list[Any]:
@@ -113,33 +120,36 @@ def _checked(source: Shown) -> Shown:
 
 def read_examples(
     pipeline: Pipeline,
-    models: Models,
+    models: Callable[[], Models],
     given: Sequence[Given],
     mirror: bool,
-    read_stored: Callable[..., Picture],
-    locate: Callable[[Stored], tuple[SegmentReader, int]],
+    locate: Callable[[Stored], StoredExample],
 ) -> list[Extracted]:
     """Each distinct example once, under its first number, so that repeating one gives it no more weight."""
     examples: dict[int, Extracted] = {}
     from_elsewhere = precomputed_in(pipeline)
     for number, (source, box) in enumerate(given):
         flips = (False, True) if mirror else (False,)
+        stored = None
         if isinstance(source, Stored):
-            own = stored_features(pipeline, *locate(source)) if from_elsewhere else source.id
-            views = [extract_example(pipeline, own, box, number, flip, read_stored) for flip in flips]
+            stored = locate(source)
+            own = stored.features() if from_elsewhere else source.id
+            views = [extract_example(pipeline, own, box, number, flip, stored.read) for flip in flips]
         elif (packet := packet_bytes(source)) is None:
             views = [extract_example(pipeline, source, box, number, flip) for flip in flips]
         elif box is not None or mirror:
             raise QueryError("A packet holds no pixels, so it can be neither cut to a box nor mirrored.")
         else:
-            views = [packet_example(pipeline, models, packet, source, number)]
+            views = [packet_example(pipeline, models(), packet, source, number)]
         for name in from_elsewhere if views[0].compact is None else ():
-            check_length(views[0].features[name], learned_length(pipeline, models), views[0].name)
+            check_length(views[0].features[name], learned_length(pipeline, models()), views[0].name)
         keys = list(map(_content_key, views))
         for key, view in zip(keys, views, strict=True):
             examples.setdefault(key, view)
         upright = examples[keys[0]]
-        examples[keys[0]] = replace(upright, origins=(*upright.origins, origin_of(_picture_of(source), box)))
+        box = None if box is None else cast(Box, tuple(map(float, box)))
+        origin = origin_of(stored.entry if stored else _picture_of(source), box)
+        examples[keys[0]] = replace(upright, origins=(*upright.origins, origin))
     return list(examples.values())
 
 
@@ -237,8 +247,8 @@ def example_of(pipeline: Pipeline, models: Models, e: Extracted) -> Example:
     return replace(example, number=e.number, mirrored=bool(e.to_working[0, 0] < 0))
 
 
-def to_hit(candidate: Candidate, entry: Entry, size: int, example: Extracted) -> Hit:
-    """`size` is the longest side of the pictures in working pixels."""
+def to_hit(candidate: Candidate, entry: Entry, size: int, example: Extracted, score: float, **more: Any) -> Hit:
+    """`size` is the longest side of the picture in working pixels. `more` are further fields of the hit."""
     # In plain floats, which for so few numbers are several times as fast as NumPy.
     width, height = entry.size
     zoom, ((x_scale, _, x), (_, y_scale, y), _) = max(width, height) / size, example.to_working.tolist()
@@ -251,7 +261,7 @@ def to_hit(candidate: Candidate, entry: Entry, size: int, example: Extracted) ->
         transform = tuple([(k * a * x_scale, k * b * y_scale, k * (a * x + b * y + c)) for (a, b, c), k in rows])
     if candidate.pairs is not None:
         pairs = (candidate.pairs - (x, y, 0.0, 0.0)) * (1 / x_scale, 1 / y_scale, zoom, zoom)
-    score, match, confidence = float(candidate.score), bool(candidate.match), float(candidate.confidence)
+    score, match, confidence = float(score), bool(candidate.match), float(candidate.confidence)
     box, metadata, notes = (float(x0), float(y0), float(x1), float(y1)), dict(entry.metadata), dict(candidate.notes)
     return Hit(
         entry.id,
@@ -268,4 +278,5 @@ def to_hit(candidate: Candidate, entry: Entry, size: int, example: Extracted) ->
         **entry.whereabouts(),
         taken=entry.taken,
         added=entry.added,
+        **more,
     )

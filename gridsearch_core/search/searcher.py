@@ -1,19 +1,18 @@
-"""From extracted examples to hits, in one snapshot."""
+"""From extracted examples to what is found, in one snapshot."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from ..base.arrays import Array
 from ..base.errors import QueryError
-from ..base.results import Hit, ProgressCallback, ScoreMap, SearchResult, Span, note_provenance
-from ..base.screen_time import with_tracks
+from ..base.results import Span
 from ..base.verdict import at_threshold
-from ..input.conditions import Where
+from ..pipeline.contracts import Contract
 from ..pipeline.stages import Pipeline
 from ..plugin import Candidate, Collection, Field, Query
 from ..store.segment_reader import SegmentReader
@@ -21,11 +20,14 @@ from ..store.trained import Models, models_of
 from ..store.view import View
 from .appearances import appearances
 from .catalogue import Catalogue
-from .filters import allowed_by
-from .names import Name
-from .queries import Extracted, example_of, to_hit
+from .changed_files import has_changed
+from .filters import Facts, Filter, facts_of, passing, summed
+from .names import Spelling
+from .parts import Found, Part
+from .peers import Peers, Survey
+from .queries import Extracted, example_of
 from .ranking import Ranking, Timings
-from .stored_pictures import content_of, files_changed, read_crops
+from .stored_pictures import content_of, read_crops
 from .verdicts import Judged, Marks, judged, marks_of
 
 # What "all" stands for. It bounds the time for a picture that is one repeating pattern.
@@ -33,6 +35,7 @@ MAX_INSTANCES = 1000
 _WIDENING = 4
 
 Spans = dict[int, Span | None]
+Maps = dict[int, tuple[Array, float]]
 Shown = tuple[list[Judged], Spans, list[Judged]]
 """All that could be hits, the spans of their frames, and the matches in the other frames of those appearances."""
 Viewed = TypeVar("Viewed", bound=View[SegmentReader])
@@ -42,17 +45,14 @@ Viewed = TypeVar("Viewed", bound=View[SegmentReader])
 class Request:
     """The arguments of a search, checked, and with the examples' features extracted."""
 
-    pipeline: Pipeline
-    positives: Sequence[Extracted]
-    negatives: Sequence[Extracted]
+    positives: list[Extracted]
+    negatives: list[Extracted]
     top: int
     instances: int
-    where: Where | None
+    filter: Filter
     score_maps: bool
-    timings: Timings
-    ids: Sequence[Name] | None = None
+    ids: list[Spelling] | None = None
     min_confidence: float | None = None
-    progress: ProgressCallback | None = None
     is_quick_if_cut: bool = False
     """Whether the slow rerankers are spared if `top` cuts matches off, since the caller will then ask for more."""
 
@@ -76,59 +76,74 @@ class Searcher(Generic[Viewed]):
             source = (chain.extractor.words("lacks"), chain.extractor.component) if chain else (frozenset[str](), None)
             self._fields[name] = Field(name, stage.component, quantizer, model, snapshot, sizes, *source)
 
-    def collection(self, where: Where | None = None) -> Collection:
-        return Collection(self._fields, self.snapshot, allowed_by(where, self.snapshot), self._read_crops)
+    def collection(self, allowed: Array | None = None, statistics: dict[str, Array] | None = None) -> Collection:
+        allowed = self.snapshot.alive if allowed is None else allowed
+        return Collection(self._fields, self.snapshot, allowed, self._read_crops, statistics)
 
-    def search(self, request: Request) -> SearchResult:
-        pipeline, timings, collection = request.pipeline, request.timings, self.collection(request.where)
+    def facts(self, wanted: Filter) -> Facts:
+        return summed([facts_of(wanted, self.snapshot)], self.snapshot.missing)
+
+    def search(self, pipeline: Pipeline, request: Request, peers: Peers, timings: Timings) -> Part:
         with timings.of("quantize"):
-            positives, negatives = (
-                tuple(example_of(pipeline, self.models, extracted) for extracted in side)
-                for side in (request.positives, request.negatives)
-            )
+            query = self._query(pipeline, request)
+        collection = self._agreed(pipeline, request.filter, query, peers, timings)
+        ranking = Ranking.of(pipeline, self.models, query, collection, timings)
+        ranking = ranking and ranking.among(peers)
+        marks = marks_of(request.positives, request.negatives, self.snapshot, self._sizes, collection.allowed)
+        shown, spans, passed = self._shown(pipeline, request, ranking, marks, timings)
+        is_full = MAX_INSTANCES in Counter(one.candidate.picture for one in shown if one.candidate.match).values()
+        is_spent = ranking is not None and pipeline.is_slow and _is_spent(request, ranking, shown)
+        is_cut, shown = is_full or is_spent or _is_cut(shown, request.top), shown[: request.top]
+        maps = self._score_maps(shown, ranking) if request.score_maps and ranking else {}
+        found = [self._found(one, spans, maps, is_shown=True) for one in shown]
+        return Part(found, [self._found(one, spans, {}, is_shown=False) for one in passed], is_cut, dict(timings))
+
+    def _query(self, pipeline: Pipeline, request: Request) -> Query:
+        positives, negatives = (
+            tuple(example_of(pipeline, self.models, extracted) for extracted in side)
+            for side in (request.positives, request.negatives)
+        )
         if not any(example.rows or any(example.features.values()) for example in positives):
             name = request.positives[0].name
             raise QueryError(f"There are no features in {name}: it is too plain or too small to search for.")
         query = Query(positives, negatives, request.instances)
-        if request.min_confidence is not None:
-            query = replace(query, min_confidence=request.min_confidence)
-        ranking = Ranking.of(pipeline, self.models, query, collection, timings)
-        ranking = ranking and ranking.reporting_to(request.progress)
-        marks = marks_of(request.positives, request.negatives, self.snapshot, self._sizes, collection.allowed)
-        shown, spans, passed = self._shown(request, ranking, marks)
-        pictures = [int(one.candidate.picture) for one in shown[: request.top]]
-        hits = [self._hit(request, one, spans) for one in shown[: request.top]]
-        if passed:
-            hits = with_tracks(hits, (self._hit(request, one, spans) for one in passed))
-        if changed := self.changed(pictures):
-            hits = [replace(hit, changed=picture in changed) for picture, hit in zip(pictures, hits, strict=True)]
-        if request.score_maps and ranking:
-            hits = self._with_score_maps(hits, pictures, ranking)
-        for hit, picture in zip(hits, pictures, strict=True):
-            note_provenance(hit, self.snapshot.name, content_of(*self.snapshot.locate(picture)))
-        is_full = MAX_INSTANCES in Counter(one.candidate.picture for one in shown if one.candidate.match).values()
-        is_cut = is_full or _is_cut(shown, request.top) or (ranking is not None and _is_spent(request, ranking, shown))
-        return SearchResult(hits, timings, self.snapshot.missing, not is_cut)
+        return query if request.min_confidence is None else replace(query, min_confidence=request.min_confidence)
 
-    def _shown(self, request: Request, ranking: Ranking | None, marks: Marks) -> Shown:
+    def _agreed(self, pipeline: Pipeline, wanted: Filter, query: Query, peers: Peers, timings: Timings) -> Collection:
+        """The collection under the filter, and with the statistics of all shards."""
+        own, unfiltered = Survey(self.facts(wanted)), self.collection()
+        for stage in pipeline.weighing() if peers.shards > 1 else ():
+            with timings.of(stage.name), stage.running() as component:
+                own.statistics.append(dict(Contract(stage).model(component.shard_statistics(query, unfiltered))))
+        whole = peers.agree(own)
+        if not wanted and peers.shards == 1:
+            return unfiltered
+        statistics = {name: values for stage in whole.statistics for name, values in stage.items()}
+        return self.collection(passing(wanted, self.snapshot, whole.facts), statistics if peers.shards > 1 else None)
+
+    def _shown(
+        self, pipeline: Pipeline, request: Request, ranking: Ranking | None, marks: Marks, timings: Timings
+    ) -> Shown:
         """Slow rerankers, and any after them, run once the shortlist has its final length."""
         if ranking is None:
             return self._thinned(judged([], marks), request.instances)
-        count, candidates, shown = self._widened(request, ranking, marks)
+        count, candidates, shown = self._widened(request, ranking, pipeline.first_slow(), marks, timings)
         asks_again = request.is_quick_if_cut and _is_cut(shown[0], request.top) and not self.snapshot.missing
-        if asks_again or not request.pipeline.is_slow:
+        if asks_again or not pipeline.is_slow:
             return shown
-        candidates = ranking.asked_for(count).reranked(candidates, request.timings, start=request.pipeline.first_slow())
+        candidates = ranking.asked_for(count).reranked(candidates, timings, start=pipeline.first_slow())
         return self._thinned(judged(candidates, marks, request.min_confidence), request.instances)
 
-    def _widened(self, request: Request, ranking: Ranking, marks: Marks) -> tuple[int, list[Candidate], Shown]:
+    def _widened(
+        self, request: Request, ranking: Ranking, rerankers: int, marks: Marks, timings: Timings
+    ) -> tuple[int, list[Candidate], Shown]:
         """Only a shortlist is verified, so one that is crowded with matches is widened."""
         # No component is sized for more than there can be.
-        count = min(request.top, max(1, len(ranking.collection)) * request.instances)
+        count = min(request.top, max(1, len(self._sizes)) * request.instances)
         count = max(count, ranking.shortlist())
-        ranking = ranking.through(request.pipeline.first_slow())
+        ranking = ranking.through(rerankers)
         while True:
-            candidates = ranking.best(count, request.timings)
+            candidates = ranking.best(count, timings)
             shown, spans, passed = self._thinned(judged(candidates, marks, request.min_confidence), request.instances)
             # A higher threshold must not shorten the shortlist, or sure matches beyond it would be lost.
             matched = {
@@ -160,38 +175,28 @@ class Searcher(Generic[Viewed]):
     def _appearances(self, candidates: Sequence[Candidate]) -> Spans:
         return appearances(candidates, self.snapshot.entry)
 
-    def _hit(self, request: Request, one: Judged, spans: Spans) -> Hit:
-        picture, example = int(one.candidate.picture), request.positives[one.candidate.example]
-        hit = to_hit(one.candidate, self.snapshot.entry(picture), int(self._sizes[picture].max()), example)
-        if span := spans.get(picture):
-            hit = replace(hit, start=span[0], end=span[1])
-        return replace(hit, is_query=True) if one.is_query else hit
+    def _found(self, one: Judged, spans: Spans, maps: Maps, is_shown: bool) -> Found:
+        segment, number = self.snapshot.locate(picture := int(one.candidate.picture))
+        entry, side = segment.entries[number], max(self._sizes[picture].tolist())
+        about = entry.digest or content_of(segment, number), spans.get(picture), is_shown and has_changed(entry)
+        return Found(one.candidate, one.standing, one.is_query, entry, side, *about, maps.get(picture))
 
-    def changed(self, pictures: list[int]) -> set[int]:
-        """Those whose files have changed."""
-        distinct, firsts = np.unique(np.array(pictures, np.int64)), self.snapshot.firsts
-        slots = firsts.searchsorted(distinct, "right") - 1
+    def _score_maps(self, shown: Sequence[Judged], ranking: Ranking) -> Maps:
+        pictures, field = np.unique(np.array([one.candidate.picture for one in shown], np.int64)), ranking.scores.field
+        cells, starts = ranking.scores.grids(pictures)
+        shares = np.minimum(field.cell / self._sizes[pictures].max(axis=1), 1).tolist()
+        return {
+            picture: (grid.reshape(field.grid_shapes[picture]), share * max(self.snapshot.entry(picture).size))
+            for picture, grid, share in zip(pictures.tolist(), np.split(cells, starts[1:]), shares, strict=False)
+        }
 
-        def changed_in(slot: int) -> list[int]:
-            own = distinct[slots == slot]
-            return list(compress(own.tolist(), files_changed(self.snapshot.segments[slot], own - firsts[slot])))
 
-        return {picture for own in self.snapshot.each(changed_in, set(slots.tolist())) for picture in own}
-
-    def _with_score_maps(self, hits: list[Hit], pictures: list[int], ranking: Ranking) -> list[Hit]:
-        distinct, field = np.unique(np.array(pictures, np.int64)), ranking.scores.field
-        cells, starts = ranking.scores.grids(distinct)
-        grids = dict(zip(distinct.tolist(), np.split(cells, starts[1:]), strict=False))
-        shares = np.minimum(field.cell / self._sizes.max(axis=1), 1)
-        return [
-            replace(hit, score_map=ScoreMap(grids[n].reshape(field.grid_shapes[n]), float(shares[n]) * max(hit.size)))
-            for n, hit in zip(pictures, hits, strict=True)
-        ]
+AnySearcher = Searcher[Any]
 
 
 def _is_spent(request: Request, ranking: Ranking, shown: Sequence[Judged]) -> bool:
     """Whether slow rerankers have made matches of a whole shortlist, so that more are likely to lie beyond it."""
-    if not request.pipeline.is_slow or request.ids is not None or len(shown) < request.top:
+    if request.ids is not None or len(shown) < request.top:
         return False
     pictures = {one.candidate.picture for one in shown}
     return bool(shown[-1].candidate.match) and len(pictures) < len(ranking.scores.candidates)

@@ -1,19 +1,33 @@
 """Reading again the features that came with a picture of the index, which cannot be extracted from its pixels."""
 
+from dataclasses import dataclass
+
+from ..base.arrays import Array
 from ..base.errors import QueryError
 from ..pipeline.features import kept_vectors, stored_points
-from ..pipeline.precomputed import Precomputed, precomputed_in
+from ..pipeline.precomputed import precomputed_in
 from ..pipeline.stages import Pipeline
 from ..store.records import PIXELS, vectors_blob
 from ..store.segment import Segment
 from ..store.segment_reader import SegmentReader
 
 
-def stored_features(pipeline: Pipeline, segment: SegmentReader, number: int) -> Precomputed:
-    """Its `picture` is its id, if the index has its pixels."""
+@dataclass(frozen=True)
+class StoredFeatures:
+    """The fields of `Precomputed`."""
+
+    xy: Array
+    vectors: Array
+    size: tuple[int, int]
+    picture: str | None
+    """Its id, if the index has its pixels."""
+    scale: Array | None
+    angle: Array | None
+
+
+def stored_features(pipeline: Pipeline, segment: SegmentReader, number: int) -> StoredFeatures:
     entry, name = segment.entries[number], precomputed_in(pipeline)[0]
-    if not isinstance(segment, Segment):
-        raise QueryError(f"The features of {entry.id} are on another machine: give them as `Precomputed`.")
+    assert isinstance(segment, Segment)
     (record,) = segment.records([number])
     if vectors_blob(name) not in record.blobs:
         raise QueryError(
@@ -22,7 +36,7 @@ def stored_features(pipeline: Pipeline, segment: SegmentReader, number: int) -> 
         )
     points, zoom = stored_points(record, name), max(entry.size) / max(record.working_size)
     lacks = pipeline.features[name].extractor.words("lacks")
-    return Precomputed(
+    return StoredFeatures(
         points.xy * zoom,
         kept_vectors(record, name),
         entry.size,

@@ -1,6 +1,5 @@
 """Reading the pixels of a picture of the index again."""
 
-from abc import abstractmethod
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -17,6 +16,7 @@ from ..pipeline.sources import Sources
 from ..plugin import Crop, Reading
 from ..plugin.sources import Allowance
 from ..store.entries import Entry
+from ..store.in_memory import Excerpt
 from ..store.pixel_tiles import decode_tiles, encode_tiles, stored_side
 from ..store.records import PIXELS, PREVIEW
 from ..store.segment import ArraySegment, Segment
@@ -24,38 +24,15 @@ from ..store.segment_reader import SegmentReader
 from .changed_files import has_changed
 
 
-class FarSegment(SegmentReader):
-    """A segment that reads its pictures itself, as one on another machine must: only there are their files."""
-
-    @abstractmethod
-    def picture(self, number: int, longest: int, box: Box | None = None, margin: float = 0) -> Picture: ...
-
-    @abstractmethod
-    def crops(self, numbers: Array, boxes: Array, longest: int, grey: bool) -> list[Crop | None]: ...
-
-    @abstractmethod
-    def changed(self, numbers: Array) -> list[bool]: ...
-
-    @abstractmethod
-    def content(self, number: int) -> str: ...
-
-
 def content_of(segment: SegmentReader, number: int) -> str:
     """Tells a picture from any other that has had its id. Nothing is read or hashed for it."""
     if digest := segment.entries[number].digest:
         return digest
-    if isinstance(segment, FarSegment):
-        return segment.content(number)
+    if isinstance(segment, Excerpt):
+        return content_of(segment.whole, int(segment.numbers[number]))
     assert isinstance(segment, Segment)
     checksums = segment.blob_checksums(number)
     return str(checksums.get(PIXELS) or checksums.get(PREVIEW))
-
-
-def files_changed(segment: SegmentReader, numbers: Array) -> list[bool]:
-    """For each picture, whether its file has changed. A segment on another machine is asked once for all."""
-    if isinstance(segment, FarSegment):
-        return segment.changed(numbers)
-    return [has_changed(segment.entries[number]) for number in numbers.tolist()]
 
 
 def read_stored(
@@ -66,8 +43,6 @@ def read_stored(
     entry = segment.entries[number]
     x0, y0, x1, y1 = (0, 0, *entry.size) if box is None else checked_box(box, *entry.size)
     scale = scale_for(x1 - x0, y1 - y0, longest)
-    if isinstance(segment, FarSegment):
-        return segment.picture(number, round(scale * max(x1 - x0, y1 - y0)), box, margin)
     assert isinstance(segment, ArraySegment)
     tiles = _tiles(segment, number)
     if entry.file and not is_url(entry.file):
@@ -95,8 +70,8 @@ def read_crops(
     sources: Sources, segment: SegmentReader, numbers: Array, boxes: Array, longest: int, grey: bool
 ) -> list[Crop | None]:
     """`Collection.crops` for one segment."""
-    if isinstance(segment, FarSegment):
-        return segment.crops(numbers, boxes, longest, grey)
+    if isinstance(segment, Excerpt):
+        return read_crops(sources, segment.whole, segment.numbers[numbers], boxes, longest, grey)
     assert isinstance(segment, ArraySegment)
     tiles_of = lru_cache(1)(lambda number: _tiles(segment, number) or _tiles_from_file(sources, segment, number))
 

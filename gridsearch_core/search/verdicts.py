@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from enum import IntEnum
 
 from ..base.arrays import Array
 from ..base.boxes import area, intersection
@@ -40,9 +41,23 @@ class Mark:
         return shared / (area(intersection(box, self.frame)) + area(self.box) - shared)
 
 
+class Standing(IntEnum):
+    """The parts of a result, in their order."""
+
+    OVERRULED = 0
+    """What only the user knew to be a match has no rank among the others, and goes where `top` will not cut it off."""
+    MATCH = 1
+    GUESS = 2
+    RULED_OUT = 3
+    """By a negative example."""
+    UNSEEN = 4
+    """One of the given `ids` in which nothing was found."""
+
+
 @dataclass(frozen=True)
 class Judged:
     candidate: Candidate
+    standing: Standing
     is_confirmed: bool = False
     """By a positive example."""
     is_query: bool = False
@@ -78,7 +93,8 @@ def judged(candidates: Sequence[Candidate], marks: Marks, least: float | None = 
 
     `least` is the user's threshold for a match.
     """
-    listed = [Judged(at_threshold(candidate, least)) for candidate in candidates]
+    settled = (at_threshold(candidate, least) for candidate in candidates)
+    listed = [Judged(one, Standing.MATCH if one.match else Standing.GUESS) for one in settled]
     slots: dict[int, list[int]] = defaultdict(list)
     for slot, candidate in enumerate(candidates):
         slots[candidate.picture].append(slot)
@@ -89,39 +105,17 @@ def judged(candidates: Sequence[Candidate], marks: Marks, least: float | None = 
             there = [slot for slot in slots[picture] if slot not in denied and mark.covers(listed[slot].candidate.box)]
             if not there:
                 slots[picture] += (there := [len(listed)])
-                listed.append(Judged(Candidate(picture, 0.0, mark.box, example=mark.example)))
+                listed.append(Judged(Candidate(picture, 0.0, mark.box, example=mark.example), Standing.OVERRULED))
             slot = max(there, key=lambda slot: mark.likeness(listed[slot].candidate.box))
-            listed[slot] = Judged(listed[slot].candidate, True, listed[slot].is_query or mark.is_own)
-
-    # What only the user knew to be a match has no rank among the others, and goes where `top` will not cut it off.
-    overruled, matches, guesses, ruled_out = list[Judged](), list[Judged](), list[Judged](), list[Judged]()
-    for slot, one in enumerate(listed):
-        if slot in denied:
-            ruled_out.append(_changed(one, confidence=0.0, match=False))
-        elif one.is_confirmed:
-            (matches if one.candidate.match else overruled).append(_changed(one, confidence=1.0, match=True))
-        else:
-            (matches if one.candidate.match else guesses).append(one)
-    if overruled and candidates:
-        best = max(candidate.score for candidate in candidates)
-        overruled = [_changed(one, score=best) for one in overruled]
-    return _joined([overruled, matches, guesses, ruled_out])
-
-
-def _joined(groups: Sequence[Sequence[Judged]]) -> list[Judged]:
-    """Scores must not rise from one group to the next, for users sort by them."""
-    joined: list[Judged] = []
-    for group in groups:
-        most = joined[-1].candidate.score if joined else float("inf")
-        joined += [one if one.candidate.score <= most else _changed(one, score=most) for one in group]
-    return joined
+            standing = Standing.MATCH if listed[slot].standing == Standing.MATCH else Standing.OVERRULED
+            confirmed = replace(listed[slot].candidate, confidence=1.0, match=True)
+            listed[slot] = Judged(confirmed, standing, True, listed[slot].is_query or mark.is_own)
+    for slot in denied:
+        listed[slot] = Judged(replace(listed[slot].candidate, confidence=0.0, match=False), Standing.RULED_OUT)
+    return sorted(listed, key=lambda one: one.standing)
 
 
 def _is_denied(box: Box, marks: Sequence[Mark]) -> bool:
     """Where examples disagree, the one whose box fits better decides, and in a tie the negative one."""
     fits = [(mark.likeness(box), not mark.is_positive) for mark in marks if mark.covers(box)]
     return bool(fits) and max(fits)[1]
-
-
-def _changed(one: Judged, **changes: float) -> Judged:
-    return replace(one, candidate=replace(one.candidate, **changes))  # type: ignore[arg-type]

@@ -25,7 +25,7 @@ class Service:
     def __init__(self, index: Index | Shards | None, detector: Detector | None, limits: Limits, writable: bool) -> None:
         self._index, self._detector, self.limits, self.writable = index, detector, limits, writable
         self.has_index = index is not None
-        self.answerer = answerer_of(index) if isinstance(index, Index) else None
+        self.answerer = answerer_of(index, limits) if isinstance(index, Index) else None
         self._group_jobs = None if index is None else GroupJobs(index, limits)
         # Apart, so that thumbnails never wait for searches, nor searches for the index's writer lock.
         self.lanes = {"read": Semaphore(_READERS), "search": Semaphore(limits.running), "write": Semaphore(1)}

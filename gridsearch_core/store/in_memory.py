@@ -28,6 +28,20 @@ class MemorySegment(ArraySegment):
         return self._blobs[number][name]()
 
 
+class Excerpt(MemorySegment):
+    """The rows of some pictures of a segment, so that searching them reads nothing of the others. It has no pixels."""
+
+    def __init__(self, whole: SegmentReader, numbers: Array) -> None:
+        super().__init__(searched_records(whole, numbers))
+        self.whole, self.numbers = whole, numbers
+
+
+def excerpts_of(view: View[SegmentReader], pictures: Array) -> list[Excerpt]:
+    """`pictures` ascend, and the excerpts hold them in that order."""
+    slots = view.firsts.searchsorted(pictures, "right") - 1
+    return [Excerpt(view.segments[n], pictures[slots == n] - view.firsts[n]) for n in np.unique(slots).tolist()]
+
+
 def view_of(segments: Sequence[SegmentReader], like: View[SegmentReader]) -> View[SegmentReader]:
     """All pictures of these segments, under the name, pipeline and vocabulary of `like`."""
     view = View(like.name, like.manifest.model_copy(update={"segments": ()}), segments)
@@ -42,7 +56,7 @@ def view_of_records(records: Sequence[Record]) -> View[SegmentReader]:
 
 
 def searched_records(segment: SegmentReader, numbers: Array) -> list[Record]:
-    """These pictures without their blobs. A segment on another machine is asked once for each column."""
+    """These pictures without their blobs."""
     runs = {
         name: np.split(segment.runs(name, numbers), np.cumsum(starts[numbers + 1] - starts[numbers]))
         for name, starts in segment.starts.items()

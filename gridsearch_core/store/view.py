@@ -12,8 +12,6 @@ from .records import Column
 from .segment_reader import SegmentReader
 
 Kind = TypeVar("Kind", bound=SegmentReader, covariant=True)
-In = TypeVar("In")
-Out = TypeVar("Out")
 
 
 class View(Generic[Kind]):
@@ -36,10 +34,6 @@ class View(Generic[Kind]):
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self.alive))
-
-    def each(self, read: Callable[[In], Out], items: Iterable[In]) -> list[Out]:
-        """For reads of several segments, which a view across a network makes at the same time."""
-        return list(map(read, items))
 
     def locate(self, picture: int) -> tuple[Kind, int]:
         slot = int(self.firsts.searchsorted(picture, "right")) - 1

@@ -6,9 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toys
-from server.conftest import serve  # noqa: F401
 
-from gridsearch_core import Index, Shards
+from gridsearch_core import Shards
 from gridsearch_core.store import writer
 from gridsearch_core.store.snapshot import Snapshot
 
@@ -33,11 +32,10 @@ def index(toy_index, tmp_path):
 
 
 @pytest.fixture(params=["local", "shards"])
-def collection(request, index, tmp_path, serve):  # noqa: F811
+def collection(request, index, tmp_path):
     if request.param == "shards":
         index.split(parts := [tmp_path / "one", tmp_path / "two"])
-        url = str(serve(Index.open(parts[1], plugins=toys.PLUGINS)).base_url)
-        index = Shards.open([parts[0], url], plugins=toys.PLUGINS)
+        index = Shards.open(parts, plugins=toys.PLUGINS)
     return toys.context_of(index, QUERY).collection
 
 
@@ -52,13 +50,6 @@ def test_a_box_is_rounded_outwards_and_cut_to_the_picture(collection):
     for crop in collection.crops(list(collection), np.array([(-20, 10.6, 30.2, 500)] * 3), 999, grey=True):
         assert (crop.pixels.shape, crop.box) == ((54, 31), pytest.approx((0, 10, 31, 64)))
     assert collection.crops([], [], 32) == []
-
-
-def test_a_shard_shows_no_picture_that_has_been_removed(index, serve):  # noqa: F811
-    collection = toys.context_of(Shards.open([str(serve(index).base_url)], plugins=toys.PLUGINS), QUERY).collection
-    index.remove("memory")
-    crops = zip(collection, collection.crops(list(collection), [PATCH] * 3, 32), strict=True)
-    assert [collection.id(picture) for picture, crop in crops if crop is None] == ["memory"]
 
 
 def test_a_picture_with_no_stored_pixels_is_read_from_its_file_unless_that_has_changed(toy_index, tmp_path):

@@ -1,4 +1,4 @@
-"""Shards that change, fail or do not fit, and requests that are not sound."""
+"""Shards that change, fail or do not fit."""
 
 import json
 import os
@@ -9,19 +9,15 @@ import sys
 import time
 from contextlib import ExitStack
 
-import numpy as np
 import pytest
 import toys
-from hypothesis import given
-from hypothesis import strategies as st
 from server.clients import TOKEN
 from toys import with_words
 
-from gridsearch_core import Index, InputError, PictureError, ShardError, Shards, search_batch
-from gridsearch_core.api.shards import answerer_of
+from gridsearch_core import Index, InputError, ShardError, Shards, search_batch
 from gridsearch_core.demo import write_collection
 from gridsearch_core.remote.answerer import Answerer
-from gridsearch_core.remote.messages import pack, unpack
+from gridsearch_core.remote.messages import Asked, pack
 from gridsearch_core.server import create_app
 
 QUERY = with_words(1, 2, 3)
@@ -62,12 +58,17 @@ def test_changes_to_a_shard_are_seen(pair, serve):
     assert ids(shards.search(QUERY)) == shards.ids() == ["a", "c"]
 
 
-def test_a_search_outlives_a_commit_that_replaces_its_segments(pair, serve):
-    shards = opened([pair[0].path, url_of(serve(pair[1]))])
-    collection = toys.context_of(shards, QUERY).collection
-    pair[1].add_image("c", with_words(1))
-    pair[1].compact()
-    assert collection.fields["words"].terms(np.array([1, 1]), np.arange(2)).tolist() == [1, 2]
+def test_a_search_outlives_a_commit_that_replaces_its_segments(pair, serve, monkeypatch):
+    shards, answer = opened([pair[0].path, url_of(serve(pair[1]))]), Answerer.answer
+
+    def changing(own, ask):
+        if b'"resume"' in ask:
+            pair[1].add_image("c", with_words(1))
+            pair[1].compact()
+        return answer(own, ask)
+
+    monkeypatch.setattr(Answerer, "answer", changing)
+    assert ids(shards.search(QUERY)) == ["a", "b"] and "c" in shards
 
 
 @pytest.mark.parametrize(("listens", "cause"), [(False, "cannot be reached"), (True, "did not answer within 0.2 sec")])
@@ -87,7 +88,7 @@ def test_a_shard_that_is_late_in_the_middle_of_a_search_is_named(pair, serve, mo
     url, answer = url_of(serve(pair[1])), Answerer.answer
     strict, lenient = (opened([pair[0].path, url], timeout=1, partial=partial) for partial in (False, True))
     with monkeypatch.context() as patch:
-        patch.setattr(Answerer, "answer", lambda own, ask: (b"lookup" in ask and time.sleep(1.5), answer(own, ask))[1])
+        patch.setattr(Answerer, "answer", lambda own, ask: (b"resume" in ask and time.sleep(1.5), answer(own, ask))[1])
         with pytest.raises(ShardError, match=f"{url} did not answer"):
             strict.search(QUERY)
         hits = lenient.search(QUERY)
@@ -103,7 +104,7 @@ def test_the_page_s_server_marks_partial_results_and_exports_none(pair, silent, 
     answer = client.post("/api/search", files=files, data={"details": "true"}).json()
     assert answer["missing"] == [silent[1]] and client.get(answer["hits"][0]["preview"]).status_code == 200
     assert client.post("/api/search", files=files, data={"format": "csv"}).status_code == 503
-    assert client.post("/api/shard/v2", content=pack({"ask": "manifest"})).status_code == 400
+    assert client.post("/api/shard/v2", content=pack(Asked("picture_count", []))).status_code == 400
     with pytest.raises(InputError, match="Shards cannot be changed"):
         create_app(opened([pair[0].path]), token=TOKEN, writable=True)
 
@@ -143,7 +144,7 @@ def test_space_around_a_token_is_ignored(pair, serve):
 def test_a_server_that_echoes_is_named(pair, serve, monkeypatch):
     url = url_of(serve(pair[1]))
     monkeypatch.setattr(Answerer, "answer", lambda _, ask: ask)
-    with pytest.raises(ShardError, match=f"{url} sent an answer that does not fit"):
+    with pytest.raises(ShardError, match=f"{url} is not a gridsearch server"):
         opened([url])
 
 
@@ -159,14 +160,16 @@ def test_a_search_outlives_close(pair, serve, monkeypatch):
     assert ids(shards.search(QUERY)) == ["b"]
 
 
-def test_the_shard_that_was_retrained_is_the_one_named(real, tmp_path):
+@pytest.mark.parametrize("is_served", [False, True])
+def test_the_shard_that_was_retrained_is_the_one_named(real, tmp_path, serve, is_served):
     real[0].split(parts := [tmp_path / "one", tmp_path / "two"])
-    shards = Shards.open(parts)
+    name = url_of(serve(Index.open(parts[0]))) if is_served else str(parts[0])
+    shards = Shards.open([name, parts[1]], partial=True)
     with Index.open(parts[0]) as first:
         first.retrain()
     with pytest.raises(ShardError, match="now has another vocabulary") as caught:
         len(shards)
-    assert caught.value.shard == str(parts[0])
+    assert caught.value.shard == name
 
 
 def test_an_empty_shard_changes_nothing(pair, serve, tmp_path):
@@ -175,24 +178,17 @@ def test_an_empty_shard_changes_nothing(pair, serve, tmp_path):
     assert ids(opened([empty.path]).search(QUERY)) == []
 
 
-def test_an_id_in_two_shards_counts_once_only_if_it_is_the_same_file(pair, tmp_path):
-    shards, (path,) = opened([index.path for index in pair]), toys.write_files(tmp_path, {"c.png": with_words(3)})
+@pytest.mark.parametrize("is_served", [False, True])
+def test_an_id_in_two_shards_counts_once_only_if_it_is_the_same_file(pair, tmp_path, serve, is_served):
+    shards = opened([pair[0].path, url_of(serve(pair[1])) if is_served else pair[1].path])
+    (path,) = toys.write_files(tmp_path, {"c.png": with_words(3)})
     for index in pair:
         index.add(path)
     assert ids(shards.search(QUERY)) == ["a", "b", path]
+    assert [picture.id for picture in shards.pictures().pictures] == shards.ids() == [path, "a", "b"]
     pair[1].add_image("a", with_words(1))
     with pytest.raises(ShardError, match="both have a picture 'a'"):
         shards.search(QUERY)
-
-
-def test_a_removed_picture_is_not_shown(toy_index, serve):
-    index = toy_index()
-    index.add(toys.write_files(index.path.parent, {f"{n}.png": with_words(n) for n in (1, 2, 3)}))
-    segment = opened([url_of(serve(index))])._latest().snapshot.segments[0]
-    index.remove(segment.entries[0].id)
-    assert segment.picture(1, 10).pixels.shape == (7, 10, 3)
-    with pytest.raises(PictureError, match="removed"):
-        segment.picture(0, 10)
 
 
 @pytest.fixture(scope="module")
@@ -201,32 +197,6 @@ def real(tmp_path_factory):
     index = Index.create(sample.photos.with_name("whole"))
     index.add(sample.photos)
     return index, sample
-
-
-ARRAYS = st.builds(
-    lambda shape, kind, value: np.full(shape, value).astype(kind),
-    st.sampled_from([(0,), (3,), (3,), (3, 1), (3, 8), (2, 8)]),
-    st.sampled_from(["i8", "i8", "u8", "u1", "f4", ">i4", "?"]),
-    st.sampled_from([0, 1, 3, 4, -1, 2999, 2**31, 2**40]),
-)
-
-
-@given(
-    st.sampled_from(["vocabulary", "table", "lookup", "lookup", "take", "payloads", "runs", "picture", "other"]),
-    st.sampled_from(["words", "words", "points/sift", "payload/words", "mass/words", "absent"]),
-    st.fixed_dictionaries(dict.fromkeys(("terms", "number", "row"), ARRAYS), optional={"near": ARRAYS}),
-    st.integers(-1, 9),
-    st.sampled_from([None, None, None, 10, -70]),
-)
-def test_any_request_is_answered_or_refused(real, ask, name, arrays, number, cut):
-    file = real[0]._latest().snapshot.segments[0].file.stored.name
-    request = pack({"ask": ask, "file": file, "name": name, "number": number}, arrays)[:cut]
-    try:
-        head, answer = unpack(answerer_of(real[0]).answer(request))
-    except InputError as error:
-        assert str(error).startswith("This is not a valid request to a shard: ")
-    else:
-        assert head or answer
 
 
 def test_the_command_searches_running_servers_until_one_is_killed(real, tmp_path):

@@ -38,16 +38,16 @@ def broken(monkeypatch):
     """Maps the URL of a server to the only requests that it still answers."""
     answered, ask = {}, Link.ask
 
-    def failing(link, head, *arrays, **options):
-        if link.name in answered and head["ask"] not in answered[link.name]:
-            raise ShardError(link.name, f"broke at {head['ask']}")
-        return ask(link, head, *arrays, **options)
+    def failing(link, question, arguments):
+        if link.name in answered and question.__name__ not in answered[link.name]:
+            raise ShardError(link.name, f"broke at {question.__name__}")
+        return ask(link, question, arguments)
 
     monkeypatch.setattr(Link, "ask", failing)
     return answered
 
 
-@pytest.mark.parametrize("answered", [(), ("manifest", "table")])
+@pytest.mark.parametrize("answered", [(), ("begin", "first_named", "listed")])
 @pytest.mark.parametrize(
     "read",
     [
@@ -70,8 +70,8 @@ def test_a_shard_is_missing_only_without_any_replica(pair, twin, serve, broken):
     strict, lenient = (opened([pair[0].path, urls], partial=partial) for partial in (False, True))
     broken[first] = ()
     assert ids(hits := lenient.search(QUERY)) == ids(strict.search(QUERY)) == ["a", "b"] and not hits.missing
-    broken[second] = ("manifest",)
-    with pytest.raises(ShardError, match=f"answers: {first} broke at manifest; {second} broke at lookup"):
+    broken[second] = ("begin",)
+    with pytest.raises(ShardError, match=f"answers: {first} broke at begin; {second} broke at resume"):
         strict.search(QUERY)
     assert (ids(hits := lenient.search(QUERY)), hits.missing) == (["a"], [f"{first} | {second}"])
     del broken[first]
@@ -81,7 +81,7 @@ def test_a_shard_is_missing_only_without_any_replica(pair, twin, serve, broken):
 def test_a_replica_that_hangs_is_waited_for_once(pair, silent, monkeypatch):
     (held, url), asked, ask = silent, [], Link.ask
     held.listen()
-    monkeypatch.setattr(Link, "ask", lambda link, head: (asked.append(link.name), ask(link, head))[1])
+    monkeypatch.setattr(Link, "ask", lambda link, *what: (asked.append(link.name), ask(link, *what))[1])
     shards = opened([pair[0].path, [url, pair[1].path]], timeout=0.2)
     assert [ids(shards.search(QUERY)) for _ in range(3)] == [["a", "b"]] * 3
     assert asked == [url]
@@ -118,7 +118,7 @@ def test_the_command_divides_at_a_bar_that_is_in_no_folder_s_name(pair, twin, si
         open_for_reading([f"{twin.path} | "], toys.PLUGINS)
 
 
-def test_killing_a_replica_during_searches_fails_none(tmp_path, serve, broken):
+def test_killing_a_replica_during_searches_fails_none(tmp_path, serve):
     sample = write_collection(tmp_path, 4)
     index, query = Index.create(tmp_path / "whole"), sample.logos["volpek"]
     index.add(sample.photos)
@@ -148,26 +148,33 @@ def test_killing_a_replica_during_searches_fails_none(tmp_path, serve, broken):
     assert [run.result() for run in runs] == [None] * 3
     assert len(found) >= 8 and all(sorted(one) == sorted(expected) and one[0] == expected[0] for one in found)
 
-    # Nor does a failure while the vocabulary is fetched, or groups are found.
-    other, first = (url_of(serve(Index.open(part))) for part in reversed(parts))
-    broken[spare] = ("manifest", "table")
-    assert Shards.open([[spare, other], first]).ids() == index.ids()
-    assert Shards.open([parts[0], [spare, other]]).groups() == Shards.open(parts).groups()
+    # Groups need the pictures at hand.
+    with pytest.raises(InputError, match="give the shards as folders"):
+        Shards.open([parts[0], spare]).groups()
 
 
-@pytest.mark.parametrize("answered", [(), ("manifest",)])
-def test_a_picture_of_a_missing_shard_is_unavailable(pair, serve, broken, answered, capsys):
+def test_the_vocabulary_is_fetched_only_when_needed_and_from_any_replica(tmp_path, serve, broken, scenes):
+    index = Index.create(tmp_path / "bits", {"extends": "hash-bits", "index": {"size": 300}})
+    index.add(sorted(scenes.photos.iterdir())[:2])
+    first, second = (url_of(serve(index)) for _ in range(2))
+    broken[first] = ("picture_count", "begin", "resume")
+    shards, logo = Shards.open([[first, second]]), scenes.logos["volpek"]
+    assert shards.search(logo) and shards._models is None
+    packet = shards.query_encoder().encode(logo)
+    assert shards.search(packet) == index.search(packet) != []
+
+
+def test_a_picture_of_a_missing_shard_is_unavailable(pair, serve, broken, capsys):
     shards = opened([pair[0].path, url := url_of(serve(pair[1]))], partial=True)
     with pytest.raises(InputError, match="There is no picture 'c'"):
         shards.picture("c")
     assert "unavailable" not in shards.search(QUERY, ids=["a", "b"]).to_json()
-    broken[url] = answered
-    reads = [shards.preview, lambda name: shards.search(Stored(name))]
-    reads += [lambda name: search_batch(shards, {"query": [Stored(name)]})] + ([] if answered else [shards.picture])
+    broken[url] = ("begin",)
+    reads = [shards.picture, shards.preview, lambda name: shards.search(Stored(name))]
+    reads += [lambda name: search_batch(shards, {"query": [Stored(name)]})]
     for read in reads:
         with pytest.raises(ShardError, match=f"{url} did not answer, so the picture 'b' is unavailable"):
             read("b")
-    broken[url] = ()
     hits = shards.search(QUERY, ids=["a", "b", Stored("b")])
     assert (ids(hits), hits.unavailable, hits[:1].to_json()["unavailable"]) == (["a"], ["b"], ["b"])
     assert shards.search(QUERY, ids="b").unavailable == ["b"]
@@ -181,6 +188,7 @@ def test_over_http_an_unavailable_picture_is_not_a_404(pair, silent, serve, tmp_
         assert client.get(f"/api/{route}", params={"id": "a"}).status_code == 200
         answer = client.get(f"/api/{route}", params={"id": "b"})
         assert answer.status_code == 503 and "'b' is unavailable" in answer.json()["error"]
+    assert client.get("/api/video", params={"id": "b.mp4"}).status_code == 503
     files = {"image": Path(*toys.write_files(tmp_path, {"query.png": QUERY})).read_bytes()}
     answer = client.post("/api/search", files=files, data={"ids": json.dumps(["a", "b"])}).json()
     assert ([hit["id"] for hit in answer["hits"]], answer["unavailable"]) == (["a"], ["b"])

@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Candidate, Context, Field, PluginError, Query, Reranker, starts_of
+from gridsearch_core.plugin import Array, Candidate, Context, Field, PluginError, Query, Shared, starts_of
 
 from ..lib.geometry.confidence import MATCH, chance_evidence, confidence_of, evidence_behind
 from ..lib.geometry.peak_boxes import peak_boxes
+from ..lib.matching.areas import Calibrated, total_pictures
 from ..lib.matching.order import matches_first
 from ..lib.matching.patch_grids import grid_shapes, similar_patches, similarities, whole_of, with_patches
 from ..lib.matching.patch_template import Layout
@@ -22,7 +23,7 @@ _KEPT = 0.25  # of the shortlist, unless more candidates came in
 _RIM = 0.25  # of a patch is added around a box: those on an object's edge are partly ground, and resemble it less
 
 
-class PatchFusion(Reranker):
+class PatchFusion(Calibrated):
     """Ranks by verified keypoints and the likeness of patches together, and adds what only patches find."""
 
     field: str = "patches"
@@ -40,14 +41,14 @@ class PatchFusion(Reranker):
         return {"patch grid", "patch codes", "payloads"}
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
-        field, count = context.collection.fields[self.field], len(context.collection.allowed)
+        field, count = context.collection.fields[self.field], total_pictures(context.collection)
         if not (len(context.collection) and with_patches(field, query.positives)):
             return list(candidates)
         best: dict[int, Candidate] = {}
         for candidate in candidates:
             best.setdefault(candidate.picture, candidate)
-        strength, rank = _keypoint_evidence(list(best.values()), count)
-        template, sure_template = _templates(field, query, list(best.values()))
+        strength, rank = _keypoint_evidence(list(best.values()), len(field.allowed), count)
+        template, sure_template = _templates(field, query, list(best.values()), context)
 
         pictures = self._shortlist(context, template, list(best))
         similarity, cells = similarities(field, pictures, template)
@@ -107,21 +108,23 @@ def _boxes(field: Field, pictures: Array, cells: Array, chosen: Array, aspect: f
     return np.asarray(shares * np.tile(sizes, 2))
 
 
-def _keypoint_evidence(hits: Sequence[Candidate], pictures: int) -> tuple[Array, Array]:
-    """By picture: its strength, and its share of the fused score."""
+def _keypoint_evidence(hits: Sequence[Candidate], pictures: int, whole: int) -> tuple[Array, Array]:
+    """By picture: its strength, and its share of the fused score. `whole` also counts the pictures of other shards."""
     strength, score, known = np.zeros(pictures), np.zeros(pictures), [hit.picture for hit in hits]
     strength[known] = evidence_behind(np.array([hit.confidence for hit in hits]))
-    score[known] = [hit.score / chance_evidence(pictures) * (hit.transform is not None) for hit in hits]
+    score[known] = [hit.score / chance_evidence(whole) * (hit.transform is not None) for hit in hits]
     # The score also knows of agreement between searches, and the confidence of what makes a fit doubtful.
     return strength, (np.log1p(strength**2) + np.log1p(score**2)) / 2
 
 
-def _templates(field: Field, query: Query, hits: Sequence[Candidate]) -> tuple[Array, Array]:
+def _templates(field: Field, query: Query, hits: Sequence[Candidate], context: Context) -> tuple[Array, Array]:
     """The query expanded by the patches of its likely hits, and by those of its matches alone."""
     examples = with_patches(field, query.positives)
     layout = Layout.over(examples[0].outline)
     own = np.sum([layout.of_example(field, example) for example in examples], axis=0)
-    if not (lenders := [hit for hit in hits if hit.confidence >= _LENDER][:_MOST_LENDERS]):
-        return own, own
-    lent = layout.of_hits(field, lenders, query.positives)
-    return own + lent.sum(axis=0), own + lent[[hit.match for hit in lenders]].sum(axis=0)
+    lenders = [hit for hit in hits if hit.confidence >= _LENDER][:_MOST_LENDERS]
+    patches = layout.of_hits(field, lenders, query.positives) if lenders else np.zeros((0, *own.shape))
+    columns = {"patches": patches.astype(np.float32), "match": np.array([hit.match for hit in lenders], bool)}
+    offer = Shared(np.array([hit.score for hit in lenders], float), _MOST_LENDERS, columns)
+    lent = context.share({"lenders": offer})["lenders"].columns
+    return own + lent["patches"].sum(axis=0), own + lent["patches"][lent["match"]].sum(axis=0)

@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Box, Candidate, Collection, Context, Crop, Example, Field, Query, Reranker
+from gridsearch_core.plugin import Array, Box, Candidate, Collection, Context, Crop, Example, Field, Query, Shared
 
 from ..lib.candidates import changed
 from ..lib.geometry.confidence import MATCH
 from ..lib.geometry.fits import boxes_of_ovals, grown, same_place
 from ..lib.matching.alignment import Frame
-from ..lib.matching.areas import areas_of, total_area
+from ..lib.matching.areas import Calibrated, areas_of, total_area
 from ..lib.matching.copies import copies_in
 from ..lib.matching.repeats import repeats_of
-from ..lib.matching.sightings import Sightings, sight
-from ..lib.matching.verdict import chance_of, judge
+from ..lib.matching.sightings import Sightings, nothing_seen, sight
+from ..lib.matching.verdict import Verdicts, chance_of
+from ..lib.matching.witnesses import KINDS, MOST_RANKED, Company, company_of, judge_among, offered, ranks_elsewhere
 
 _PROMISING = 0.02  # every hit this sure is looked at, and one that is not looked at is no surer
 _SURROUNDINGS = 0.12  # of a box are read too, for the correction may move it
@@ -37,9 +38,10 @@ class _Look(NamedTuple):
     frame: Frame
     transforms: Array
     seen: Sightings
+    company: Company | None = None
 
 
-class PixelCheck(Reranker):
+class PixelCheck(Calibrated):
     """Compares the pixels of the best hits with the query's and with one another's, and gives the verdict."""
 
     top: int = pydantic.Field(56, ge=0, le=100_000)
@@ -56,7 +58,7 @@ class PixelCheck(Reranker):
         collection, field = context.collection, context.scores.field
         hits, others = list(candidates), []
         # Hits vouch for one another, so they are judged among all that there are, or a filter would change verdicts.
-        if hits and not np.array_equal(field.allowed, field.alive):
+        if collection.is_filtered and (hits or collection.is_shard):
             hits = context.search(query, unfiltered=True)
             others = _elsewhere(candidates, hits)
         slots = self._chosen(hits, query, field) + [len(hits) + slot for slot in self._chosen(others, query, field)]
@@ -72,22 +74,28 @@ class PixelCheck(Reranker):
                 seen, may_witness = [hits[slot] for slot in found], np.array(list(found)) < witnesses
                 sighted = sight(query.positives[number], frame, seen, list(found.values()), field.sizes, may_witness)
                 looks.append(_Look(list(found), query.positives[number], frame, *sighted))
+        elsewhere = np.zeros(len(hits), np.int64)
+        if collection.is_shard:
+            looks, elsewhere = self._among_shards(query, looks, hits, witnesses, context)
         # The features of a match know nothing of what the negative examples rule out.
         if query.instances > 1 and not query.negatives:
             looks = _with_repeats(looks, hits, query.instances, context)
-            is_blind = np.pad(is_blind, (0, len(hits) - len(is_blind)))
+            further = 0, len(hits) - len(is_blind)
+            is_blind, elsewhere = (
+                np.pad(is_blind, further),
+                np.pad(elsewhere, further, constant_values=elsewhere.max(initial=0)),
+            )
 
         confidence = np.minimum([hit.confidence for hit in hits], np.where(is_blind, 1, _PROMISING))
-        merit, corrected = -np.log(_ranks(hits) + 3), dict[int, dict[str, Any]]()
-        for (own, example, _, transforms, _), verdicts in zip(looks, judge([look.seen for look in looks]), strict=True):
+        merit, corrected = -np.log(_ranks(hits) + elsewhere + 3), dict[int, dict[str, Any]]()
+        for (own, example, _, transforms, *_), verdicts in zip(looks, _judged(looks), strict=True):
             confidence[own] = chance_of(verdicts.odds)
             merit[own] += self.weight * verdicts.likeness
             boxes = grown(boxes_of_ovals(transforms, example.outline), _SLACK).tolist()
             for slot, transform, box, likeness in zip(own, transforms, boxes, verdicts.likeness.tolist(), strict=True):
                 if likeness > 0 and ((pairs := hits[slot].pairs) is None or len(pairs) <= _FEW_PAIRS):
                     corrected[slot] = {"transform": transform, "box": tuple(box)}
-        # Scores must not rise down the list, so those of the matches are lifted.
-        scores = np.exp(merit) + (confidence >= MATCH) * np.exp(merit).max(initial=0, where=confidence < MATCH)
+        scores = chance_of(merit) + (confidence >= MATCH)  # which puts the matches first
         order = np.argsort(-scores, kind="stable")
         order = order[collection.allowed[[hit.picture for hit in hits]][order]]
         columns = order.tolist(), scores[order].tolist(), confidence[order].tolist()
@@ -96,6 +104,27 @@ class PixelCheck(Reranker):
             for slot, score, sure in zip(*columns, strict=True)
         )
         return _distinct(judged, areas_of(field), min(query.min_confidence, MATCH))
+
+    def _among_shards(
+        self, query: Query, looks: list[_Look], hits: Sequence[Candidate], witnesses: int, context: Context
+    ) -> tuple[list[_Look], Array]:
+        """The looks with the company of the other shards' hits, and how many of those rank above each of `hits`."""
+        sizes, by_example = context.scores.field.sizes, {id(look.example): look for look in looks}
+        scores = np.array([hit.score if slot < witnesses else -np.inf for slot, hit in enumerate(hits)], float)
+        is_sure = np.array([hit.confidence >= _PROMISING for hit in hits], bool)
+        offers = {"hits": Shared(scores[: min(witnesses, MOST_RANKED)], MOST_RANKED)}
+        for number, example in enumerate(query.positives):
+            if example.pixels is not None:
+                look = by_example.get(id(example))
+                seen, own = (look.seen, look.slots) if look else (nothing_seen(Frame(example, self.side)), [])
+                tables = offered(seen, [hits[slot] for slot in own], sizes, is_sure[own], self.top)
+                offers |= {f"{kind} {number}": table for kind, table in zip(KINDS, tables, strict=True)}
+        pooled, joined = context.share(offers), []
+        for look in looks:
+            theirs, own = [pooled[f"{kind} {hits[look.slots[0]].example}"] for kind in KINDS], look.slots
+            company = company_of(look.seen, [hits[slot] for slot in own], scores[own], sizes, is_sure[own], theirs)
+            joined.append(look._replace(company=company))
+        return joined, ranks_elsewhere(scores, pooled["hits"])
 
     def _chosen(self, hits: Sequence[Candidate], query: Query, field: Field) -> list[int]:
         doubtful, slots = [0] * len(query.positives), []
@@ -108,6 +137,10 @@ class PixelCheck(Reranker):
         return slots
 
 
+def _judged(looks: Sequence[_Look]) -> list[Verdicts]:
+    return judge_among([look.seen for look in looks], [look.company for look in looks])
+
+
 def _with_repeats(looks: list[_Look], hits: list[Candidate], most: int, context: Context) -> list[_Look]:
     """Looks again in each picture that has a likely hit, and appends what it finds to `hits`.
 
@@ -118,7 +151,7 @@ def _with_repeats(looks: list[_Look], hits: list[Candidate], most: int, context:
     if field is None:
         return looks
     longer, area = [], total_area(context.collection)
-    for look, verdicts in zip(looks, judge([look.seen for look in looks]), strict=True):
+    for look, verdicts in zip(looks, _judged(looks), strict=True):
         likely, sure = defaultdict[int, list[Candidate]](list), chance_of(verdicts.odds)
         for n in np.argsort(-sure, kind="stable")[: np.count_nonzero(sure >= _LIKELY)].tolist():
             if context.collection.allowed[(hit := hits[look.slots[n]]).picture]:

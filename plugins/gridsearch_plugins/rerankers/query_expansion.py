@@ -8,19 +8,19 @@ from itertools import chain, compress
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Candidate, Context, Query, Reranker, ranges
+from gridsearch_core.plugin import Array, Candidate, Context, Field, Query, Shared, ranges
 
 from ..lib.candidates import changed
 from ..lib.geometry.confidence import MATCH, confidence_of
 from ..lib.geometry.fits import same_place
-from ..lib.matching.areas import total_area
+from ..lib.matching.areas import Calibrated, total_area
 from ..lib.matching.copies import originals
-from ..lib.matching.lending import lent
+from ..lib.matching.lending import borrowed, lent
 
 _MAX_PER_REGION = 400
 
 
-class QueryExpansion(Reranker):
+class QueryExpansion(Calibrated):
     """Searches again with the features of the best hits, carried back into the query's frame."""
 
     regions: int = pydantic.Field(16, ge=1, le=100)
@@ -38,30 +38,56 @@ class QueryExpansion(Reranker):
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
         fields = (matches.field for matches in context.scores.matches)
         field = next((field for field in fields if field.quantizer and "decoding" in field.quantizer.provides()), None)
-        likely = [hit for hit in candidates if hit.transform is not None and hit.confidence >= self.min_confidence]
-        sources: dict[int, list[Candidate]] = defaultdict(list)
-        for candidate in compress(likely, originals(likely, context.scores.field.sizes)):
-            if len(sources[candidate.example]) < self.regions:
-                sources[candidate.example].append(candidate)
-        if not sources or not field:
+        collection = context.collection
+        if not field or (collection.is_shard and not field.row_counts.any()):
+            return list(candidates)
+        # The same hits lend their features whatever the filter, or that would change the others' scores.
+        sources = self._sources(context.search(query, unfiltered=True) if collection.is_filtered else candidates, field)
+        offers = {}
+        for number, example in enumerate(query.positives):
+            if (own := sources[number]) or collection.is_shard:
+                columns, lengths = lent(field, own, example.outline, self.margin, self._each(len(own)))
+                offers[str(number)] = Shared(
+                    np.array([one.score for one in own], float), self.regions, columns, lengths
+                )
+        pooled = {int(name): each for name, each in context.share(offers).items() if len(each.merit)}
+        if not pooled:
             return list(candidates)
         examples, xs, trusts = [], [], []
-        for number, own in sources.items():
-            own.sort(key=lambda source: source.picture)  # so that they are read segment by segment
-            outline, count = query.positives[number].outline, min(-(-self.features // len(own)), _MAX_PER_REGION)
-            features, lender = lent(field, own, outline, self.margin, count)
-            examples.append(context.example(outline, {field.features: features}))
+        for number, each in pooled.items():
+            features, trust = borrowed(field, each, self._each(len(each.merit)))
+            examples.append(context.example(query.positives[number].outline, {field.features: features}))
             xs.append(features.points.xy[:, 0])
-            trusts.append(np.array([source.confidence for source in own])[lender])
+            trusts.append(trust)
         again = context.search(replace(query, positives=tuple(examples)), len({c.picture for c in candidates}))
-        again = _no_surer_than_sources(
-            again, np.concatenate(xs), np.concatenate(trusts), total_area(context.collection)
-        )
-        numbers = list(sources)
+        again = _no_surer_than_sources(again, np.concatenate(xs), np.concatenate(trusts), total_area(collection))
+        numbers = list(pooled)
         again = [
             hit if numbers[hit.example] == hit.example else changed(hit, example=numbers[hit.example]) for hit in again
         ]
-        return _merged(candidates, again, {id(source) for own in sources.values() for source in own})
+        lenders = {_place(sources[number][slot]) for number, each in pooled.items() for slot in each.own.tolist()}
+        # Shards lift their heads alike, by more than any hit is likely to score.
+        lift = sum(float(each.merit.sum()) for each in pooled.values()) if collection.is_shard else 0.0
+        return _merged(candidates, again, lenders, lift)
+
+    def _sources(self, hits: Sequence[Candidate], field: Field) -> dict[int, list[Candidate]]:
+        """By example, in the order in which they are stored."""
+        likely = [hit for hit in hits if hit.transform is not None and hit.confidence >= self.min_confidence]
+        sources: dict[int, list[Candidate]] = defaultdict(list)
+        for hit in compress(likely, originals(likely, field.sizes)):
+            if len(sources[hit.example]) < self.regions:
+                sources[hit.example].append(hit)
+        for own in sources.values():
+            own.sort(key=lambda source: source.picture)
+        return sources
+
+    def _each(self, sources: int) -> int:
+        """How many features one of so many sources lends."""
+        return min(-(-self.features // max(1, sources)), _MAX_PER_REGION)
+
+
+def _place(hit: Candidate) -> tuple[object, ...]:
+    return hit.picture, hit.example, *hit.box
 
 
 def _no_surer_than_sources(hits: list[Candidate], xs: Array, trusts: Array, area: float) -> list[Candidate]:
@@ -90,7 +116,9 @@ def _no_surer_than_sources(hits: list[Candidate], xs: Array, trusts: Array, area
     return capped
 
 
-def _merged(direct: Sequence[Candidate], again: Sequence[Candidate], sources: set[int]) -> list[Candidate]:
+def _merged(
+    direct: Sequence[Candidate], again: Sequence[Candidate], sources: set[tuple[object, ...]], lift: float
+) -> list[Candidate]:
     """Direct matches and the sources, which would only find themselves, keep their places at the head.
 
     For the rest, both searches' scores for one place add up.
@@ -98,7 +126,7 @@ def _merged(direct: Sequence[Candidate], again: Sequence[Candidate], sources: se
     head = []
     settled, guesses = defaultdict[int, list[Candidate]](list), defaultdict[int, list[Candidate]](list)
     for candidate in direct:
-        if candidate.match or id(candidate) in sources:
+        if candidate.match or _place(candidate) in sources:
             head.append(candidate)
             settled[candidate.picture].append(candidate)
         else:
@@ -121,5 +149,5 @@ def _merged(direct: Sequence[Candidate], again: Sequence[Candidate], sources: se
     for slot in range(len(tail) - 2, -1, -1):
         if tail[slot].score < tail[slot + 1].score:
             tail[slot] = changed(tail[slot], score=tail[slot + 1].score)
-    lift = tail[0].score if tail else 0.0
+    lift = max(lift, tail[0].score) if tail else lift
     return [changed(candidate, score=candidate.score + lift) for candidate in head] + tail

@@ -8,11 +8,11 @@ from itertools import compress
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Candidate, Collection, Context, PluginError, Query, Reranker
+from gridsearch_core.plugin import Array, Candidate, Collection, Context, PluginError, Pooled, Query, Shared
 
 from ..lib.geometry.confidence import MATCH
 from ..lib.geometry.fits import overlap_of, same_place
-from ..lib.matching.areas import areas_of, total_area
+from ..lib.matching.areas import Calibrated, areas_of, total_area
 from ..lib.matching.copies import originals
 from ..lib.matching.likeness_verdict import FEWEST_ANCHORS, SLOPE, SUREST, Standard, is_refused, odds_of, pull_on
 from ..lib.matching.model_view import Looks, Template, nearer_to
@@ -20,6 +20,7 @@ from ..lib.matching.order import in_pictures, matches_first, one_to_a_place
 from ..lib.matching.patch_grids import with_patches
 from ..lib.matching.region_search import nearest_pictures
 from ..lib.matching.verdict import chance_of
+from ..lib.matching.witnesses import MOST_RANKED, are_originals, marks_of, ranks_elsewhere
 
 _GUESSES_LENT = 8
 _AGREES = 0.2  # intersection over union
@@ -28,7 +29,7 @@ _PATCH_WEIGHT, _PROOF_WEIGHT, _NEGATIVE_WEIGHT = 0.5, 0.5, 2.0
 _LEAST_ODDS, _MOST_ODDS = -5.0, 3.0
 
 
-class RegionFusion(Reranker):
+class RegionFusion(Calibrated):
     """Ranks by a model's likeness and the earlier confidence together, and adds what only the model finds."""
 
     field: str = "regions"
@@ -56,39 +57,45 @@ class RegionFusion(Reranker):
         if collection.fields[self.words].model is not regions.model:
             raise PluginError(f"The field '{self.words}' must hold the words of the regions in '{self.field}'.")
         examples = with_patches(patches, with_patches(regions, query.positives))
-        if not (len(collection) and examples):
+        if not (examples and (len(collection) or (collection.is_shard and regions.alive.any()))):
             return list(candidates)
         # Hits vouch for one another, so the standard is set among all that there are, or a filter would change it.
-        is_filtered = not np.array_equal(regions.allowed, regions.alive)
-        witnesses = context.search(query, unfiltered=True) if is_filtered else candidates
-        anchors = [hit for hit in witnesses if hit.match]
-        template = Template.of(regions, patches, examples, list(compress(anchors, originals(anchors, regions.sizes))))
+        witnesses = context.search(query, unfiltered=True) if collection.is_filtered else candidates
+        anchors, own = [hit for hit in witnesses if hit.match], Template.of(regions, patches, examples)
+        template = own.lent_by(list(compress(anchors, originals(anchors, regions.sizes))), context, "anchors")
 
         looks, hits = self._found(template, witnesses, query, collection, regions.alive)
-        if len(anchors) < FEWEST_ANCHORS:
+        if template.anchors < FEWEST_ANCHORS:
             # The model's best places show it the object's extent. They would vouch for themselves, but get no verdict.
-            best = [hits[slot] for slot in np.argsort(-looks.similarities(hits)[0], kind="stable")[:_GUESSES_LENT]]
-            template = replace(template, patch=Template.of(regions, patches, examples, best).patch)
+            scored = (replace(hit, score=s) for hit, s in zip(hits, looks.similarities(hits)[0].tolist(), strict=True))
+            best = sorted(scored, key=lambda hit: -hit.score)
+            template = replace(template, patch=own.lent_by(best, context, "guesses", _GUESSES_LENT).patch)
             looks = Looks(template, looks.pictures)
             hits = _joined(witnesses, looks, query.instances > 1)
         region, patch, length = looks.similarities(hits)
         against = nearer_to(looks.regions, query.negatives, examples, hits)
-        is_anchor, is_open = np.array([hit.match for hit in hits], bool), _is_open(hits, against)
-        distinct = np.array(originals(hits, regions.sizes), bool)
-        sizes = total_area(collection), len({example.number for example in examples})
-        standard = Standard.of(region, patch, is_anchor & distinct, is_open & distinct, *sizes)
-        if is_filtered:
+        kinds = np.column_stack([[hit.match for hit in hits], _is_open(hits, against)])
+        places = Shared(
+            region, MOST_RANKED, {"patch": patch.astype(float), "kind": kinds, "mark": marks_of(hits, regions.sizes)}
+        )
+        if collection.is_filtered:
             known = _allowed(witnesses, candidates, regions.allowed, {hit.picture for hit in hits})
-            looks, hits = self._found(template, known, query, collection, regions.allowed)
+            looks, hits = (
+                self._found(template, known, query, collection, regions.allowed) if len(collection) else (looks, [])
+            )
             region, patch, length = looks.similarities(hits)
             against = nearer_to(looks.regions, query.negatives, examples, hits)
+        proofs = np.array([hit.score for hit in hits if hit.match], float)
+        pooled = context.share({"places": places, "proofs": Shared(proofs, MOST_RANKED)})
+        standard = _standard(pooled["places"], total_area(collection), len({example.number for example in examples}))
 
         confidence = np.array([hit.confidence for hit in hits], float)
         odds = odds_of(confidence).clip(_LEAST_ODDS, _MOST_ODDS) - _LEAST_ODDS
         scores = region + _PATCH_WEIGHT * patch * length + self.weight * odds - _NEGATIVE_WEIGHT * against
         # Pixels tell a better view from a worse one, and the object from its siblings, more surely than the model.
         proved = np.array([hit.match for hit in hits], bool)
-        scores[proved] += _PROOF_WEIGHT * np.log((proved.sum() + 2) / (np.arange(proved.sum()) + 3))
+        ranks = np.arange(len(proofs)) + ranks_elsewhere(proofs, pooled["proofs"])
+        scores[proved] += _PROOF_WEIGHT * np.log((len(pooled["proofs"].merit) + 2) / (ranks + 3))
         if standard:
             likely = np.minimum(chance_of(SLOPE * standard.margins(region, patch)), SUREST)
             confidence = np.maximum(confidence, likely * _is_open(hits, against))
@@ -113,6 +120,11 @@ class RegionFusion(Reranker):
         likeliest = template.likeliest(pool, max(self.top, 2 * len(trusted)))
         looks = Looks(template, np.union1d(likeliest, np.array(list(trusted), np.int64)))
         return looks, _joined(known, looks, query.instances > 1)
+
+
+def _standard(places: Pooled, area: float, examples: int) -> Standard | None:
+    is_anchor, is_open = places.columns["kind"].T & are_originals(places.columns["mark"])
+    return Standard.of(places.merit, places.columns["patch"], is_anchor, is_open, area, examples)
 
 
 def _allowed(

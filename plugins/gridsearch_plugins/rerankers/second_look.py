@@ -7,11 +7,11 @@ from itertools import compress
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Candidate, Context, PluginError, Query, Reranker
+from gridsearch_core.plugin import Array, Candidate, Context, PluginError, Pooled, Query, Shared
 
 from ..lib.clustering.whitened_codes import unit
 from ..lib.geometry.confidence import MATCH
-from ..lib.matching.areas import total_area
+from ..lib.matching.areas import Calibrated, total_area
 from ..lib.matching.close_ups import CloseUps, windows_around
 from ..lib.matching.copies import originals
 from ..lib.matching.likeness_verdict import (
@@ -28,6 +28,7 @@ from ..lib.matching.order import in_pictures, matches_first, one_to_a_place
 from ..lib.matching.patch_grids import with_patches
 from ..lib.matching.region_search import Regions
 from ..lib.matching.verdict import chance_of
+from ..lib.matching.witnesses import MOST_RANKED, ranks_elsewhere
 from ..lib.vision.siglip import siglip
 
 _MOST_ANCHORS = 12
@@ -42,7 +43,7 @@ _LEAST_REGION = 0.5
 _LEAST_LIKENESS = 0.3  # of the anchors, as a measure for the others
 
 
-class SecondLook(Reranker):
+class SecondLook(Calibrated):
     """Looks closely at the best undecided hits, and corrects their boxes, order and verdicts."""
 
     is_slow = True
@@ -70,56 +71,87 @@ class SecondLook(Reranker):
         if getattr(patches.extractor, "model", None) != name:
             raise PluginError(f"The fields '{self.field}' and '{self.patches}' must be made by one and the same model.")
         examples = with_patches(patches, with_patches(regions, query.positives))
-        slots = [slot for slot, hit in enumerate(hits) if _is_undecided(hit)][: self.top]
-        if not (examples and slots):
+        undecided = [slot for slot, hit in enumerate(hits) if _is_undecided(hit)][: self.top]
+        if not (examples and (undecided or (collection.is_shard and regions.alive.any()))):
             return hits
         # The anchors are the same whatever the filter.
-        is_filtered = not np.array_equal(regions.allowed, regions.alive)
-        witnesses = context.search(query, unfiltered=True) if is_filtered else hits
+        witnesses = context.search(query, unfiltered=True) if collection.is_filtered else hits
         matches = [hit for hit in witnesses if hit.match]
         matches = list(compress(matches, originals(matches, regions.sizes)))
-        anchors = list(filter(_is_proved, matches))
-        unfitted = sum(hit.transform is None for hit in matches)
-        missed = share_missed(unfitted, len(matches) - unfitted, len({each.number for each in examples}))
+        proved = list(filter(_is_proved, matches))[:_MOST_ANCHORS]
+        pooled = context.share(
+            {
+                "hits": Shared(_scores(hits), MOST_RANKED),
+                "undecided": Shared(_scores([hits[slot] for slot in undecided]), self.top),
+                "anchors": Shared(_scores(proved), _MOST_ANCHORS),
+                "matches": Shared(_scores(matches), MOST_RANKED, {"fitted": _are_fitted(matches)}),
+            }
+        )
+        slots, anchors = [undecided[n] for n in pooled["undecided"].own], [proved[n] for n in pooled["anchors"].own]
+        fitted, own = pooled["matches"].columns["fitted"], Template.of(regions, patches, examples)
+        missed = share_missed(int((~fitted).sum()), int(fitted.sum()), len({each.number for each in examples}))
+        template = own.lent_by(matches, context, "lenders")
 
-        model, seen = siglip(name), [*anchors[:_MOST_ANCHORS], *(hits[slot] for slot in slots)]
+        model, seen = siglip(name), [*anchors, *(hits[slot] for slot in slots)]
         pictures, boxes = places_of(seen)
         crops = collection.crops(pictures.tolist(), windows_around(boxes), self.side * model.patch)
         # An anchor has no slot. A picture that came without pixels has no crop.
-        slot_of = np.array(list(compress([-1] * (len(seen) - len(slots)) + slots, crops)), np.int64)
-        if (is_anchor := slot_of < 0).all():
+        slot_of = np.array(list(compress([-1] * len(anchors) + slots, crops)), np.int64)
+        if (is_anchor := slot_of < 0).all() and not collection.is_shard:
             return hits
-        close = CloseUps.of(model, [crop for crop in crops if crop], self.side, fields, context.report)
-        seen, own = list(compress(seen, crops)), Template.of(regions, patches, examples, ())
-        boxes, likeness = _corrected(close, seen, own, is_anchor)
-        margins = np.zeros(len(seen))
-        if is_anchor.sum() >= FEWEST_ANCHORS:
-            template = Template.of(regions, patches, examples, matches)
+        seen, likeness, least_likeness = list(compress(seen, crops)), np.zeros(0), 0.0
+        if not seen:
+            _share_looks(context, np.zeros(0), np.zeros((0, len(own.region))), *np.zeros((2, 0, len(own.patch))))
+            boxes, margins = np.zeros((0, 4)), np.zeros(0)
+        else:
+            close = CloseUps.of(model, [crop for crop in crops if crop], self.side, fields, context.report)
             stored = Regions(regions, np.unique(pictures))
-            region = stored.similarities_at(*places_of(seen), template.region)
-            margins = likeness.clip(max=1) - _NEUTRAL + min(_FOR_MISSES * missed, _MOST_FOR_MISSES)
-            least = max(_LEAST_REGION * np.median(region[is_anchor]), floor_for(total_area(collection)))
-            margins[(region < least) | (nearer_to(stored, query.negatives, examples, seen) > 0)] = 0
+            within, around = close.inside_and_around(boxes := places_of(seen)[1])
+            usual = stored.similarities_at(*places_of(seen), template.region)
+            looks = _share_looks(context, *(each[is_anchor] for each in (usual, close.vectors, within, around)))
+            boxes, likeness = _corrected(close, seen, own, is_anchor, looks)
+            margins, least_likeness = np.zeros(len(seen)), min(likeness[~is_anchor].tolist(), default=0.0)
+            if len(looks.merit) >= FEWEST_ANCHORS:
+                margins = likeness.clip(max=1) - _NEUTRAL + min(_FOR_MISSES * missed, _MOST_FOR_MISSES)
+                least = max(_LEAST_REGION * np.median(looks.merit), floor_for(total_area(collection)))
+                margins[(usual < least) | (nearer_to(stored, query.negatives, examples, seen) > 0)] = 0
 
         # A match that is not looked at is as like as any. A guess is taken to be like the least of those that are.
-        gains = np.where([hit.match for hit in hits], 1, likeness[~is_anchor].min())
+        gains = np.where([hit.match for hit in hits], 1, least_likeness)
         gains[slot_of[~is_anchor]] = likeness[~is_anchor]
-        scores = np.exp(self.weight * gains.clip(max=1.2)) / (np.arange(len(hits)) + 3)
+        ranks = np.arange(len(hits)) + ranks_elsewhere(_scores(hits), pooled["hits"])
+        scores = np.exp(self.weight * gains.clip(max=1.2)) / (ranks + 3)
         for slot, box, margin in zip(*(each[~is_anchor].tolist() for each in (slot_of, boxes, margins)), strict=True):
             hits[slot] = _judged(replace(hits[slot], box=tuple(box)), margin)
         hits = matches_first([replace(hit, score=score) for hit, score in zip(hits, scores.tolist(), strict=True)])
         return one_to_a_place(in_pictures(hits, regions.sizes), min(query.min_confidence, MATCH))
 
 
-def _corrected(close: CloseUps, seen: Sequence[Candidate], own: Template, is_anchor: Array) -> tuple[Array, Array]:
+def _scores(hits: Sequence[Candidate]) -> Array:
+    return np.array([hit.score for hit in hits], float)
+
+
+def _are_fitted(hits: Sequence[Candidate]) -> Array:
+    return np.array([hit.transform is not None for hit in hits], bool)
+
+
+def _share_looks(context: Context, region: Array, vectors: Array, within: Array, around: Array) -> Pooled:
+    """Of the anchors of all shards. Their merit is the similarity of their stored regions."""
+    columns = {"vector": vectors, "within": within, "around": around}
+    columns = {name: column.astype(np.float32) for name, column in columns.items()}
+    return context.share({"looks": Shared(region, MOST_RANKED, columns)})["looks"]
+
+
+def _corrected(
+    close: CloseUps, seen: Sequence[Candidate], own: Template, is_anchor: Array, anchors: Pooled
+) -> tuple[Array, Array]:
     """Each hit's box, and its likeness as a share of the anchors'."""
-    boxes = places_of(seen)[1]
-    within, around = close.inside_and_around(boxes)
-    found = close.boxes(own.patch / 2 + (within - around)[is_anchor].sum(axis=0), own.aspect, boxes)
+    boxes, (vectors, within, around) = places_of(seen)[1], (anchors.columns[n] for n in ("vector", "within", "around"))
+    found = close.boxes(own.patch / 2 + (within - around).sum(axis=0), own.aspect, boxes)
     boxes += (np.array(list(map(_pull, seen))) * ~is_anchor)[:, None] * (found - boxes)
     means = unit(close.inside_and_around(boxes)[0])
-    likeness = _VECTOR_SHARE * _likeness(close.vectors, own.region, is_anchor)
-    return boxes, likeness + (1 - _VECTOR_SHARE) * _likeness(means, own.patch, is_anchor)
+    likeness = _VECTOR_SHARE * _likeness(close.vectors, own.region, vectors)
+    return boxes, likeness + (1 - _VECTOR_SHARE) * _likeness(means, own.patch, unit(within))
 
 
 def _is_proved(hit: Candidate) -> bool:
@@ -137,11 +169,11 @@ def _pull(hit: Candidate) -> float:
     return min(_FIT_PULL, 2 * pull_on(hit)) if hit.match and hit.transform is not None else _MOST_PULL
 
 
-def _likeness(vectors: Array, own: Array, is_anchor: Array) -> Array:
+def _likeness(vectors: Array, own: Array, anchors: Array) -> Array:
     """To the examples and the anchors together, as a share of what an anchor has to the others."""
-    total = 2 * own + vectors[is_anchor].sum(axis=0)
-    similarity = (unit(total - vectors * is_anchor[:, None]) * vectors).sum(axis=1)
-    usual = np.median(similarity[is_anchor]) if is_anchor.any() else similarity.max()
+    total = 2 * own + anchors.sum(axis=0)
+    similarity = (unit(total) * vectors).sum(axis=1)
+    usual = np.median((unit(total - anchors) * anchors).sum(axis=1)) if len(anchors) else similarity.max()
     return np.asarray(similarity / max(usual, _LEAST_LIKENESS))
 
 

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Candidate, Collection, Context, Query, Reranker
+from gridsearch_core.plugin import Candidate, Collection, Context, Query
 
 from ..lib.candidates import changed
 from ..lib.geometry.confidence import MATCH, chance_evidence, confidence_of, evidence_of
 from ..lib.geometry.consensus import Tolerances
 from ..lib.geometry.fits import boxes_under, fit_pictures, same_place
-from ..lib.matching.areas import total_area
+from ..lib.matching.areas import Calibrated, total_area
 
 _SMALL_COLLECTION = 2000
 _MATCHES_PER_INSTANCE = 400
@@ -21,7 +21,7 @@ _ABOVE_CHANCE = 1.4  # a fit's evidence is about this much less than its score
 _OTHER_EXAMPLES = 0.5
 
 
-class Verification(Reranker):
+class Verification(Calibrated):
     """Scores each picture by the matches that agree on one transform, and boxes the query's outline under it."""
 
     top: int = pydantic.Field(160, ge=1, le=100_000)

@@ -6,13 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Collection, Example, Field, Matches, Query, Scorer, Scores, kernel
+from gridsearch_core.plugin import Array, Collection, Example, Matches, Query, Scores, kernel
 
 from ..lib.geometry.pair_poses import Lacks, pair_support
 from ..lib.matching.areas import areas_of
 from ..lib.matching.copies import copies_in, with_copies
-from ..lib.matching.neighbours import distinct_points, nearest_rows
+from ..lib.matching.neighbours import distinct_points
 from ..lib.matching.pose_support import pose_support
+from ..lib.matching.reach import NearestScorer
 
 # A match weighs _BASE + _GAIN * log((r + s) / (d + s)), at distance d, where the feature's last neighbour is at r.
 # Chance neighbours grow as a power of the distance, so the logarithm says how much rarer it is than that last one.
@@ -26,7 +27,7 @@ _LEAST_SHARE = np.float32(1 / 16)  # of a burst, which may be a wall of copies o
 _MAX_MASS = 256
 
 
-class MatchInformation(Scorer):
+class MatchInformation(NearestScorer):
     """Scores each cell by the evidence of its matches, less what a cell of its mass gets by chance."""
 
     neighbours: float = pydantic.Field(35, gt=0, le=10_000)
@@ -44,17 +45,24 @@ class MatchInformation(Scorer):
     def provides(self) -> set[str]:
         return {"matches"}
 
+    def count(self, rows: int) -> int:
+        return max(3, round(self.neighbours * math.sqrt(rows / 1e6)))
+
+    def limit(self) -> float | None:
+        return self.max_distance
+
     def score(self, query: Query, collection: Collection, so_far: Scores | None) -> Scores:
-        field = collection.fields[self.field]
-        total = int(field.row_counts.sum(where=copies_in(field).is_original))
-        count = max(3, round(self.neighbours * math.sqrt(total / 1e6)))
-        negatives = [self._matches(field, e, 0, count, []) for e in query.negatives if field.name in e.rows]
+        field, (total, whole) = collection.fields[self.field], self.rows_in(collection)
+        negatives = [self._matches(collection, e, 0, []) for e in query.negatives if field.name in e.rows]
         claims = [_chosen(matches, np.flatnonzero(value)) for matches, value in negatives]
         all_matches, parts = [], [(np.zeros(0, np.int32), np.zeros(0, np.int32), np.zeros(0, np.float32))]
         evidence = 0.0
         for number, example in enumerate(query.positives):
             if field.name in example.rows:
-                matches, value = self._matches(field, example, number, count, claims)
+                matches, value = self._matches(collection, example, number, claims)
+                # A shard that has more than its share of the matches stands for more of the collection.
+                share = len(matches.row) / (self.count(whole) * len(example.features[field.features]))
+                total = max(total, round(min(share, 1) * whole))
                 evidence += float(value.sum())
                 if not np.array_equal(field.allowed, copies_in(field).is_original):
                     which, picture = with_copies(field, matches.picture, value, _MOST_MATCHES)
@@ -67,14 +75,14 @@ class MatchInformation(Scorer):
         return Scores(field, picture, field.cells(picture, row), value, ((field, background),), tuple(all_matches))
 
     def _matches(
-        self, field: Field, example: Example, number: int, count: int, claims: list[Matches]
+        self, collection: Collection, example: Example, number: int, claims: list[Matches]
     ) -> tuple[Matches, Array]:
         """The strongest match of each stored point, and what it adds to its cell. Copies of a picture are left out,
         so that they crowd out nothing.
         """
+        field = collection.fields[self.field]
         points = example.features[field.features].points
-        most, originals = max(count, _MOST_MATCHES // len(points)), copies_in(field).is_original
-        found = nearest_rows(field, example.rows[field.name], len(points), count, most, self.max_distance, originals)
+        found = self.nearest(collection, example, _MOST_MATCHES // len(points), copies_in(field).is_original)
         found, point = distinct_points(field, found)
         soft = _SOFTNESS * found.typical + np.float32(1e-9)
         reach = np.maximum(found.radius, _LEAST_RADIUS * found.typical) + soft

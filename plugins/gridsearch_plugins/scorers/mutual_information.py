@@ -1,6 +1,6 @@
 """The paper's score, equations 2 to 5."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pydantic
@@ -36,8 +36,8 @@ class _Overlap:
         bin_place, bin_term = np.divmod(bins, max(1, len(heights)))
         shared = np.minimum(np.bincount(in_bin, weights), heights[bin_term])
         self.shared = np.bincount(bin_place, shared, len(self.places))
-        # A row drawn from the collection adds this much to the intersection, on average.
-        self.chance = float(np.minimum(weights, heights[found.asked]).sum()) / max(1.0, _total_mass(field, weights))
+        self.by_chance = np.array([np.minimum(weights, heights[found.asked]).sum(), _total_mass(field, weights)])
+        """What all rows of the collection add to the intersection, and their mass."""
 
     def intersection(self, places: Array, masses: Array) -> Array:
         shared = np.zeros(len(places))
@@ -64,6 +64,9 @@ class MutualInformation(Scorer):
     def provides(self) -> set[str]:
         return {"matches"}
 
+    def shard_statistics(self, query: Query, collection: Collection) -> Mapping[str, Array]:
+        return {f"shared words {self.field}": _Overlap(query.positives, collection.fields[self.field]).by_chance}
+
     def score(self, query: Query, collection: Collection, so_far: Scores | None) -> Scores:
         field = collection.fields[self.field]
         positive, negative = _Overlap(query.positives, field), _Overlap(query.negatives, field)
@@ -80,8 +83,12 @@ class MutualInformation(Scorer):
             against, background = negative.intersection(places, masses), np.zeros(1)
         else:
             # The collection is the negative: a cell must beat what one of its mass shares with the query by chance.
+            shared, total = positive.by_chance.tolist()
+            if collection.is_shard and query.positives[0].number is not None:
+                shared, total = collection.statistics[f"shared words {self.field}"].tolist()
+
             def by_chance(mass: Array) -> Array:
-                return positive.normalized(np.minimum(mass * positive.chance, positive.mass), mass)
+                return positive.normalized(np.minimum(mass * (shared / max(1.0, total)), positive.mass), mass)
 
             against, background = by_chance(masses), np.minimum(score_of(-by_chance(np.arange(_MAX_MASS))), 0)
         value = score_of(positive.intersection(places, masses) - against) - background.take(masses, mode="clip")

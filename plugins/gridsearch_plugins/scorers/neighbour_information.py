@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Collection, Example, Field, Matches, Query, Scorer, Scores, starts_of
+from gridsearch_core.plugin import Array, Collection, Example, Matches, Query, Scores, starts_of
 
 from ..lib.clustering.kmeans import byte_range, nearest_exactly, to_bytes
 from ..lib.matching.information import information
-from ..lib.matching.neighbours import nearest_rows
+from ..lib.matching.reach import NearestScorer
 
 _MAX_MASS = 1024
 
 
-class NeighbourInformation(Scorer):
+class NeighbourInformation(NearestScorer):
     """Scores each stored feature by how much nearer it is to the positive examples than to the negative ones."""
 
     neighbours: int = pydantic.Field(20, ge=1, le=10_000)
@@ -32,9 +32,12 @@ class NeighbourInformation(Scorer):
     def provides(self) -> set[str]:
         return {"matches"}
 
+    def count(self, rows: int) -> int:
+        return self.neighbours
+
     def score(self, query: Query, collection: Collection, so_far: Scores | None) -> Scores:
         field = collection.fields[self.field]
-        feature, keys = self._neighbours(field, query.positives)
+        feature, keys = self._neighbours(collection, query.positives)
         keys, neighbour = np.unique(keys, return_inverse=True)
         picture, row = keys >> 32, keys & 0xFFFFFFFF
         if not len(keys):
@@ -63,13 +66,13 @@ class NeighbourInformation(Scorer):
         background = (field, -self.penalty * np.arange(_MAX_MASS))
         return Scores(field, picture, field.cells(picture, row), value + self.penalty, (background,), tuple(matches))
 
-    def _neighbours(self, field: Field, examples: Sequence[Example]) -> Array:
+    def _neighbours(self, collection: Collection, examples: Sequence[Example]) -> Array:
         """Two rows: a feature's number among those of all examples, and its neighbour's picture and row in one."""
-        pairs, first = [np.zeros((2, 0), np.int64)], 0
+        field, pairs, first = collection.fields[self.field], [np.zeros((2, 0), np.int64)], 0
         for example in examples:
             count = len(example.features[field.features])
             if field.name in example.rows:
-                found = nearest_rows(field, example.rows[field.name], count, self.neighbours, self.neighbours)
+                found = self.nearest(collection, example, self.neighbours)
                 pairs.append(np.stack([first + found.feature, found.picture.astype(np.int64) << 32 | found.row]))
             first += count
         return np.concatenate(pairs, axis=1)

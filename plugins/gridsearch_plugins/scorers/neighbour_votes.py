@@ -3,12 +3,12 @@
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Collection, Matches, Query, Scorer, Scores
+from gridsearch_core.plugin import Collection, Matches, Query, Scores
 
-from ..lib.matching.neighbours import nearest_rows
+from ..lib.matching.reach import NearestScorer
 
 
-class NeighbourVotes(Scorer):
+class NeighbourVotes(NearestScorer):
     """Each query feature gives one vote to every picture that holds one of its nearest stored features."""
 
     neighbours: int = pydantic.Field(20, ge=1, le=10_000)
@@ -20,13 +20,15 @@ class NeighbourVotes(Scorer):
     def provides(self) -> set[str]:
         return {"matches"}
 
+    def count(self, rows: int) -> int:
+        return self.neighbours
+
     def score(self, query: Query, collection: Collection, so_far: Scores | None) -> Scores:
         field, matches, votes = collection.fields[self.field], [], [np.zeros((2, 0), np.int32)]
         for number, example in enumerate(query.positives):
             if field.name not in example.rows:
                 continue
-            features = len(example.features[field.features])
-            found = nearest_rows(field, example.rows[field.name], features, self.neighbours, self.neighbours)
+            found = self.nearest(collection, example, self.neighbours)
             nearness = 1 - found.distance / (2 * found.radius[found.feature])
             matches.append(Matches(field, number, found.feature, found.picture, found.row, nearness))
             # The vote goes to the cell of the nearest in each picture.

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from gridsearch_plugins.lib.candidates import changed
 from gridsearch_plugins.lib.geometry.confidence import confidence_of
-from gridsearch_plugins.lib.matching.lending import lent
+from gridsearch_plugins.lib.matching.lending import borrowed, lent
 from gridsearch_plugins.rerankers.query_expansion import _no_surer_than_sources
 
-from gridsearch_core.plugin import Candidate, Points
+from gridsearch_core.plugin import Candidate, Codes, Points, Pooled
 
 
 def random_points(seed, count, side):
@@ -30,19 +30,22 @@ class Stored:
     def feature_numbers(self, picture, row):
         return row
 
-    codes = feature_numbers
+    def codes(self, picture, row):
+        return Codes(row)
 
     def decode(self, codes, model):
-        return codes[:, None]
+        return codes.term[:, None]
 
 
 def test_each_hit_lends_its_strongest_features_on_the_object_in_the_query_s_frame():
     points, pose = random_points(0, 30, 1000), np.array([[0, -2, 2500], [2, 0, 40], [0, 0, 1.0]])
     field = Stored(points, replace(points.transformed(pose), polarity=~points.polarity))
-    sources = [Candidate(0, 1, (), transform=np.eye(3)), Candidate(1, 1, (), transform=pose, swapped=True)]
-    features, lender = lent(field, sources, (0, 0, 500, 500), 0.2, 5)
+    sources = [Candidate(0, 1, (), 0.25, transform=np.eye(3)), Candidate(1, 1, (), 0.75, transform=pose, swapped=True)]
+    features, trust = borrowed(
+        field, Pooled(np.arange(2), np.ones(2), *lent(field, sources, (0, 0, 500, 500), 0.2, 6)), 5
+    )
     rows = np.flatnonzero(points.inside((0, 0, 600, 600)))[:5].tolist() * 2
-    assert lender.tolist() == [0] * 5 + [1] * 5 and features.vectors.ravel().tolist() == rows
+    assert trust.tolist() == [0.25] * 5 + [0.75] * 5 and features.vectors.ravel().tolist() == rows
     np.testing.assert_allclose(features.points.xy, points.xy[rows], atol=1e-2)
     np.testing.assert_allclose(features.points.axes(), points[rows].axes(), atol=1e-4)
     assert (features.points.polarity == points.polarity[rows]).all()

@@ -70,10 +70,11 @@ def test_a_place_keeps_its_surest_match_or_else_its_first_guess():
     assert one_to_a_place([likely, proved, first, second, beside], 0.5) == [proved, first, beside]
     assert one_to_a_place([first, second], 0.1) == [second]
     ordered = matches_first([first, likely, proved])
-    assert [(hit.confidence, hit.score) for hit in ordered] == [(0.8, 6), (0.99, 5), (0, 5)]
+    assert [(hit.confidence, hit.score) for hit in ordered] == [(0.8, 2 + 3 / 4), (0.99, 2 + 2 / 3), (0, 5 / 6)]
 
 
 def test_a_likeness_does_not_hide_a_proved_match_of_its_picture():
     likely, other = Candidate(0, 3.0, (20, 20, 29, 29), 0.9, True), Candidate(1, 2.0, (0, 0, 9, 9), 0.9, True)
     ordered = matches_first([likely, other, replace(fitted(50, 0.99), match=True)])
-    assert [(hit.picture, hit.confidence, hit.score) for hit in ordered] == [(0, 0.99, 3), (1, 0.9, 2), (0, 0.9, 1)]
+    assert [(hit.picture, hit.confidence) for hit in ordered] == [(0, 0.99), (1, 0.9), (0, 0.9)]
+    assert [hit.score for hit in ordered] == [2 + 3 / 4, 2 + 2 / 3, 2 + 1 / 2]

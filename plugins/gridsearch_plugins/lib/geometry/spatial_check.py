@@ -10,7 +10,18 @@ from typing import NamedTuple
 import numpy as np
 import pydantic
 
-from gridsearch_core.plugin import Array, Candidate, Collection, Context, Example, Matches, Points, Query, Reranker
+from gridsearch_core.plugin import (
+    Array,
+    Candidate,
+    Collection,
+    Context,
+    Example,
+    Matches,
+    Points,
+    Query,
+    Reranker,
+    Shared,
+)
 
 MOST_MATCHES = 2000
 
@@ -49,7 +60,10 @@ class SpatialCheck(Reranker):
         """The best in each of these pictures."""
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
-        reranked, best = list(candidates), candidates[0].score if candidates else 0.0
+        scores = context.share({"best": Shared(np.array([one.score for one in candidates[:1]], float), 1)})[
+            "best"
+        ].merit
+        reranked, best = list(candidates), float(scores[0]) if len(scores) else 0.0
         for start in range(0, len(candidates), self.top):
             checked = self._checked(query, candidates[start : start + self.top], context, best)
             reranked[start : start + self.top] = checked

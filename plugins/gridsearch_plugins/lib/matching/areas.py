@@ -1,12 +1,21 @@
 """A large picture counts as several ordinary ones: it has room for more objects, and for more accidents."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
-from gridsearch_core.plugin import Array, Collection, Field
+from gridsearch_core.plugin import Array, Collection, Field, Query, Reranker
 
 from .copies import copies_in
 
 _ORDINARY = 800 * 800
+
+
+class Calibrated(Reranker):
+    """Its confidence rests on the size of the whole collection, which a shard has to be told."""
+
+    def shard_statistics(self, query: Query, collection: Collection) -> Mapping[str, Array]:
+        return {"size": np.array([total_area(collection), total_pictures(collection)])}
 
 
 def areas_of(field: Field) -> Array:
@@ -19,6 +28,8 @@ def total_area(collection: Collection) -> float:
 
     Nor should `ids`: pictures that were picked for their likeness to the query bring all the index's accidents along.
     """
+    if "size" in collection.statistics:
+        return max(1.0, float(collection.statistics["size"][0]))
     field = next(iter(collection.fields.values()))
 
     def total() -> float:
@@ -26,3 +37,7 @@ def total_area(collection: Collection) -> float:
         return max(1.0, at_hand * (collection.drawn_from / len(field.alive) if collection.drawn_from else 1))
 
     return field.remember("total area", total)
+
+
+def total_pictures(collection: Collection) -> int:
+    return int(collection.statistics["size"][1]) if "size" in collection.statistics else len(collection.allowed)

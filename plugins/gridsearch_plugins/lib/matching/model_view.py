@@ -1,17 +1,18 @@
 """What a model's stored vectors say of one query: which pictures resemble it, where, and how much."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gridsearch_core.plugin import Array, Candidate, Example, Field
+from gridsearch_core.plugin import Array, Candidate, Context, Example, Field, Shared
 
 from ..clustering.whitened_codes import unit
 from .areas import areas_of
 from .patch_grids import white_patches, with_patches
 from .patch_places import Grids
 from .region_search import Regions
+from .witnesses import are_originals, marks_of
 
 _MOST_LENDERS = 40
 _COARSE = 2.5  # patches
@@ -41,20 +42,38 @@ class Template:
     region: Array
     patch: Array
     aspect: float
+    sums: tuple[Array, Array]
+    """Of the examples' regions and patches, as they weigh against an anchor's."""
+    anchors: int = 0
+    """How many have lent their looks."""
 
     @classmethod
-    def of(
-        cls, regions: Field, patches: Field, examples: Sequence[Example], anchors: Sequence[Candidate]
-    ) -> "Template":
-        region = _OWN_WEIGHT * np.sum([region_of(regions, each) for each in examples], axis=0)
+    def of(cls, regions: Field, patches: Field, examples: Sequence[Example]) -> "Template":
+        region = np.sum([region_of(regions, each) for each in examples], axis=0)
         patch = np.sum([patch_of(patches, each) for each in examples], axis=0)
-        if anchors:
-            pictures, boxes = places_of(anchors[:_MOST_LENDERS])
-            stored = Regions(regions, np.unique(pictures))
-            region += stored.vectors(stored.best_at(pictures, boxes, stored.similarities(unit(region)))).sum(axis=0)
-            patch += Grids(patches, stored.pictures).contrasts(pictures, boxes).sum(axis=0)
         aspects = [(x1 - x0) / (y1 - y0) for x0, y0, x1, y1 in (each.outline for each in examples)]
-        return cls(regions, patches, unit(region), unit(patch), float(np.exp(np.median(np.log(aspects)))))
+        aspect = float(np.exp(np.median(np.log(aspects))))
+        return cls(regions, patches, unit(region), unit(patch), aspect, sums=(_OWN_WEIGHT * region, patch))
+
+    def lent_by(
+        self, anchors: Sequence[Candidate], context: Context, name: str, most: int = _MOST_LENDERS
+    ) -> "Template":
+        """With the looks of the best anchors of all shards, by their scores. `name` is that of their table."""
+        anchors, (region, patch) = anchors[:most], self.sums
+        regions, patches = np.zeros((0, len(region))), np.zeros((0, len(patch)))
+        if anchors:
+            pictures, boxes = places_of(anchors)
+            stored = Regions(self.regions, np.unique(pictures))
+            regions = stored.vectors(stored.best_at(pictures, boxes, stored.similarities(self.region)))
+            patches = Grids(self.patches, stored.pictures).contrasts(pictures, boxes)
+        columns = {"region": regions, "patch": patches, "mark": marks_of(anchors, self.regions.sizes)}
+        columns = {key: column.astype(np.float32) for key, column in columns.items()}
+        lent = context.share({name: Shared(np.array([hit.score for hit in anchors], float), most, columns)})[
+            name
+        ].columns
+        distinct = are_originals(lent["mark"])
+        region, patch = region + lent["region"][distinct].sum(axis=0), patch + lent["patch"][distinct].sum(axis=0)
+        return replace(self, region=unit(region), patch=unit(patch), anchors=int(distinct.sum()))
 
     def likeliest(self, pictures: Array, count: int) -> Array:
         """Of `pictures`, which ascend, those that have the most similar regions."""

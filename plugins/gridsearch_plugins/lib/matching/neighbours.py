@@ -1,10 +1,12 @@
 """Each query feature's nearest stored rows, among the postings of its terms."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gridsearch_core.plugin import Array, Field, PluginError, PostingLists, Rows, kernel, ranges, starts_of
+from gridsearch_core.plugin import Array, Field, PluginError, PostingLists, Rows, kernel, starts_of
 
 from ..simd import below, lowest_bit, popcount, prefetch
 
@@ -12,7 +14,8 @@ _ROW_BITS = PostingLists.ROW_BITS
 _FEATURES_AT_ONCE = 128  # so that their distances are still in the cache when they are ranked
 _HALVINGS = 10
 _GOLDEN_RATIO = 1.618033988749895
-_ALL_BUT_EQUAL = np.float32(0.15)  # of the mean distance
+ALL_BUT_EQUAL = np.float32(0.15)  # of the mean distance
+STEPS = 64  # in which distances are counted, up to twice their mean
 _TINY = np.float32(1e-30)
 _SPARE = np.zeros(64, np.float32)  # distances are read 64 at a time
 
@@ -31,6 +34,18 @@ class Neighbours:
     """For each query feature: the mean distance of all the postings of its terms."""
 
 
+class Reach(ABC):
+    """What a shard knows of the whole collection's neighbours."""
+
+    def own_count(self) -> int:
+        """Of its own neighbours, whose radius it goes by."""
+        return 0
+
+    @abstractmethod
+    def of(self, features: slice, means: Array, postings: Array, radius: Array) -> tuple[Array, Array]:
+        """The `typical` distance and the `radius` of these features, from what its own postings show."""
+
+
 def nearest_rows(
     field: Field,
     rows: Rows,
@@ -39,6 +54,7 @@ def nearest_rows(
     most: int,
     limit: float | None = None,
     among: Array | None = None,
+    reach: Reach | None = None,
 ) -> Neighbours:
     """The nearest `count` for each feature, within `limit`. Ties and copies of the feature come on top, up to `most`.
 
@@ -46,37 +62,20 @@ def nearest_rows(
     `among` is a mask of the pictures to look in, whatever the filter. Distances that differ by less than 0.2% of
     the feature's mean distance count as tied.
     """
-    assert field.quantizer and rows.payload is not None
-    first_rows = rows.features().searchsorted(np.arange(features + 1))
-    segments = field.lists(rows.term, near=rows.payload)
     counted, given = (field.alive, field.allowed) if among is None else (among, among)
-    has_removed, is_filtered = not counted.all(), not np.array_equal(given, counted)
+    is_filtered = given is not counted and not np.array_equal(given, counted)
     radius, typical = np.zeros(features, np.float32), np.zeros(features, np.float32)
-    # Where each feature's distances start among those of each segment.
-    offsets = np.array([starts_of(lists.stops - lists.starts)[first_rows] for lists in segments]).reshape(
-        -1, features + 1
-    )
     batches = [np.zeros((0, 4), np.int32)]
-    for first in range(0, features if segments else 0, _FEATURES_AT_ONCE):
-        last = min(first + _FEATURES_AT_ONCE, features)
-        own = slice(first_rows[first], first_rows[last])
-        parts = [replace(lists, starts=lists.starts[own], stops=lists.stops[own]) for lists in segments]
-        scans = [
-            field.quantizer.distances(rows.payload[own], lists, field.model)
-            if lists.distances is None
-            else lists.distances[ranges(lists.starts, lists.stops)]
-            for lists in parts
-        ]
-        if [np.shape(scan) for scan in scans] != [(n,) for n in offsets[:, last] - offsets[:, first]]:
-            raise PluginError(f"The quantizer of the field '{field.name}' must return one distance for each posting.")
-        distances = np.concatenate([*scans, _SPARE], dtype=np.float32)
-        runs = offsets[:, first : last + 1] + (starts_of(list(map(len, scans)))[:-1] - offsets[:, first])[:, None]
-        if has_removed:
-            _keep_only(counted, distances, parts, runs)
-        _means(distances, runs, means := typical[first:last])
+    for own, parts, distances, runs in _scans(field, rows, features, counted):
+        _means(distances, runs, means := typical[own])
         outer = 2 * means + _TINY if limit is None else np.full_like(means, limit)
+        if reach:
+            if reach.own_count():
+                _bracket(distances, runs, means, reach.own_count(), most, outer)
+            means[:], outer[:] = reach.of(own, means, np.diff(runs).sum(axis=0), outer)
+            np.minimum(outer, limit or np.inf, out=outer)
         inner, ties, total = _bracket(distances, runs, means, count, most, outer)
-        radius[first:last] = outer
+        radius[own] = outer
         if is_filtered:
             _keep_only(given, distances, parts, runs)
             inner, ties, total = _bracket(distances, runs, means, most, most, outer)
@@ -84,9 +83,43 @@ def nearest_rows(
         held = 0
         for lists, run in zip(parts, runs, strict=True):
             where = (lists.starts, lists.stops, lists.postings, lists.first_picture)
-            held = _collect(distances, run, *where, first, inner, outer, ties, batches[-1], held)
+            held = _collect(distances, run, *where, own.start, inner, outer, ties, batches[-1], held)
     feature, picture, row, distance = _by_picture(np.concatenate(batches), len(field.allowed))
     return Neighbours(feature, picture, row, distance.view(np.float32), radius, typical)
+
+
+def distance_counts(field: Field, rows: Rows, features: int, among: Array) -> tuple[Array, Array]:
+    """Each feature's mean distance and number of postings, as two rows, and how many lie in each of the `STEPS`."""
+    sums, counts = np.zeros((2, features), np.float32), np.zeros((features, STEPS + 1), np.int64)
+    for own, _, distances, runs in _scans(field, rows, features, among):
+        _means(distances, runs, sums[0, own])
+        _count_steps(distances, runs, sums[0, own], counts[own])
+    sums[1] = counts.sum(axis=1)
+    return sums, counts[:, :STEPS]
+
+
+def _scans(
+    field: Field, rows: Rows, features: int, counted: Array
+) -> Iterator[tuple[slice, list[PostingLists], Array, Array]]:
+    """Some features, their lists in each segment, the distances, and where each feature's start for each segment."""
+    assert field.quantizer and rows.payload is not None
+    first_rows, segments = rows.features().searchsorted(np.arange(features + 1)), field.lists(rows.term)
+    has_removed = not counted.all()
+    offsets = np.array([starts_of(lists.stops - lists.starts)[first_rows] for lists in segments]).reshape(
+        -1, features + 1
+    )
+    for first in range(0, features if segments else 0, _FEATURES_AT_ONCE):
+        last = min(first + _FEATURES_AT_ONCE, features)
+        own = slice(first_rows[first], first_rows[last])
+        parts = [replace(lists, starts=lists.starts[own], stops=lists.stops[own]) for lists in segments]
+        scans = [field.quantizer.distances(rows.payload[own], lists, field.model) for lists in parts]
+        if [np.shape(scan) for scan in scans] != [(n,) for n in offsets[:, last] - offsets[:, first]]:
+            raise PluginError(f"The quantizer of the field '{field.name}' must return one distance for each posting.")
+        distances = np.concatenate([*scans, _SPARE], dtype=np.float32)
+        runs = offsets[:, first : last + 1] + (starts_of(list(map(len, scans)))[:-1] - offsets[:, first])[:, None]
+        if has_removed:
+            _keep_only(counted, distances, parts, runs)
+        yield slice(first, last), parts, distances, runs
 
 
 def _keep_only(pictures: Array, distances: Array, parts: list[PostingLists], runs: Array) -> None:
@@ -127,6 +160,16 @@ def _means(distances: Array, runs: Array, out: Array) -> None:
 
 
 @kernel
+def _count_steps(distances: Array, runs: Array, means: Array, out: Array) -> None:
+    for feature in range(len(means)):
+        per_distance = STEPS / (2 * float(means[feature]) + 1e-30)
+        for segment in range(len(runs)):
+            for at in range(runs[segment, feature], runs[segment, feature + 1]):
+                if 0 <= distances[at] < np.inf:
+                    out[feature, int(min(max(0.0, distances[at] * per_distance), STEPS))] += 1
+
+
+@kernel
 def _hide(distances: Array, starts: Array, stops: Array, postings: Array, allowed: Array) -> None:
     at = np.uint64(0)
     for i in range(len(starts)):
@@ -162,7 +205,7 @@ def _bracket(
     """
     inner, ties, total = np.zeros(len(means), np.float32), np.zeros((len(means), 3), np.int64), 0
     for feature in range(len(means)):
-        wanted = min(count + _count_nearer(distances, runs, feature, _ALL_BUT_EQUAL * means[feature] + _TINY), most)
+        wanted = min(count + _count_nearer(distances, runs, feature, ALL_BUT_EQUAL * means[feature] + _TINY), most)
         sure, possible = 0, _count_nearer(distances, runs, feature, outer[feature])
         for _ in range(_HALVINGS):
             if possible <= wanted:

@@ -12,10 +12,8 @@ from ..geometry.fits import same_place
 
 
 def matches_first(hits: Sequence[Candidate]) -> list[Candidate]:
-    """Scores must not rise down the list, so those of the matches are lifted."""
-    lift = max((hit.score for hit in hits if not hit.match), default=0.0)
-    lift -= min((hit.score for hit in hits if hit.match), default=0.0)
-    lifted = (replace(hit, score=hit.score + lift) if hit.match and lift > 0 else hit for hit in hits)
+    """Scores must not rise down the list, so those of guesses are brought below 1, and those of matches above."""
+    lifted = (replace(hit, score=hit.score / (1 + abs(hit.score)) + 2 * hit.match) for hit in hits)
     return _fits_first(sorted(lifted, key=lambda hit: (not hit.match, -hit.score)))
 
 

@@ -17,6 +17,7 @@ from .copies import originals
 
 _COARSE_SIDE, _COARSE_REACH, _REACH = 32, 3, 2
 _AT_ONCE = 256  # hits, which bounds the memory
+_BY_HIT = "prior", "coverage", "parallax", "turn", "is_witness", "is_first"
 
 
 @dataclass(frozen=True)
@@ -40,14 +41,23 @@ class Sightings:
 
     def followed_by(self, more: "Sightings") -> "Sightings":
         """`more` are of the same example."""
-        by_hit = "prior", "coverage", "parallax", "turn", "is_witness", "is_first"
-        joined: dict[str, Any] = {name: np.append(getattr(self, name), getattr(more, name)) for name in by_hit}
+        joined: dict[str, Any] = {name: np.append(getattr(self, name), getattr(more, name)) for name in _BY_HIT}
         return replace(
             self,
             descriptors=np.concatenate([self.descriptors, more.descriptors[1:]]),
             agreement=Agreement(*np.hstack([self.agreement, more.agreement])),
             **joined,
         )
+
+    def in_order(self, order: Array) -> "Sightings":
+        moved: dict[str, Any] = {name: getattr(self, name)[order] for name in _BY_HIT}
+        agreement = Agreement(*(part[order] for part in self.agreement))
+        return replace(self, descriptors=self.descriptors[np.append(0, 1 + order)], agreement=agreement, **moved)
+
+
+def nothing_seen(frame: Frame) -> Sightings:
+    none, agreement = np.zeros(0), Agreement(*np.zeros((len(Agreement._fields), 0)))
+    return Sightings(none, descriptors_of(frame.edges), agreement, 0, none, none, none, none > 0, none > 0)
 
 
 def sight(

@@ -1,0 +1,76 @@
+"""Shards of which some are servers. Nothing of their pictures is kept here: each question goes to all of them."""
+
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from functools import cache, partial
+
+from ..base.errors import ShardError
+from ..base.results import ProgressCallback
+from ..pipeline.stages import Pipeline
+from ..search.members import Answer, Arguments, Members, Question
+from ..search.parts import Part
+from ..search.searcher import AnySearcher, Request
+from ..store.trained import Models
+from .replicas import Failures, MisfitError, Replica, Shard, answers_of
+from .rounds import Rounds, Running
+from .sent_search import sent
+from .sessions import Step
+from .threads import at_once
+
+
+class Federation(Members):
+    """For one call. A shard that fails in it is not asked again."""
+
+    def __init__(
+        self, shards: Sequence[Shard], is_partial: bool, failures: Failures, models: Callable[[Members], Models]
+    ) -> None:
+        self._shards, self._is_partial, self._failures, self._models = shards, is_partial, failures, models
+        self.names, self.missing = [shard.name for shard in shards], []
+
+    def ask_all(
+        self, question: Question[Arguments, Answer], /, *given: Arguments.args, **_: Arguments.kwargs
+    ) -> dict[str, Answer]:
+        return self._from_all(lambda replica: replica.ask(question, *given, **_))
+
+    def ask(
+        self, member: str, question: Question[Arguments, Answer], /, *given: Arguments.args, **_: Arguments.kwargs
+    ) -> Answer:
+        shard = self._shards[self.names.index(member)]
+        answer = shard.answer(lambda replica: replica.ask(question, *given, **_), self._failures)
+        if isinstance(answer, ShardError):
+            raise answer
+        return answer
+
+    def search(self, pipeline: Pipeline, request: Request, progress: ProgressCallback | None) -> dict[str, Part]:
+        """Each shard's statistics and hits bear on the others', so if one fails midway, all start again."""
+        for_servers = cache(partial(sent, pipeline, request))
+        while True:
+            with ExitStack() as unless_finished:
+
+                def begin(replica: Replica) -> tuple[Running, Step, str]:
+                    running, start = replica.search(pipeline, request, for_servers, len(self._shards))
+                    unless_finished.callback(running.abandon)
+                    return running, start(), replica.name
+
+                begun = self._from_all(begin)
+                searches, steps, replicas = (
+                    dict(zip(begun, own, strict=True)) for own in zip(*begun.values(), strict=True)
+                )
+                try:
+                    return Rounds(pipeline, self.missing, progress).finish(searches, steps)
+                except ShardError as error:
+                    if isinstance(error, MisfitError) or error.shard not in replicas.values():
+                        raise
+                    self._failures[error.shard] = error
+
+    def models(self) -> Models:
+        return self._models(self)
+
+    def at_hand(self) -> list[AnySearcher]:
+        found = (shard.answer(Replica.searcher, self._failures) for shard in self._shards)
+        return [searcher for searcher in found if not (searcher is None or isinstance(searcher, ShardError))]
+
+    def _from_all(self, act: Callable[[Replica], Answer]) -> dict[str, Answer]:
+        answers = at_once(lambda shard: shard.answer(act, self._failures), self._shards)
+        given, self.missing = answers_of(self._shards, answers, self._is_partial)
+        return given
