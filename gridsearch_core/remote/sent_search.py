@@ -19,7 +19,7 @@ from ..search.queries import MAX_EXAMPLES, Extracted, compact_features
 from ..search.searcher import MAX_INSTANCES, Request
 from ..store.postings import MAX_ROWS
 
-_QUALITY = 95
+_LOSSLESS_BYTES, _QUALITY = 150_000, 95  # an example's pixels go as JPEG if they would take more as PNG
 _LONGEST_SIDE = 1 << 15  # in working pixels
 _MOST_STAGES = 32
 # An option's number may be this many times the largest that the shard knows for it, and may always reach the second.
@@ -42,7 +42,7 @@ class Allowed(Protocol):
 @dataclass(frozen=True)
 class SentSearch:
     request: Request
-    """Each example's pixels are the bytes of a JPEG file, and its mask is packed into bits."""
+    """Each example's pixels are the bytes of a picture file, and its mask is packed into bits."""
     search_half: str
     """As JSON."""
 
@@ -110,7 +110,9 @@ def _with_examples(request: Request, change: Callable[[Extracted], Extracted]) -
 def _squeezed(example: Extracted) -> Extracted:
     if example.pixels is None:
         return replace(example, mask=None)
-    Image.fromarray(example.pixels).save(file := io.BytesIO(), "JPEG", quality=_QUALITY, subsampling="4:4:4")
+    (image := Image.fromarray(example.pixels)).save(file := io.BytesIO(), "PNG", compress_level=1)
+    if file.tell() > _LOSSLESS_BYTES:
+        image.save(file := io.BytesIO(), "JPEG", quality=_QUALITY, subsampling="4:4:4")
     mask = None if example.mask is None else np.packbits(example.mask)
     return replace(example, pixels=np.frombuffer(file.getvalue(), np.uint8), mask=mask)
 
