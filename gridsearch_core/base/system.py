@@ -4,6 +4,7 @@ import atexit
 import gc
 import glob
 import io
+import mmap
 import os
 import re
 import shlex
@@ -22,7 +23,9 @@ from typing import TypeVar
 if sys.platform == "darwin":
     import fcntl
 
-if sys.platform == "win32":
+if sys.platform != "win32":
+    import resource
+else:
     import ctypes
     from ctypes import wintypes
 
@@ -76,6 +79,28 @@ def read_at(descriptor: int, length: int, offset: int) -> bytes:
             os.lseek(descriptor, offset, os.SEEK_SET)
             return os.read(descriptor, length)
     return os.pread(descriptor, length, offset)
+
+
+def disk_waits() -> int:
+    """How often this process has waited for a page of a mapped file. Windows does not say."""
+    if sys.platform == "win32":
+        return 0
+    return resource.getrusage(resource.RUSAGE_SELF).ru_majflt
+
+
+def fetch_no_more_than_read(mapping: mmap.mmap, start: int, length: int) -> None:
+    """Or else the system reads up to megabytes around each page that is not in memory."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            mapping.madvise(mmap.MADV_RANDOM, start - start % mmap.PAGESIZE, length)
+
+
+def fetch_ahead(mapping: mmap.mmap, runs: Iterable[tuple[int, int]]) -> None:
+    """Start reading from the disk at each offset, for its length."""
+    if sys.platform != "win32":
+        with suppress(OSError):
+            for start, length in runs:
+                mapping.madvise(mmap.MADV_WILLNEED, start - start % mmap.PAGESIZE, length + start % mmap.PAGESIZE)
 
 
 def identity(status: os.stat_result, path: Path) -> tuple[int, int | Path]:

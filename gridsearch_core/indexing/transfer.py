@@ -73,7 +73,9 @@ class Transfer:
                 if own.all() and is_large(segment):
                     blobs = None if segment.blob_file is None else _copied(segment.blob_file, folder)
                     arrays = _copied(segment.file, folder)
-                    written.append(SegmentFiles(arrays=arrays, blobs=blobs, committed=segment.committed))
+                    written.append(
+                        SegmentFiles(arrays=arrays, blobs=blobs, pictures=len(segment), committed=segment.committed)
+                    )
                     self._advance(len(segment))
                 elif own.any():
                     rest.append((segment, own))

@@ -104,6 +104,4 @@ def learn(
             model = quantizer.train_on_pairs(sample, pairs, parallel)
         else:
             model = quantizer.train(sample, total, parallel)
-    learned = Learned(contract.model(model))
-    learned.length = sample.shape[1]
-    return learned
+    return Learned(dict(contract.model(model)), sample.shape[1])

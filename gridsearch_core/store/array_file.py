@@ -8,21 +8,26 @@ import os
 import threading
 import weakref
 from collections import Counter, deque
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import lmdb
 import numpy as np
+import xxhash
 
 from ..base.arrays import Array
+from ..base.cache import once
 from ..base.errors import StoreError
 from ..base.system import at_fork, identity, name_of_held, patiently
-from .files import OpenFile, StoredFile, seal
+from .blocks import PAGE_HEADER, Blocks, block_checksums, bytes_of, found_in
+from .files import OpenFile, StoredFile, changed, seal
 
-_LAYOUT = b"layout"
+_LAYOUT, _CHECKSUMS = b"layout", b"checksums"
 _ROOM_PER_ARRAY = 1 << 18
-_PAGE_HEADER = 16
+_BLOCK_CHECKSUMS = "blocks/"
+# From this size on, an array may be checked as it is read, and not when its file is opened.
+_LARGE_BYTES = 1 << 18
 
 
 def _environment(name: str, **options: Any) -> lmdb.Environment:
@@ -38,13 +43,25 @@ def _extent(env: lmdb.Environment, name: str) -> tuple[str, int, int]:
     with env.begin(buffers=True) as transaction:
         get: Any = transaction.get
         value = np.frombuffer(get(f"array/{name}".encode()), np.uint8)
-        page = ctypes.c_size_t.from_address(value.ctypes.data - _PAGE_HEADER).value
-    start = page * env.stat()["psize"] + _PAGE_HEADER
+        page = ctypes.c_size_t.from_address(value.ctypes.data - PAGE_HEADER).value
+    start = page * env.stat()["psize"] + PAGE_HEADER
     return name, start, start + len(value)
 
 
-def write_arrays(path: Path, arrays: Mapping[str, Array], large: Collection[str] = ()) -> StoredFile:
-    """`read_arrays` will neither read nor check the `large` ones, each of which must be longer than a page."""
+def _large(arrays: Mapping[str, Array], prefixes: tuple[str, ...]) -> list[str]:
+    return [name for name, array in arrays.items() if name.startswith(prefixes) and array.nbytes >= _LARGE_BYTES]
+
+
+def write_arrays(
+    path: Path, arrays: Mapping[str, Array], when_used: tuple[str, ...] = (), in_blocks: tuple[str, ...] = ()
+) -> StoredFile:
+    """A large array is checked `when_used`, or `in_blocks`, if its name starts with one of those."""
+    checksums = {name: xxhash.xxh3_64_hexdigest(bytes_of(arrays[name])) for name in _large(arrays, when_used)}
+    arrays = {
+        **arrays,
+        **{_BLOCK_CHECKSUMS + name: block_checksums(arrays[name]) for name in _large(arrays, in_blocks)},
+    }
+    large = {*checksums, *_large(arrays, (*in_blocks, _BLOCK_CHECKSUMS) if in_blocks else ())}
     layout = {name: (array.dtype.str, array.shape) for name, array in arrays.items()}
     size = sum(array.nbytes + _ROOM_PER_ARRAY for array in arrays.values()) + _ROOM_PER_ARRAY
     try:
@@ -52,9 +69,11 @@ def write_arrays(path: Path, arrays: Mapping[str, Array], large: Collection[str]
             # One transaction an array, because LMDB holds a copy of all that a transaction writes.
             for name, array in arrays.items():
                 with env.begin(write=True) as transaction:
-                    transaction.put(f"array/{name}".encode(), np.ascontiguousarray(array).reshape(-1).view("u1").data)
+                    transaction.put(f"array/{name}".encode(), bytes_of(array))
             with env.begin(write=True) as transaction:
                 transaction.put(_LAYOUT, json.dumps(layout).encode())
+                if checksums:
+                    transaction.put(_CHECKSUMS, json.dumps(checksums).encode())
             used = (env.info()["last_pgno"] + 1) * env.stat()["psize"]
             extents = sorted((_extent(env, name) for name in large), key=lambda extent: extent[1])
     except lmdb.Error as error:
@@ -144,32 +163,79 @@ class _Value:
         self.__array_interface__ = view.__array_interface__
 
 
-def _large_arrays(file: OpenFile) -> dict[str, Array]:
-    """Their bytes, mapped without LMDB, whose `get` touches every page of a value."""
-    if not file.stored.extents:
-        return {}
-    with file.reading():
-        content = np.frombuffer(mmap.mmap(file.descriptor, 0, access=mmap.ACCESS_READ), np.uint8)
-    return {name: content[start:stop] for name, start, stop in file.stored.extents.arrays}
+class _Contents:
+    """All but the large arrays are verified first, because neither LMDB nor the kernels check what they read."""
+
+    def __init__(self, file: OpenFile) -> None:
+        file.verify(but=file.stored.extents)
+        mapping = _Mapping(file)
+        get: Any = mapping.transaction.get
+        layout: dict[str, tuple[str, list[int]]] = json.loads(bytes(get(_LAYOUT)))
+        self.unchecked: dict[str, str] = json.loads(bytes(get(_CHECKSUMS, b"{}")))
+        self.arrays: dict[str, Array] = {}
+        self.blocks: dict[str, Blocks] = {}
+        extents = {name: slice(*run) for name, *run in file.stored.extents.arrays} if file.stored.extents else {}
+        if extents:
+            # Mapped without LMDB, whose `get` touches every page of a value.
+            with file.reading():
+                whole = mmap.mmap(file.descriptor, 0, access=mmap.ACCESS_READ)
+        for name, (dtype, shape) in layout.items():
+            if name in extents:
+                self.arrays[name] = np.frombuffer(whole, np.uint8)[extents[name]].view(dtype).reshape(shape)
+                continue
+            view = np.frombuffer(get(f"array/{name}".encode()), dtype).reshape(shape)
+            # LMDB aligns only values that fill a page or more.
+            is_aligned = view.size and view.ctypes.data % 16 == 0
+            self.arrays[name] = np.asarray(_Value(mapping, view)) if is_aligned else view.copy()
+            self.arrays[name].flags.writeable = False
+        for name, extent in extents.items():
+            if (checksums := self.arrays.get(_BLOCK_CHECKSUMS + name)) is not None:
+                self.blocks[name] = Blocks(file.path, whole, extent.start, self.arrays[name], checksums)
 
 
-def read_arrays(file: OpenFile) -> dict[str, Array]:
-    """Read-only views. The file is verified first, because neither LMDB nor the kernels check what they read.
+class Arrays(Mapping[str, Array]):
+    """Read-only views of a file's arrays. A file that has large ones is not read until it is first used.
 
-    Only the arrays that it names in `extents` are left to the caller, to check before use.
+    What it hands out is checked, except for the arrays that have `blocks`: check their rows with those.
     """
-    file.verify(but=file.stored.extents)
-    large = _large_arrays(file)
-    mapping = _Mapping(file)
-    get: Any = mapping.transaction.get
-    arrays = {}
-    for name, (dtype, shape) in json.loads(bytes(get(_LAYOUT))).items():
-        if name in large:
-            arrays[name] = large[name].view(dtype).reshape(shape)
-            continue
-        view = np.frombuffer(get(f"array/{name}".encode()), dtype).reshape(shape)
-        # LMDB aligns only values that fill a page or more.
-        array = np.asarray(_Value(mapping, view)) if view.size and view.ctypes.data % 16 == 0 else view.copy()
-        array.flags.writeable = False
-        arrays[name] = array
-    return arrays
+
+    def __init__(self, file: OpenFile) -> None:
+        self._file, self._is_all_checked = file, False
+        if not file.stored.extents:
+            self._contents, self._is_all_checked = _Contents(file), True
+
+    @once
+    def _contents(self) -> _Contents:
+        with found_in(self._file.path.parent):
+            return _Contents(self._file)
+
+    @property
+    def blocks(self) -> Mapping[str, Blocks]:
+        return self._contents.blocks
+
+    def __getitem__(self, name: str) -> Array:
+        contents = self._contents
+        if expected := contents.unchecked.get(name):
+            if xxhash.xxh3_64_hexdigest(bytes_of(contents.arrays[name])) != expected:
+                with found_in(self._file.path.parent):
+                    raise changed(self._file.path)
+            contents.unchecked.pop(name, None)
+        return contents.arrays[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._contents.arrays
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._contents.arrays)
+
+    def __len__(self) -> int:
+        return len(self._contents.arrays)
+
+    def check_all(self) -> None:
+        """Every byte of the file, unless that has been done."""
+        if not self._is_all_checked:
+            self._file.verify()
+            self._contents.unchecked.clear()
+            for blocks in self.blocks.values():
+                blocks.trust()
+            self._is_all_checked = True

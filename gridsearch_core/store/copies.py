@@ -16,10 +16,9 @@ from .writer import DATA_FILE, UNFINISHED_BACKUP, require_vacant
 
 def verify(folder: Path) -> int:
     """Returns the number of bytes checked."""
-    # Opened anew, which checks the manifest and the vocabulary as they are on disk now.
+    # Opened anew, which checks the files as they are on disk now.
     snapshot = Snapshot.latest(folder)
-    for segment in snapshot.segments:
-        segment.check_all()
+    snapshot.check_new()
     for file in filter(None, (snapshot.absent_file, *(segment.blob_file for segment in snapshot.segments))):
         file.verify()
     return len(snapshot.text) + sum(file.size for file in snapshot.manifest.files())

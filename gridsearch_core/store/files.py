@@ -70,6 +70,10 @@ def damaged(path: Path, how: str, kind: type[DamagedIndexError] = DamagedIndexEr
     return kind(f"The index file {path} {how}: restore it from a backup, or index the pictures again.")
 
 
+def changed(path: Path) -> DamagedIndexError:
+    return damaged(path, "has changed since it was written")
+
+
 @contextmanager
 def explained(action: str) -> Iterator[None]:
     """Turn what the file system refuses into a `StoreError`. Never put it around a user's callback."""
@@ -115,7 +119,7 @@ class OpenFile:
         skipped, expected = (but.arrays, but.rest) if but else ((), self.stored.checksum)
         with self.reading():
             if _checksum(self.descriptor, skipped) != expected:
-                raise damaged(self.path, "has changed since it was written")
+                raise changed(self.path)
 
     def chunks(self) -> Iterator[bytes]:
         with self.reading():

@@ -22,6 +22,8 @@ NEXT_MANIFEST = "gridsearch-manifest.next"
 class SegmentFiles(BaseModel, frozen=True):
     arrays: StoredFile
     blobs: StoredFile | None
+    pictures: int | None = None
+    """How many it has, so that it need not be read to know. Format 1 does not say."""
     deleted: tuple[int, ...] = ()
     committed: datetime | None = None
     """When its pictures that are added `AT_COMMIT` joined the index. Whoever writes a segment cannot know that yet."""

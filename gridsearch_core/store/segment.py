@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,11 +11,12 @@ import numpy as np
 import xxhash
 
 from ..base.arrays import Array, narrowest, ranges, starts_of
+from ..base.cache import once
 from ..base.kernels import kernel
-from .array_file import read_arrays, write_arrays
-from .blocks import Blocks, block_checksums
+from .array_file import Arrays, write_arrays
+from .blocks import Blocks, found_in
 from .entries import Entries, Entry, entry_columns
-from .files import OpenFile, damaged, new_path, write_file
+from .files import OpenFile, changed, damaged, new_path, write_file
 from .format_1 import entries_text, parsed_entries
 from .manifest import FORMAT_VERSION, SegmentFiles
 from .packed_columns import PackedColumn
@@ -24,8 +26,8 @@ from .segment_reader import Lookup, SegmentReader
 
 _COUNTS = (Column.TERM, Column.CELL, Column.FEATURE, Column.MASS)
 _PACKED = (Column.POINTS, Column.TERM)
-# From this size on, columns and postings are checked as they are read, and not when their file is opened.
-_LARGE_BYTES = 1 << 18
+# A search touches all of the first, and little of the second. Adding a picture needs neither.
+_CHECKED = {"when_used": ("terms/", "offsets/"), "in_blocks": ("column/", "postings/")}
 
 
 def segment_arrays(records: Sequence[Record], version: int = FORMAT_VERSION) -> dict[str, Array]:
@@ -69,19 +71,12 @@ def write_segment(folder: Path, records: Sequence[Record], version: int = FORMAT
         for name in (name for name in _named(arrays, "column/") if Column.parse(name)[0] in _PACKED):
             if packed := PackedColumn.of(arrays[f"column/{name}"], arrays[f"starts/{name}"]):
                 arrays |= zip(_packed_parts(name), (packed.words, packed.masks, packed.packing), strict=True)
-        arrays |= {
-            f"checksums/{name}": block_checksums(arrays[name]) for name in _large(arrays, "column/", "postings/")
-        }
-    large = _large(arrays, "column/", "postings/", "checksums/") if version > 1 else []
-    return SegmentFiles(arrays=write_arrays(new_path(folder, "segment"), arrays, large), blobs=blob_file)
+    file = write_arrays(new_path(folder, "segment"), arrays, **(_CHECKED if version > 1 else {}))
+    return SegmentFiles(arrays=file, blobs=blob_file, pictures=len(records))
 
 
 def _packed_parts(column: str) -> list[str]:
     return [f"{part}/{column}" for part in ("column", "masks", "packing")]
-
-
-def _large(arrays: Mapping[str, Array], *prefixes: str) -> list[str]:
-    return [name for name, array in arrays.items() if name.startswith(prefixes) and array.nbytes >= _LARGE_BYTES]
 
 
 def _named(arrays: Iterable[str], prefix: str) -> list[str]:
@@ -93,30 +88,58 @@ def _fields(arrays: Iterable[str]) -> list[str]:
 
 
 class ArraySegment(SegmentReader):
-    """A segment whose arrays are at hand, in a file or in memory.
+    """A segment whose arrays are at hand, in a file or in memory. None is touched until it is needed.
 
     The values in `columns` and the postings in `lists` may be unchecked: read them only through the methods.
     """
 
-    def __init__(self, arrays: Mapping[str, Array]) -> None:
-        self.is_format_1 = "entries" in arrays
-        self.entries = Entries(
-            entry_columns(parsed_entries(arrays["entries"].tobytes()))
-            if self.is_format_1
-            else {name: arrays[f"entry/{name}"] for name in _named(arrays, "entry/")}
-        )
-        self.working_sizes = arrays["working_sizes"]
-        self.columns: dict[str, Any] = {name: arrays[f"column/{name}"] for name in _named(arrays, "column/")}
+    def __init__(self, arrays: Mapping[str, Array], committed: datetime | None = None) -> None:
+        self._arrays, self.committed = arrays, committed
+
+    @property
+    def is_format_1(self) -> bool:
+        return "entries" in self._arrays
+
+    @once
+    def entries(self) -> Entries:
+        if self.is_format_1:
+            entries = Entries(entry_columns(parsed_entries(self._arrays["entries"].tobytes())))
+        else:
+            entries = Entries(self._under("entry/"))
+        if self.committed:
+            entries.note_commit(self.committed)
+        return entries
+
+    @once
+    def working_sizes(self) -> Array:
+        return self._arrays["working_sizes"]
+
+    @once
+    def columns(self) -> dict[str, Any]:
         """Each is an array or a `PackedColumn`. Payloads are never packed."""
-        self.starts = {name: arrays[f"starts/{name}"] for name in self.columns}
-        for name in _named(arrays, "masks/"):
-            words, masks, packing = (arrays[part] for part in _packed_parts(name))
-            self.columns[name] = PackedColumn(words, masks, packing, self.starts[name])
-        self.lists = {
-            field: InvertedLists(*(arrays[f"{part}/{field}"] for part in ("terms", "offsets", "postings")))
-            for field in _fields(arrays)
-        }
-        self._unchecked: dict[str, Blocks] = {}
+        columns: dict[str, Any] = self._under("column/")
+        for name in _named(self._arrays, "masks/"):
+            words, masks, packing = (self._arrays[part] for part in _packed_parts(name))
+            columns[name] = PackedColumn(words, masks, packing, self.starts[name])
+        return columns
+
+    @once
+    def starts(self) -> dict[str, Array]:  # type: ignore[override]
+        return self._under("starts/")
+
+    @once
+    def lists(self) -> dict[str, InvertedLists]:
+        return {field: self._lists_of(field) for field in _fields(self._arrays)}
+
+    def _lists_of(self, field: str) -> InvertedLists:
+        return InvertedLists(*(self._arrays[f"{part}/{field}"] for part in ("terms", "offsets", "postings")))
+
+    def _under(self, prefix: str) -> dict[str, Array]:
+        return {name: self._arrays[prefix + name] for name in _named(self._arrays, prefix)}
+
+    @property
+    def _unchecked(self) -> Mapping[str, Blocks]:
+        return {}
 
     def _check(self, array: str, starts: Array, stops: Array) -> None:
         if blocks := self._unchecked.get(array):
@@ -175,26 +198,34 @@ class ArraySegment(SegmentReader):
 class Segment(ArraySegment):
     """An open segment. It knows nothing of deletions, so all snapshots can share it."""
 
+    _arrays: Arrays
+
     def __init__(self, folder: Path, files: SegmentFiles) -> None:
         self.file = OpenFile(folder, files.arrays)
         self.blob_file = OpenFile(folder, files.blobs) if files.blobs else None
-        super().__init__(arrays := read_arrays(self.file))
-        self.committed = files.committed
-        if files.committed:
-            self.entries.note_commit(files.committed)
-        self._blobs = {name: arrays[f"blob/{name}"] for name in _named(arrays, "blob/")}
-        self._unchecked = {
-            name: Blocks(self.file.path, arrays[name], arrays[f"checksums/{name}"])
-            for name in _named(arrays, "checksums/")
-        }
-        if not all(lists.is_sound(self.starts[Column.TERM.of(field)]) for field, lists in self.lists.items()):
-            raise damaged(self.file.path, "has offsets that point outside it")
+        super().__init__(Arrays(self.file), files.committed)
+        self._pictures = files.pictures or len(self.working_sizes)
+
+    def __len__(self) -> int:
+        return self._pictures
+
+    @once
+    def _blobs(self) -> dict[str, Array]:
+        return self._under("blob/")
+
+    @property
+    def _unchecked(self) -> Mapping[str, Blocks]:
+        return self._arrays.blocks
+
+    def _lists_of(self, field: str) -> InvertedLists:
+        if not (lists := super()._lists_of(field)).is_sound(self.starts[Column.TERM.of(field)]):
+            with found_in(self.file.path.parent):
+                raise damaged(self.file.path, "has offsets that point outside it")
+        return lists
 
     def check_all(self) -> None:
         """Every byte of its arrays' file, unless that has been done."""
-        if self._unchecked:
-            self.file.verify()
-            self._unchecked = {}
+        self._arrays.check_all()
 
     def is_untouched(self) -> bool:
         return self.file.is_untouched() and (not self.blob_file or self.blob_file.is_untouched())
@@ -210,7 +241,7 @@ class Segment(ArraySegment):
         offset, length, checksum = self._blobs[name][number].tolist()
         blob = self.blob_file.read(offset, length)
         if xxhash.xxh3_64_intdigest(blob) != checksum:
-            raise damaged(self.blob_file.path, "has changed since it was written")
+            raise changed(self.blob_file.path)
         return blob
 
     def records(self, numbers: Sequence[int]) -> list[Record]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..base.cache import once
 from .absent import AbsentFiles, read_absent
-from .array_file import read_arrays
+from .array_file import Arrays
 from .files import MissingFileError, OpenFile
 from .manifest import parse_manifest, read_manifest
 from .records import Record
@@ -29,7 +29,7 @@ class Snapshot(View[Segment]):
             self.vocabulary_file, self.trained = file, earlier.trained
         elif manifest.vocabulary.file:
             self.vocabulary_file = OpenFile(folder, manifest.vocabulary.file)
-            self.trained = read_arrays(self.vocabulary_file)
+            self.trained = Arrays(self.vocabulary_file)
 
     @classmethod
     def latest(cls, folder: Path, earlier: "Snapshot | None" = None) -> "Snapshot":
@@ -47,6 +47,13 @@ class Snapshot(View[Segment]):
                 stale, text = text, read_manifest(folder)
                 if text == stale:
                     raise
+
+    def check_new(self, earlier: "Snapshot | None" = None) -> None:
+        """Every byte of the vocabulary and of the segments' arrays, but for the files that `earlier` has open."""
+        if isinstance(self.trained, Arrays) and (earlier is None or self.trained is not earlier.trained):
+            self.trained.check_all()
+        for segment in set(self.segments).difference(() if earlier is None else earlier.segments):
+            segment.check_all()
 
     def files(self) -> list[OpenFile]:
         of_segments = [file for segment in self.segments for file in (segment.file, segment.blob_file)]

@@ -1,7 +1,6 @@
 """The arrays of a vocabulary's file: each quantizer's model, and the pairs that the user gave."""
 
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -16,10 +15,21 @@ _TRAINED = ""  # the name of an empty array that marks features as trained; it i
 _PAIRS = "/pairs/"  # no features have an empty name
 
 
-class Learned(dict[str, Array]):
-    """A model that knows the length of the vectors that it is for."""
+class Learned(Mapping[str, Array]):
+    """A model that knows the length of the vectors that it is for, or else has 0. It reads no array unasked."""
 
-    length = 0  # not known
+    def __init__(self, arrays: Mapping[str, Array], length: int = 0, prefix: str = "") -> None:
+        self._arrays, self.length = arrays, length
+        self._keys = {key.removeprefix(prefix): key for key in arrays if key.startswith(prefix) and key != prefix}
+
+    def __getitem__(self, name: str) -> Array:
+        return self._arrays[self._keys[name]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._keys)
+
+    def __len__(self) -> int:
+        return len(self._keys)
 
 
 def models_of(snapshot: View[SegmentReader]) -> Models:
@@ -27,19 +37,12 @@ def models_of(snapshot: View[SegmentReader]) -> Models:
 
 
 def models_in(trained: Mapping[str, Array]) -> Models:
-    models: dict[str, Learned] = defaultdict(Learned)
-    for key, array in trained.items():
-        if not key.startswith(_PAIRS):
-            features, _, name = key.partition("/")
-            if name == _TRAINED:
-                models[features].length = array.shape[-1]
-            else:
-                models[features][name] = array
-    return dict(models)
+    marks = {key.partition("/")[0] + "/" + _TRAINED: None for key in trained if not key.startswith(_PAIRS)}
+    return {mark[:-1]: Learned(trained, trained[mark].shape[-1] if mark in trained else 0, mark) for mark in marks}
 
 
-def pairs_of(snapshot: View[SegmentReader]) -> dict[str, Array]:
-    return {key.removeprefix(_PAIRS): array for key, array in snapshot.trained.items() if key.startswith(_PAIRS)}
+def pairs_of(snapshot: View[SegmentReader]) -> Mapping[str, Array]:
+    return Learned(snapshot.trained, prefix=_PAIRS)
 
 
 def trained_arrays(models: Mapping[str, Learned], pairs: Mapping[str, Array]) -> dict[str, Array]:

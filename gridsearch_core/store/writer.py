@@ -178,7 +178,7 @@ class Writer:
     def write_vocabulary(self, trained: Mapping[str, Array], *, provisional: bool, learned_from: int) -> Vocabulary:
         """It takes effect with the commit that it is given to."""
         with self._explained():
-            file = write_arrays(new_path(self.folder, "vocabulary"), trained) if trained else None
+            file = write_arrays(new_path(self.folder, "vocabulary"), trained, when_used=("",)) if trained else None
         return Vocabulary(file=file, provisional=provisional, learned_from=learned_from)
 
     def new_staging_folder(self) -> Path:
@@ -242,9 +242,7 @@ class Writer:
             raise self.replaced()
         # Opened before the commit, so that files which cannot be read back never replace good ones.
         snapshot = Snapshot(self.folder, manifest.to_bytes(), self.snapshot)
-        for segment in snapshot.segments:
-            if not any(segment is held for held in self.snapshot.segments):
-                segment.check_all()
+        snapshot.check_new(self.snapshot)
         check(snapshot)
         with self._explained():
             write_manifest(self.folder, manifest)

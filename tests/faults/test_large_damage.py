@@ -1,5 +1,6 @@
 """Damage to a segment whose large arrays are checked only as they are read."""
 
+import itertools
 import mmap
 
 import numpy as np
@@ -9,19 +10,21 @@ from faults.harness import PLUGINS, QUERY, contents, create, in_child, reopen
 from faults.test_damage import flip
 
 from gridsearch_core import DamagedIndexError, ShardError, Shards
-from gridsearch_core.store import blocks, copies, segment, writer
+from gridsearch_core.store import array_file, blocks, copies, writer
 from gridsearch_core.store.entries import Entry
 from gridsearch_core.store.files import OpenFile, new_path
 from gridsearch_core.store.in_memory import MemorySegment
 from gridsearch_core.store.manifest import Manifest
 from gridsearch_core.store.records import Record
 from gridsearch_core.store.snapshot import Snapshot
+from gridsearch_core.store.trained import models_of
 
-PICTURES, ROWS, WORDS = 32, 2100, 500
+PICTURES, ROWS, WORDS = 32, 2100, 20_000
 NUMBER, ROW = np.divmod(np.arange(PICTURES * ROWS), ROWS)
 LARGE = [
     *(f"column/{name}" for name in ("points/dots", "term/words", "mass/words", "payload/words", "payload/one")),
     "postings/words",
+    "offsets/words",
 ]
 
 
@@ -59,8 +62,8 @@ READS = [
 @pytest.fixture
 def stored(tmp_path, monkeypatch):
     """The segment's file. Arrays count as large sooner, so that a table of checksums does too."""
-    monkeypatch.setattr(segment, "_LARGE_BYTES", 1 << 16)
-    monkeypatch.setattr(blocks, "_BLOCK_BYTES", 128)
+    monkeypatch.setattr(array_file, "_LARGE_BYTES", 1 << 16)
+    monkeypatch.setattr(blocks, "_BLOCK_BITS", 7)
     writer.create(tmp_path, Manifest(config={}, versions={}), 0)
     with writer.writing(Snapshot.latest(tmp_path), 0) as writing:
         writing.commit(RECORDS)
@@ -89,7 +92,7 @@ def test_a_sound_file_reads_as_written(stored):
         assert same(read(opened(stored)), [record.columns for record in RECORDS])
 
 
-@pytest.mark.parametrize("array", [*LARGE, "checksums/column/payload/words"])
+@pytest.mark.parametrize("array", [*LARGE, "blocks/column/payload/words"])
 def test_a_changed_byte_is_named_or_changes_no_answer(stored, array):
     start, stop = extent(stored, array)
     expected = [read(opened(stored)) for read in READS]
@@ -115,13 +118,13 @@ def test_a_changed_byte_is_named_or_changes_no_answer(stored, array):
     in_child(check)
 
 
-def test_any_other_changed_byte_is_found_on_opening(stored):
+def test_any_other_changed_byte_is_found_on_first_use(stored):
     edges = [0, *(edge for _, *both in stored.stored.extents.arrays for edge in both), stored.stored.size]
     for start, stop in zip(edges[::2], edges[1::2], strict=True):
         for offset in (start, (start + stop) // 2, stop - 1):
             flip(stored.path, offset)
             with pytest.raises(DamagedIndexError, match=stored.path.name):
-                opened(stored)
+                opened(stored).entries.ids()
             flip(stored.path, offset)
 
 
@@ -149,7 +152,7 @@ def test_a_copy_is_read_in_the_same_way_and_checked_whole_before_its_commit(stor
 
 
 def test_a_search_names_the_damage_and_a_partial_one_leaves_that_shard_out(tmp_path, monkeypatch):
-    monkeypatch.setattr(segment, "_LARGE_BYTES", mmap.PAGESIZE + 1)
+    monkeypatch.setattr(array_file, "_LARGE_BYTES", mmap.PAGESIZE + 1)
     folders = [tmp_path / "sound", tmp_path / "damaged"]
     with create(tmp_path / "whole") as index:
         index.add_images((f"p{n}", toys.with_words(*range(1, 16 + n % 5))) for n in range(mmap.PAGESIZE // 20))
@@ -163,3 +166,32 @@ def test_a_search_names_the_damage_and_a_partial_one_leaves_that_shard_out(tmp_p
     with Shards.open(folders, plugins=PLUGINS, partial=True) as shards, reopen(folders[0]) as sound:
         assert list(shards.search(QUERY).missing) == [str(folders[1])]
         assert contents(shards) == contents(sound)
+
+
+def test_a_large_array_of_the_vocabulary_is_checked_when_it_is_first_used(stored):
+    folder, words = stored.path.parent, np.arange(1 << 16)
+    with writer.writing(Snapshot.latest(folder), 0) as writing:
+        trained = {"dots/used": words, "dots/damaged": words}
+        writing.commit(vocabulary=writing.write_vocabulary(trained, provisional=False, learned_from=1))
+    file = Snapshot.latest(folder).vocabulary_file
+    flip(file.path, extent(file, "dots/damaged")[1] - 1)
+    model = models_of(Snapshot.latest(folder))["dots"]
+    assert np.array_equal(model["used"], words)
+    for use in (lambda: model["damaged"], lambda: dict(model), lambda: copies.verify(folder)):
+        with pytest.raises(DamagedIndexError, match=file.path.name):
+            use()
+
+
+def test_rows_that_are_on_the_disk_are_asked_for_at_once_and_still_checked(stored, monkeypatch):
+    asked, waits = [], itertools.count()
+    monkeypatch.setattr(blocks, "_SCATTERED_BYTES", 0)
+    monkeypatch.setattr(blocks, "disk_waits", lambda: next(waits))
+    monkeypatch.setattr(blocks, "fetch_ahead", lambda _, runs: asked.extend(runs))
+    first, rows = extent(stored, "column/mass/words")[0], np.array([0, 1, 1000, 2000])
+    opened(stored).take("mass/words", 0 * rows, rows)
+    assert all(any(start <= first + 2 * row < start + length for start, length in asked) for row in rows)
+    assert len(asked) <= len(rows)
+    assert sum(length for _, length in asked) < 2 * 1000
+    flip(stored.path, first + 2 * 1000)
+    with pytest.raises(DamagedIndexError, match=stored.path.name):
+        opened(stored).take("mass/words", 0 * rows, rows)

@@ -41,14 +41,14 @@ def test_a_file_is_written_while_a_deleted_one_whose_inode_it_got_is_closing(tmp
         return SlowToClose(real(name, **options)) if options.get("readonly") else real(name, **options)
 
     monkeypatch.setattr(array_file, "_environment", environment)
-    arrays = array_file.read_arrays(file := written(tmp_path))
+    arrays = dict(array_file.Arrays(file := written(tmp_path)))
     file.path.unlink()
     with ThreadPoolExecutor(1) as pool:
         pool.submit(arrays.clear)
         assert half_closed.wait(60)
         file = written(tmp_path)
     monkeypatch.undo()
-    assert np.array_equal(array_file.read_arrays(file)["numbers"], ARRAYS["numbers"])
+    assert np.array_equal(array_file.Arrays(file)["numbers"], ARRAYS["numbers"])
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gridsearch_core.store import writer
-from gridsearch_core.store.array_file import read_arrays, write_arrays
+from gridsearch_core.store.array_file import Arrays, write_arrays
 from gridsearch_core.store.entries import Entry
 from gridsearch_core.store.files import OpenFile, new_path
 from gridsearch_core.store.manifest import Manifest
@@ -46,7 +46,7 @@ def test_arrays_come_back_as_written_and_outlive_their_file(tmp_path):
         "scalar": np.array(2.5),
     }
     path = new_path(tmp_path, "segment")
-    read = read_arrays(OpenFile(tmp_path, write_arrays(path, arrays)))
+    read = Arrays(OpenFile(tmp_path, write_arrays(path, arrays)))
     path.unlink()
     gc.collect()
     for name, array in arrays.items():
