@@ -9,11 +9,27 @@ from typing import Any
 
 import numba
 import xxhash
+from llvmlite import binding as llvm
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 _CHECKSUM_BYTES = 8
+_NO_BITCODE = llvm.parse_assembly("").as_bitcode()
+
+
+def _without_idle_environments(compiled: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Each function that went into a kernel has an environment of Python objects, and loading it imports its module.
+
+    Machine code that uses one first checks that it is there, and so holds a message with its name.
+    """
+    (_, _, (machine_code, _)), about, *_, environments = compiled
+
+    def is_used(environment: Any) -> bool:
+        return f"missing Environment: {environment.env_name}".encode() in machine_code
+
+    # The kernel's own is always used, which proves that numba still words it so.
+    return (*compiled[:-1], tuple(filter(is_used, environments))) if is_used(about) else compiled
 
 
 class _CheckedFiles:
@@ -36,8 +52,8 @@ class _CheckedFiles:
         its_key, compiled = pickle.loads(pickled)
         return compiled if its_key == key else None
 
-    def save(self, key: object, compiled: object) -> None:
-        path, pickled = self._path(key), dumps((key, compiled))
+    def save(self, key: object, compiled: Any) -> None:
+        path, pickled = self._path(key), dumps((key, _without_idle_environments(compiled)))
         path.unlink(missing_ok=True)  # it may be another user's
         path.write_bytes(self._checksum(pickled) + pickled)
 
@@ -66,8 +82,25 @@ class KernelCache(FunctionCache):  # type: ignore[misc]
         # numba's own method first loads all that its compiler knows, though machine code needs only the runtime.
         with suppress(Exception):
             rtsys.initialize(context)
-            return self._load_overload(signature, context)
+            return self._loaded(signature, context)
         return None
+
+    def _loaded(self, signature: object, context: Any) -> Any:
+        """A file also has the kernel's LLVM code, for callers to inline. numba would parse it just for its names."""
+        codegen = context.codegen()
+        (name, kind, (machine_code, bitcode)), about, *rest = self._cache_file.load(self._index_key(signature, codegen))
+        names = about.llvm_func_name, about.llvm_cpython_wrapper_name, about.llvm_cfunc_wrapper_name
+        codegen._engine._defined_symbols.update(names)
+        compiled = self._impl.rebuild(context, ((name, kind, (machine_code, _NO_BITCODE)), about, *rest))
+        library, linkable = compiled.library, compiled.library._get_module_for_linking
+
+        def parsed() -> Any:
+            del library._get_module_for_linking
+            library._shared_module = llvm.parse_bitcode(bitcode)
+            return linkable()
+
+        library._get_module_for_linking = parsed
+        return compiled
 
     def save_overload(self, signature: object, compiled: object) -> None:
         with suppress(Exception):

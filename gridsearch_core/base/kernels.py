@@ -6,6 +6,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.compiler import Compiler
 from numba.core.compiler_lock import global_compiler_lock
 
 from .compiling import COMPILING
@@ -35,6 +36,17 @@ class _Counter(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Counter())
 
 
+class _Compiler(Compiler):  # type: ignore[misc]
+    """Takes the short cuts if it can, and numba's ordinary way if not."""
+
+    def compile_extra(self, function: Any) -> Any:
+        with suppress(Exception):  # a fault in the kernel is met again below, and numba explains it
+            from .kernel_compiler import compiled_quickly
+
+            return compiled_quickly(self.state, function)
+        return super().compile_extra(function)
+
+
 def kernel(function: Function) -> Function:
     """Compile with numba: serial and without the GIL, which is safe in threads and in forked children.
 
@@ -43,7 +55,7 @@ def kernel(function: Function) -> Function:
     options = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}}
     # A kernel that another calls is optimized once by itself and once in its caller, and the two round differently.
     # Unless it is inlined, which of them runs depends on whether the caller was compiled or read from the cache.
-    compiled = numba.njit(forceinline=True, **options)(function)
+    compiled = numba.njit(forceinline=True, pipeline_class=_Compiler, **options)(function)
     compiled.is_gridsearch_kernel = True
     with suppress(RuntimeError, OSError):  # no cache folder is writable
         compiled._cache = KernelCache(function)
