@@ -1,20 +1,21 @@
 """The best box in each of the best grids of scores: the paper's equations 6 to 9."""
 
-import heapq
-
 import numpy as np
 
 from gridsearch_core.plugin import Array, kernel
 
 # A set of boxes is eight numbers: the lowest and highest allowed top, bottom, left and right, in cells, inclusive.
-_TOP, _BOTTOM, _LEFT, _RIGHT = 0, 2, 4, 6
+# The number of its grid follows.
+_TOP, _BOTTOM, _LEFT, _RIGHT, _GRID = 0, 2, 4, 6, 8
+_FIRST_ROOM = 1 << 16  # for sets. A search that needs more starts again.
 
 
 @kernel
 def _integrate(cells: Array, rows: int, columns: int, positive: Array, negative: Array, at: int) -> None:
     """The integral images of s+ and of s-, each with a first row and column of zeros."""
     stride = columns + 1
-    positive[at : at + stride] = negative[at : at + stride] = 0
+    for column in range(stride):
+        positive[at + column] = negative[at + column] = 0
     for row in range(rows):
         here = at + (row + 1) * stride
         positive[here] = negative[here] = gain = loss = 0.0
@@ -63,34 +64,83 @@ def _bound_at_best_columns(positive: Array, negative: Array, at: int, stride: in
 
 
 @kernel
+def _is_ahead(bounds: Array, a: int, b: int) -> bool:
+    """Among equal bounds the newest set comes first, which dives through a flat region instead of listing it."""
+    return bounds[a] > bounds[b] or (bounds[a] == bounds[b] and a > b)
+
+
+@kernel
+def _push(heap: Array, size: int, bounds: Array, new: int) -> None:
+    """Into the gap at this place of a binary heap, or above it."""
+    while size and _is_ahead(bounds, new, heap[(size - 1) >> 1]):
+        heap[size], size = heap[(size - 1) >> 1], (size - 1) >> 1
+    heap[size] = new
+
+
+@kernel
+def _pop(heap: Array, size: int, bounds: Array) -> int:
+    """`size` is what remains."""
+    first, gap = heap[0], 0
+    while 2 * gap + 1 < size:
+        child = 2 * gap + 1
+        child += child + 1 < size and _is_ahead(bounds, heap[child + 1], heap[child])
+        heap[gap], gap = heap[child], child
+    _push(heap, gap, bounds, heap[size])
+    return int(first)
+
+
 def best_boxes(
     cells: Array, starts: Array, shapes: Array, bounds: Array, count: int, floor: float, by_rows: bool
 ) -> tuple[Array, Array, Array]:
     """The `count` best grids that score above `floor`, their scores, and their boxes as left, top, right, bottom."""
-    grids = len(shapes)
-    integral_at = np.zeros(grids + 1, np.int64)
-    for grid in range(grids):
-        integral_at[grid + 1] = integral_at[grid] + (shapes[grid, 0] + 1) * (shapes[grid, 1] + 1)
-    positive, negative = np.empty(integral_at[-1]), np.empty(integral_at[-1])
-    sets, held = np.empty((1024, 8), np.int32), 0
-    # Among equal bounds the newest set comes first, which dives through a flat region instead of listing it.
-    # Set number -1 stands for a whole picture whose integral images are not built yet.
-    queue = [(-bounds[grid], 1, grid) for grid in range(grids)]
-    heapq.heapify(queue)
-    done = np.zeros(grids, np.bool_)
-    which, values, boxes = np.empty(grids, np.int64), np.empty(grids), np.empty((grids, 4), np.int64)
-    found = 0
-    while queue and found < count:
-        priority, minus_set, grid = heapq.heappop(queue)
-        if -priority <= floor:
+    grids, room = len(shapes), len(shapes) + _FIRST_ROOM
+    integral_at = np.append(0, np.cumsum((shapes.astype(np.int64) + 1).prod(axis=1)))
+    positive, negative = np.empty((2, integral_at[-1]))
+    values, boxes = np.empty(grids), np.empty((grids, 5), np.int64)
+    while True:
+        # The first sets stand for whole pictures whose integral images are not built yet, the first picture last.
+        sets, set_bounds = np.empty((room, _GRID + 1), np.int32), np.empty(room)
+        sets[:grids, _GRID], set_bounds[:grids] = np.arange(grids)[::-1], bounds[::-1]
+        given = cells, starts, shapes, integral_at, positive, negative
+        found = _search(*given, sets, set_bounds, count, floor, by_rows, values, boxes)
+        if found >= 0:
+            return boxes[:found, 4], values[:found], boxes[:found, :4]
+        room *= 8
+
+
+@kernel
+def _search(
+    cells: Array,
+    starts: Array,
+    shapes: Array,
+    integral_at: Array,
+    positive: Array,
+    negative: Array,
+    sets: Array,
+    bounds: Array,
+    count: int,
+    floor: float,
+    by_rows: bool,
+    values: Array,
+    boxes: Array,
+) -> int:
+    """Writes each box with its grid, and its score. Returns their number, or -1 if `sets` has too little room."""
+    grids = held = queued = len(shapes)
+    heap, done, found = np.empty(len(sets), np.int64), np.zeros(grids, np.bool_), 0
+    for n in range(grids):
+        _push(heap, n, bounds, n)
+    while queued and found < count:
+        queued -= 1
+        n = _pop(heap, queued, bounds)
+        grid = sets[n, _GRID]
+        if bounds[n] <= floor:
             break
         if done[grid]:
             continue
         if held + 2 > len(sets):
-            sets = np.concatenate((sets, np.empty_like(sets)))
-        at, rows, columns, n = integral_at[grid], shapes[grid, 0], shapes[grid, 1], -minus_set
-        first_new = held
-        if n < 0:
+            return -1
+        at, rows, columns, first_new = integral_at[grid], shapes[grid, 0], shapes[grid, 1], held
+        if n < grids:
             _integrate(cells[starts[grid] :], rows, columns, positive, negative, at)
             for k in range(8):
                 sets[held, k] = k % 2 * ((rows if k < _LEFT else columns) - 1)
@@ -101,7 +151,7 @@ def best_boxes(
                 if sets[n, edge + 1] - sets[n, edge] > sets[n, widest + 1] - sets[n, widest]:
                     widest = edge
             if sets[n, widest] == sets[n, widest + 1]:  # equation 9: the bound of one box is its score
-                which[found], values[found], done[grid] = grid, -priority, True
+                boxes[found, 4], values[found], done[grid] = grid, bounds[n], True
                 boxes[found, 0], boxes[found, 1] = sets[n, _LEFT], sets[n, _TOP]
                 boxes[found, 2], boxes[found, 3] = sets[n, _RIGHT] + 1, sets[n, _BOTTOM] + 1
                 found += 1
@@ -119,5 +169,7 @@ def best_boxes(
             else:
                 bound = _bound(positive, negative, at, columns + 1, sets, new)
             if bound > floor:
-                heapq.heappush(queue, (-bound, -new, grid))
-    return which[:found], values[:found], boxes[:found]
+                sets[new, _GRID], bounds[new] = grid, bound
+                _push(heap, queued, bounds, new)
+                queued += 1
+    return found

@@ -146,7 +146,8 @@ def _best_fit(
     m: Array, count: int, size: float, tol: Tolerances, lacks: Lacks | None, best: Array, best_gains: Array
 ) -> tuple[float, float]:
     """Writes the transform and what each match adds to it. Returns its score and its kind."""
-    gains, tried, t = np.empty(count, np.float32), np.zeros(count), np.eye(3)
+    gains, tried, t = np.empty(count, np.float32), np.zeros(count), np.zeros((3, 3))
+    t[2, 2] = 1
     places, taken = np.empty((2, count), np.int32), np.zeros((2, _PLACES), np.bool_)
     for i in range(count):
         # Views of the query, and a point's second direction, repeat it almost in place.
@@ -164,7 +165,9 @@ def _best_fit(
             tried[i] = _one_to_one(gains, count, places, taken)
     best_score = best_kind = 0.0
     for _ in range(min(_REFITTED, count)):
-        seed = int(np.argmax(tried))
+        seed = 0
+        for i in range(count):
+            seed = i if tried[i] > tried[seed] else seed
         if tried[seed] <= best_score / 2:
             break
         tried[seed], kind, score = 0, m[KIND, seed], 0.0
@@ -201,13 +204,19 @@ def fit_all(
     counts, fit_of, held = np.zeros(pictures, np.int64), np.full(table.shape[1], -1, np.int64), 0
     for picture in range(pictures):
         start, count = starts[picture], starts[picture + 1] - starts[picture]
-        m, gains = np.ascontiguousarray(table[:, start : start + count]), np.empty(count, np.float32)
+        m, gains = np.empty((len(table), count), np.float32), np.empty(count, np.float32)
+        for row in range(len(table)):
+            for i in range(count):
+                m[row, i] = table[row, np.uint64(start + i)]
         misses = 0
         while counts[picture] < instances and held < room and misses < _PATIENCE:
             score, kind = _best_fit(m, count, size, tol, lacks, transforms[held], gains)
             if score <= 0:
                 break
-            if counts[picture] and score <= tol.chance and np.count_nonzero(gains > 0) < _MANY_INLIERS:
+            inliers = 0
+            for i in range(count):
+                inliers += gains[i] > 0
+            if counts[picture] and score <= tol.chance and inliers < _MANY_INLIERS:
                 misses += 1
                 for i in range(count):  # an accident's extent may hold an instance, so only its inliers go
                     m[KIND, i] = -1 if gains[i] > 0 else m[KIND, i]

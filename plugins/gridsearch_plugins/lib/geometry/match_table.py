@@ -22,13 +22,14 @@ def table_of(query: Points, stored: Points, feature: Array, weight: Array) -> Ar
 @kernel
 def strongest(priority: Array, starts: Array, most: int) -> tuple[Array, Array]:
     """Of each run, the numbers of the highest, in order. A counting sort on 256 steps is near enough."""
-    chosen, chosen_starts = np.empty(len(priority), np.int64), np.zeros_like(starts)
+    chosen, chosen_starts = np.empty(len(priority), np.int64), np.zeros(len(starts), np.int64)
     places, steps = np.empty(257, np.int64), np.empty(len(priority), np.uint8)
     for run in range(len(starts) - 1):
         own, at, top = priority[starts[run] : starts[run + 1]], chosen_starts[run], 1e-9
         for value in own:
             top = max(top, value)
-        places[:] = 0
+        for step in range(257):
+            places[step] = 0
         for i in range(len(own)):
             steps[i] = 255 - int(max(own[i], 0) * 255 / top)
             places[steps[i] + 1] += 1
