@@ -110,9 +110,10 @@ def test_a_kernel_that_calls_another_gives_the_same_bits_from_the_cache(tmp_path
     program = """
 import hashlib
 import numpy as np
-from gridsearch_plugins.lib.vision.scale_space import Pyramid, _peaks
+from gridsearch_plugins.lib.vision.hessian_peaks import _peaks, hessian_peaks
+from gridsearch_plugins.lib.vision.scale_space import Pyramid
 
-found = Pyramid.of(np.random.default_rng(0).integers(0, 256, (600, 800), np.uint8)).peaks(1.5)
+found = hessian_peaks(Pyramid.of(np.random.default_rng(0).integers(0, 256, (600, 800), np.uint8)), 1.5)
 print(hashlib.sha256(found).hexdigest(), len(_peaks.stats.cache_hits))
 """
     compiled, read = (subprocess.check_output([sys.executable, "-c", program], text=True).split() for _ in range(2))

@@ -54,16 +54,14 @@ class HessianAffine(HessianSift):
             tall = patches.reshape(-1, _SIDE)
             cv2.GaussianBlur(tall, (7, 7), math.sqrt(BLUR**2 - _PYRAMID_BLUR**2) / _STEP, dst=tall)
 
-        def centred(which: Array, extent: float) -> tuple[Array, Array, Array, Array]:
-            middle = np.full((len(which), 2), _SIDE // 2, np.float32)
-            return patches, which, middle, np.full(len(which), extent / _STEP, np.float32)
-
-        every = np.arange(len(peaks))
-        angles = orientations(*centred(every, ORIENTATION_RADIUS), np.full(len(peaks), SECOND_DIRECTION))
+        planes = np.full((len(peaks), 3), _SIDE, np.int64)
+        planes[:, 0] = np.arange(len(peaks)) * _SIDE**2
+        places = np.full((len(peaks), 3), (_SIDE // 2, _SIDE // 2, 1 / _STEP), np.float32)
+        angles = orientations(patches.ravel(), planes, places, ORIENTATION_RADIUS, SECOND_DIRECTION)
         peak, which = np.nonzero(~np.isnan(angles))
         peaks, angle = peaks[peak], angles[peak, which]
         points = Points(peaks[:, :2] + np.float32(0.5), peaks[:, 2], angle, peaks[:, 4] > 0, shape[peak])
-        return Features(points, root_sift(histograms(*centred(every[peak], CELL), angle)))
+        return Features(points, root_sift(histograms(patches.ravel(), planes[peak], places[peak], CELL, angle)))
 
 
 def _by_octave(pyramid: Pyramid, peaks: Array, blur: Array | float) -> Iterator[tuple[Array, ...]]:

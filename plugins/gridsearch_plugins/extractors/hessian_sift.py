@@ -1,14 +1,13 @@
 """RootSIFT at peaks of the Hessian, in compiled kernels."""
 
-from collections.abc import Callable
-
 import numpy as np
 from pydantic import Field
 
 from gridsearch_core.plugin import Array, Features, Points
 
-from ..lib.vision.detector import touches
 from ..lib.vision.gradient_histograms import GradientHistograms, hellinger
+from ..lib.vision.hessian_peaks import hessian_peaks
+from ..lib.vision.object_area import ObjectArea
 from ..lib.vision.patch_histograms import histograms, orientations
 from ..lib.vision.scale_space import Pyramid
 
@@ -29,29 +28,19 @@ class HessianSift(GradientHistograms):
     contrast: float = Field(1.5, gt=0, le=255)
     """Weaker points are dropped. In grey values, and so low that dark and flat pictures still have features."""
 
-    def detect(self, grey: Array, count: int, wanted: Array | None) -> Features:
+    def detect(self, grey: Array, count: int, wanted: ObjectArea | None) -> Features:
         pyramid = Pyramid.of(grey)
-        peaks = pyramid.peaks(self.contrast)
-        if wanted is not None:
-            peaks = peaks[touches(wanted, peaks[:, :2] + 0.5, peaks[:, 2])]
+        peaks = hessian_peaks(pyramid, self.contrast, wanted)
         # Large features go first: they survive when the object is smaller in the other picture.
         peaks = peaks[np.argsort(-peaks[:, 3] * peaks[:, 2], kind="stable")[:count]]
         return self.describe(pyramid, peaks, count)
 
     def describe(self, pyramid: Pyramid, peaks: Array, count: int) -> Features:
-        def measure(kernel: Callable[..., Array], width: int, blur: float, extent: float, extra: Array) -> Array:
-            results = np.empty((len(peaks), width), np.float32)
-            octave, level = pyramid.level_for(peaks[:, 2] * blur)
-            for number, levels in enumerate(pyramid.octaves):
-                own = octave == number
-                places = peaks[own, :3] * np.float32(0.5**number)
-                results[own] = kernel(levels, level[own], places[:, :2].copy(), places[:, 2] * extent, extra[own])
-            return results
-
-        angles = measure(orientations, 2, 1.0, ORIENTATION_RADIUS, np.full(len(peaks), SECOND_DIRECTION))
+        planes, places = pyramid.placed(peaks, 1.0)
+        angles = orientations(pyramid.pixels, planes, places, ORIENTATION_RADIUS, SECOND_DIRECTION)
         peak, which = (numbers[:count] for numbers in np.nonzero(~np.isnan(angles)))
         peaks, angle = peaks[peak], angles[peak, which]
-        vectors = measure(histograms, 128, BLUR, CELL, angle)
+        vectors = histograms(pyramid.pixels, *pyramid.placed(peaks, BLUR), CELL, angle)
         return Features(Points(peaks[:, :2] + np.float32(0.5), peaks[:, 2], angle, peaks[:, 4] > 0), root_sift(vectors))
 
 

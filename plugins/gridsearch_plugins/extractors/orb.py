@@ -7,11 +7,13 @@ from pydantic import Field
 from gridsearch_core.plugin import Array, Features, Points
 
 from ..lib.vision.detector import Detector
+from ..lib.vision.object_area import ObjectArea
 
 _PATCH = 31
 _EDGE = 16  # OpenCV's 31 leaves nothing of a small query at the coarser levels
 _ZOOM = 1.2  # from one level to the next
 _SCALES_ACROSS = 12  # a patch is as many times its point's scale as SIFT's is
+_REACH = np.ones((2 * (_PATCH // _SCALES_ACROSS) + 1,) * 2, np.uint8)  # of a point of the finest level
 
 
 class Orb(Detector):
@@ -27,14 +29,14 @@ class Orb(Detector):
     def provides(self) -> set[str]:
         return {"binary vectors"}
 
-    def detect(self, grey: Array, count: int, wanted: Array | None) -> Features:
+    def detect(self, grey: Array, count: int, wanted: ObjectArea | None) -> Features:
         # OpenCV fails on a level that has shrunk to nothing.
         levels = int(np.count_nonzero(min(grey.shape) / _ZOOM ** np.arange(self.levels) > 2 * _EDGE))
         table: Array = np.zeros((0, 5), np.float32)
         vectors: Array = np.zeros((0, 32), np.uint8)
         if levels and count:
             detector = cv2.ORB.create(count, _ZOOM, levels, _EDGE, patchSize=_PATCH, fastThreshold=self.contrast)
-            mask = None if wanted is None else (wanted <= _PATCH / _SCALES_ACROSS).astype(np.uint8) * 255
+            mask = None if wanted is None else cv2.dilate(wanted.mask, _REACH)
             keypoints, found = detector.detectAndCompute(grey, mask)
             if keypoints:
                 table, vectors = np.array([(*k.pt, k.size, k.angle, k.response) for k in keypoints], np.float32), found

@@ -7,6 +7,7 @@ from pydantic import Field
 from gridsearch_core.plugin import Array, Features, Points
 
 from ..lib.vision.gradient_histograms import BINS, GradientHistograms
+from ..lib.vision.object_area import ObjectArea
 
 
 def _outward_flow() -> Array:
@@ -25,7 +26,7 @@ class Sift(GradientHistograms):
     contrast: float = Field(0.04, ge=0, le=1)
     """Weaker points are dropped."""
 
-    def detect(self, grey: Array, count: int, wanted: Array | None) -> Features:
+    def detect(self, grey: Array, count: int, wanted: ObjectArea | None) -> Features:
         detector = cv2.SIFT.create(0, 3, self.contrast, 10, 1.6, cv2.CV_8U, enable_precise_upscale=True)
         keypoints, vectors = detector.detectAndCompute(grey, None)
         vectors = vectors if keypoints else np.zeros((0, 128), np.uint8)

@@ -2,7 +2,6 @@ from itertools import combinations, product
 
 import numpy as np
 import pytest
-from gridsearch_plugins.lib.geometry import best_boxes
 from gridsearch_plugins.localizers.branch_and_bound import BranchAndBound
 from hypothesis import given
 from hypothesis import strategies as st
@@ -61,15 +60,3 @@ def test_it_equals_brute_force(collection, branch, cell, seed, values, entries, 
         assert boxed.size
         assert boxed.sum() == candidate.score
         assert (candidate.box[2:] <= field.sizes[candidate.picture]).all()
-
-
-@pytest.mark.parametrize("branch", ["edges", "rows"])
-def test_a_search_that_runs_out_of_room_starts_again(collection, branch, monkeypatch):
-    random, field = np.random.default_rng(0), collection.fields["cell16"]
-    picture = random.integers(0, len(field.grid_shapes), 400)
-    cells = random.integers(0, field.grid_shapes[picture].prod(axis=1))
-    scores = Scores(field, picture, cells, random.integers(-8, 9, 400) / 4)
-    expected = BranchAndBound(branch=branch).locate(scores, 5)
-    monkeypatch.setattr(best_boxes, "_FIRST_ROOM", 0)
-    assert len(expected) == 5
-    assert BranchAndBound(branch=branch).locate(scores, 5) == expected

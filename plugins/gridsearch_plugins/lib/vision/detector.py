@@ -11,6 +11,7 @@ from pydantic import Field
 
 from gridsearch_core.plugin import Array, Extractor, Features
 
+from .object_area import ObjectArea
 from .tilted_views import tilted
 
 _BORDER = 0.15  # of a query's longest side: detectors find no large feature close to the edge of a picture
@@ -28,11 +29,10 @@ class Detector(Extractor):
     """Also describe the query squeezed by each of these factors, in four directions."""
 
     @abstractmethod
-    def detect(self, grey: Array, count: int, wanted: Array | None) -> Features:
+    def detect(self, grey: Array, count: int, wanted: ObjectArea | None) -> Features:
         """The strongest features first.
 
-        Only the first `count` are used. `wanted`, if given, has each pixel's distance from the object, and features
-        for which `touches` is false are not used either.
+        Only the first `count` are used, and of a query only those that touch `wanted`.
         """
 
     def extract(self, pixels: Array, mask: Array | None, is_query: bool) -> Features:
@@ -41,23 +41,17 @@ class Detector(Extractor):
             # Whatever is transparent is flat by now, and has no features.
             return self.detect(grey, self.max_features, None)[: self.max_features]
         border = round(_BORDER * max(grey.shape))
-        inside = np.full(grey.shape, 255, np.uint8) if mask is None else mask.astype(np.uint8) * 255
+        inside = np.ones_like(grey) if mask is None else mask.astype(np.uint8)
         views = [(1.0, 0.0)] + [(t, math.pi * n / _DIRECTIONS) for t in self.query_tilts for n in range(_DIRECTIONS)]
         budget = round(self.query_features * max(1, np.count_nonzero(inside) / _SMALL_QUERY))
         parts: list[Features] = []
         for number, (tilt, direction) in enumerate(views):
             view, view_mask, back = tilted(grey, inside, tilt, direction, border)
-            distance = cv2.distanceTransform((view_mask < 128).astype(np.uint8), cv2.DIST_L2, 3)
+            wanted = ObjectArea(view_mask)
             # The plain view gets up to half, and the others share what is left.
             sharing = len(views) - number if number else min(2, len(views))
             count = -(-(budget - sum(map(len, parts))) // sharing)
-            found = self.detect(view, count, distance)
-            found = found[touches(distance, found.points.xy, found.points.scale)][:count]
+            found = self.detect(view, count, wanted)
+            found = found[wanted.touches(found.points.xy, found.points.scale)][:count]
             parts.append(replace(found, points=found.points.transformed(back)))
         return Features.concatenate(parts)
-
-
-def touches(distance: Array, xy: Array, scale: Array) -> Array:
-    """Whether each feature belongs to the object. The hole in a letter O is transparent, yet its feature does."""
-    x, y = xy.astype(int).T
-    return np.asarray(distance[y.clip(0, distance.shape[0] - 1), x.clip(0, distance.shape[1] - 1)] <= 1.5 * scale)

@@ -1,10 +1,16 @@
-"""Orientations and SIFT histograms, measured on patches sampled from a pyramid."""
+"""Orientations and SIFT histograms, measured on patches sampled from a pyramid.
+
+For each point, the kernels take a row of `planes`, which says where its image starts in `pixels`, and its height and
+width, and a row of `places`, with its x, y and scale in that image.
+"""
 
 import math
 
 import numpy as np
 
 from gridsearch_core.plugin import Array, kernel
+
+from ..floats import WIDTH, absolute, bilinear, larger, load, root, smaller, splat, store, total, where_above
 
 _ORIENTATION_SIDE = 16
 _ORIENTATION_BINS = 36
@@ -21,117 +27,105 @@ def _cell_weights() -> Array:
     return np.asarray(np.maximum(1 - abs(in_cells - np.arange(4)[:, None]), 0) * _gaussian(_SIDE, 1.25), np.float32)
 
 
+def _grid(side: int) -> Array:
+    """(2, n): y and x from the centre of a square with one more sample all round, padded to a multiple of `WIDTH`."""
+    places = np.indices((side + 2, side + 2)).reshape(2, -1) - (side + 1) / 2
+    return np.ascontiguousarray(np.pad(places, ((0, 0), (0, -places.shape[1] % WIDTH))), np.float32)
+
+
 _CELL_WEIGHTS = _cell_weights()
 _WINDOW = np.outer(*[_gaussian(_ORIENTATION_SIDE, 2.5)] * 2).astype(np.float32).ravel()
+_GRID, _ORIENTATION_GRID = _grid(_SIDE), _grid(_ORIENTATION_SIDE)
 
 
 @kernel
-def _sample(image: Array, x: float, y: float, step: float, angle: float, patch: Array, places: Array) -> None:
-    """Bilinear, around (x, y), with the patch's x axis at `angle`. Beyond the picture its edge repeats."""
-    f, side, (height, width) = np.float32, len(patch), image.shape
-    ax, ay, middle = f(step * math.cos(angle)), f(step * math.sin(angle)), f((side - 1) / 2)
-    pixels, stride = image.ravel(), np.uint32(width)
-    right, bottom = f(width - 1.001), f(height - 1.001)
-    at, shares = places[0].view(np.uint32), places[1:]
-    for row in range(side):
-        x0, y0 = f(x) - middle * ax - (f(row) - middle) * ay, f(y) - middle * ay + (f(row) - middle) * ax
-        for i in range(side):
-            u, v = min(max(x0 + f(i) * ax, f(0)), right), min(max(y0 + f(i) * ay, f(0)), bottom)
-            left, top = np.floor(u), np.floor(v)
-            at[i], shares[0, i], shares[1, i] = np.int32(top) * np.int32(width) + np.int32(left), u - left, v - top
-        out = patch[row]
-        for i in range(side):
-            p, q = np.uint64(at[i]), np.uint64(at[i]) + np.uint64(stride)
-            upper = pixels[p] + shares[0, i] * (pixels[p + np.uint64(1)] - pixels[p])
-            lower = pixels[q] + shares[0, i] * (pixels[q + np.uint64(1)] - pixels[q])
-            out[i] = upper + shares[1, i] * (lower - upper)
+def _gradients(
+    pixels: Array, plane: Array, place: Array, extent: float, angle: float, side: int, grid: Array, work: Array
+) -> None:
+    """On a square that is `extent` scales wide, with its x axis at `angle`. Beyond the picture its edge repeats.
+
+    `work` gets their lengths, then their directions from 0 to 1, from x towards y, then the samples of `grid`.
+    """
+    step, samples, patch, zero = extent * place[2] / side, grid.shape[1], 2 * side * side, splat(0)
+    cos, sin, x, y = splat(step * math.cos(angle)), splat(step * math.sin(angle)), splat(place[0]), splat(place[1])
+    start, width, right, bottom = plane[0], plane[2], splat(plane[2] - 1.001), splat(plane[1] - 1.001)
+    for i in range(0, samples, WIDTH):
+        v, u = load(grid, i), load(grid, samples + i)
+        u, v = smaller(larger(x + u * cos - v * sin, zero), right), smaller(larger(y + u * sin + v * cos, zero), bottom)
+        store(work, patch + i, bilinear(pixels, start, width, u, v))
+    for i in range(0, side * side, WIDTH):
+        here = patch + i + 2 * (i // side) + side + 3
+        dx, dy = load(work, here + 1) - load(work, here - 1), load(work, here + side + 2) - load(work, here - side - 2)
+        u, v = absolute(dx), absolute(dy)
+        ratio = smaller(u, v) / (larger(u, v) + splat(1e-12))
+        turn = ratio * (splat(0.125) + splat(0.04345) * (splat(1) - ratio))  # atan(ratio) / 2 pi, to a quarter degree
+        turn = where_above(v, u, splat(0.25) - turn, turn)
+        turn = where_above(zero, dx, splat(0.5) - turn, turn)
+        store(work, i, root(u * u + v * v))
+        store(work, side * side + i, where_above(zero, dy, splat(1) - turn, turn))
 
 
 @kernel
-def _gradients(patch: Array, length: Array, turns: Array, dx: Array, dy: Array) -> None:
-    """Of the patch's interior: the length, and the direction from 0 to 1, from x towards y."""
-    f, side = np.float32, len(patch) - 2
-    for row in range(side):
-        above, here, below = patch[row], patch[row + 1], patch[row + 2]
-        across, down = dx[row * side :], dy[row * side :]
-        for i in range(side):
-            across[i], down[i] = here[i + 2] - here[i], below[i + 1] - above[i + 1]
-    for i in range(side * side):
-        x, y = abs(dx[i]), abs(dy[i])
-        ratio = min(x, y) / (max(x, y) + f(1e-12))
-        turn = ratio * (f(0.125) + f(0.04345) * (f(1) - ratio))  # atan(ratio) / 2 pi, to a quarter of a degree
-        turn = f(0.25) - turn if y > x else turn
-        turn = f(0.5) - turn if dx[i] < 0 else turn
-        length[i], turns[i] = np.sqrt(x * x + y * y), f(1) - turn if dy[i] < 0 else turn
-
-
-@kernel
-def orientations(levels: Array, level: Array, xy: Array, radius: Array, second: Array) -> Array:
-    """(n, 2): the strongest gradient direction within each radius, and the next if it reaches this share, or NaN."""
+def orientations(pixels: Array, planes: Array, places: Array, radius: float, second: float) -> Array:
+    """(n, 2): the strongest gradient direction within so many scales, and the next if it reaches this share, or NaN."""
     side, bins = _ORIENTATION_SIDE, _ORIENTATION_BINS
-    angles = np.full((len(xy), 2), np.nan, np.float32)
-    patch, places = np.empty((side + 2, side + 2), np.float32), np.empty((3, side + 2), np.float32)
-    work = np.empty((4, side * side), np.float32)
-    raw, smooth = np.empty(bins + 2, np.float32), np.empty(bins, np.float32)
-    for n in range(len(xy)):
-        _sample(levels[level[n]], xy[n, 0], xy[n, 1], 2 * radius[n] / side, 0.0, patch, places)
-        _gradients(patch, work[0], work[1], work[2], work[3])
-        raw[:] = 0
+    angles, work = np.empty((len(places), 2), np.float32), np.empty(4 * side * side, np.float32)
+    # Bin b is at b + 1, and each end is repeated beyond the other.
+    votes = np.zeros(4 * WIDTH, np.float32)
+    for n in range(len(places)):
+        _gradients(pixels, planes[n], places[n], 2 * radius, 0.0, side, _ORIENTATION_GRID, work)
+        for b in range(0, bins, WIDTH):
+            store(votes, b, splat(0))
         for i in range(side * side):
-            place, weight = work[1, i] * np.float32(bins), work[0, i] * _WINDOW[i]
-            lower = np.uint64(place)
-            share = place - np.float32(lower)
-            raw[lower] += weight * (np.float32(1) - share)
-            raw[lower + np.uint64(1)] += weight * share
-        raw[0] += raw[bins]
-        for _ in range(2):
-            for b in range(bins):
-                smooth[b] = raw[b - 1 if b else bins - 1] + raw[b] + raw[b + 1 if b < bins - 1 else 0]
-            for b in range(bins):
-                raw[b] = smooth[b - 1] + smooth[b] + smooth[b + 1 - bins]
-        best = runner_up = 0.0
+            place, weight = work[side * side + i] * np.float32(bins), work[i] * _WINDOW[i]
+            lower = np.uint32(place)
+            upper = weight * (place - np.float32(lower))
+            votes[lower + np.uint32(1)] += weight - upper
+            votes[lower + np.uint32(2)] += upper
+        votes[1] += votes[bins + 1]
+        for _ in range(4):
+            before, votes[bins + 1] = votes[bins], votes[1]
+            for b in range(1, bins + 1):
+                before, votes[b] = votes[b], before + votes[b] + votes[b + 1]
+        votes[0], votes[bins + 1] = votes[bins], votes[1]
+        best, runner_up, first, other = 0.0, 0.0, np.nan, np.nan
         for b in range(bins):
-            before, value, after = raw[b - 1 if b else bins - 1], raw[b], raw[b + 1 if b < bins - 1 else 0]
+            before, value, after = votes[b], votes[b + 1], votes[b + 2]
             if value > before and value >= after and value > runner_up:
                 angle = (b + (after - before) / (2 * (2 * value - before - after))) * 2 * np.pi / bins
                 if value > best:
-                    angles[n, 1], angles[n, 0], runner_up, best = angles[n, 0], angle, best, value
+                    other, first, runner_up, best = first, angle, best, value
                 else:
-                    angles[n, 1], runner_up = angle, value
-        if runner_up < second[n] * best:
-            angles[n, 1] = np.nan
+                    other, runner_up = angle, value
+        angles[n, 0], angles[n, 1] = first, np.nan if runner_up < second * best else other
     return angles
 
 
 @kernel
-def histograms(levels: Array, level: Array, xy: Array, cell: Array, angle: Array) -> Array:
-    """(n, 128), not normalized, with the bins in OpenCV's order. `cell` is the side of one of the 4 x 4 cells."""
-    f, side = np.float32, _SIDE
-    out = np.empty((len(xy), 128), np.float32)
-    patch, places = np.empty((side + 2, side + 2), np.float32), np.empty((3, side + 2), np.float32)
-    work, channel = np.empty((4, side * side), np.float32), np.empty(side * side, np.float32)
-    pooled, length, turns = np.empty(side, np.float32), work[0], work[1]
-    for n in range(len(xy)):
-        _sample(levels[level[n]], xy[n, 0], xy[n, 1], 5 * cell[n] / side, np.float64(angle[n]), patch, places)
-        _gradients(patch, length, turns, work[2], work[3])
+def histograms(pixels: Array, planes: Array, places: Array, cell: float, angle: Array) -> Array:
+    """(n, 128), not normalized, with the bins in OpenCV's order. Each of the 4 x 4 cells is `cell` scales wide."""
+    side, weights = _SIDE, _CELL_WEIGHTS
+    out, work = np.empty((len(places), 128), np.float32), np.empty(4 * side * side, np.float32)
+    pooled = np.empty(4 * side, np.float32)
+    for n in range(len(places)):
+        _gradients(pixels, planes[n], places[n], 5 * cell, np.float64(angle[n]), side, _GRID, work)
         for direction in range(8):
-            centre = f((8 - direction) % 8)  # OpenCV's directions turn the other way
-            for i in range(side * side):
-                away = abs(f(8) * turns[i] - centre)
-                channel[i] = length[i] * max(f(1) - min(away, f(8) - away), f(0))
-            for cell_row in range(4):
-                first = cell_row * side // 5
-                for i in range(side):
-                    total = f(0)
-                    for row in range(13):  # no cell reaches further
-                        total += (
-                            _CELL_WEIGHTS[cell_row, np.uint64(first + row)]
-                            * channel[np.uint64((first + row) * side + i)]
-                        )
-                    pooled[i] = total
-                for cell_column in range(4):
-                    total = f(0)
-                    for i in range(side):
-                        total += _CELL_WEIGHTS[cell_column, i] * pooled[i]
-                    out[n, (4 * cell_row + cell_column) * 8 + direction] = total
+            centre = splat((8 - direction) % 8)  # OpenCV's directions turn the other way
+            for x in range(0, side, WIDTH):
+                a = b = c = d = splat(0)
+                for y in range(side):
+                    away = absolute(splat(8) * load(work, (side + y) * side + x) - centre)
+                    vote = load(work, y * side + x) * larger(absolute(away - splat(4)) - splat(3), splat(0))
+                    a, b = a + splat(weights[0, y]) * vote, b + splat(weights[1, y]) * vote
+                    c, d = c + splat(weights[2, y]) * vote, d + splat(weights[3, y]) * vote
+                store(pooled, x, a)
+                store(pooled, side + x, b)
+                store(pooled, 2 * side + x, c)
+                store(pooled, 3 * side + x, d)
+            for number in range(16):
+                row, column = number // 4 * side, number % 4 * side
+                left, right = load(pooled, row), load(pooled, row + WIDTH)
+                out[n, 8 * number + direction] = total(
+                    left * load(weights, column) + right * load(weights, column + WIDTH)
+                )
     return out
