@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ..base.arguments import ConfigSource, name_of
+from ..base.boxes import corners_of, transformed
 from ..base.display import Drawn
 from ..base.errors import InputError
 from ..base.results import Box, Transform
@@ -143,8 +144,7 @@ def overlay_by(transform: Transform, a: PictureSource, box: Box | None, b: Pictu
 
 def _reach(example: Picture, transform: Transform, size: tuple[int, int]) -> Box | None:
     """What the whole object covers of a picture of this `size`, if that is a part of it."""
-    corners = np.take(example.box, [(0, 1), (2, 1), (2, 3), (0, 3)]) / example.scale + example.origin
-    carried = np.column_stack([corners, np.ones(4)]) @ np.transpose(transform)
-    points = np.clip(carried[:, :2] / carried[:, 2:], 0, size)
+    corners = corners_of(example.box) / example.scale + example.origin
+    points = np.clip(transformed(corners, transform), 0, size)
     (x0, y0), (x1, y1) = points.min(0).tolist(), points.max(0).tolist()
     return (x0, y0, x1, y1) if min(x1 - x0, y1 - y0) >= 1 and (x1 - x0, y1 - y0) != size else None

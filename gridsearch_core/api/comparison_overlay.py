@@ -4,17 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import permutations
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
+from ..base.arrays import Array
+from ..base.boxes import transformed
 from ..base.results import Box, Transform
 from ..input.pictures import Picture
-
-Array = NDArray[Any]
 
 _TRACKS = 1500
 _FEWEST_TRACKS = 12
@@ -56,7 +54,7 @@ def overlay_of(a: Picture, b: Picture, transform: Transform, pairs: Array) -> Ov
     shrunk = _shrunk(np.dstack([a.pixels, _object_mask(a)]), zoom)
     from_a = _scaling(np.divide(shrunk.shape[1::-1], a.pixels.shape[1::-1])) @ from_a
     starts = [from_b @ np.array(transform) @ np.linalg.inv(from_a)]
-    if (fitted := _fitted(_moved(from_a, pairs[:, :2]), _moved(from_b, pairs[:, 2:]), 3)) is not None:
+    if (fitted := _fitted(transformed(pairs[:, :2], from_a), transformed(pairs[:, 2:], from_b), 3)) is not None:
         starts.append(fitted)
 
     # They are compared at the resolution of the coarser one, where the other has no detail to add.
@@ -94,21 +92,16 @@ def _to_indices(picture: Picture) -> Array:
     return np.array([[scale, 0, -x * scale - 0.5], [0, scale, -y * scale - 0.5], [0, 0, 1]])
 
 
-def _moved(matrix: Array, points: Array) -> Array:
-    carried = np.column_stack([points, np.ones(len(points))]) @ matrix.T
-    return np.asarray(carried[:, :2] / carried[:, 2:])
-
-
 def _box(matrix: Array, place: Sequence[int], size: tuple[int, int]) -> Box:
     x, y, width, height = place
-    corners = _moved(matrix, np.array([(x, y), (x + width, y + height)]) - 0.5)
+    corners = transformed(np.array([(x, y), (x + width, y + height)]) - 0.5, matrix)
     x0, y0, x1, y1 = np.clip(corners, 0, size).ravel().round(1).tolist()
     return x0, y0, x1, y1
 
 
 def _zoom(matrix: Array, picture: Picture) -> float:
     """At the object's centre."""
-    steps = _moved(matrix, np.reshape(picture.box, (2, 2)).mean(0) + np.array([(0, 0), (1, 0), (0, 1)]))
+    steps = transformed(np.reshape(picture.box, (2, 2)).mean(0) + np.array([(0, 0), (1, 0), (0, 1)]), matrix)
     return max(math.sqrt(abs(np.linalg.det(steps[1:] - steps[0]))), 1e-3)
 
 

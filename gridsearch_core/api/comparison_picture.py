@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
+from ..base.boxes import corners_of, transformed
 from ..base.results import Box, Transform
 from ..input.pictures import Picture
 
@@ -60,13 +61,12 @@ def draw_matches(
     """There is a `box` only for a match."""
     left, right = map(_Panel.fitted, previews, (_QUERY_SIDE, _PANEL_SIDE))
     accent = _MATCH if box else _NO_MATCH
-    outline = _corners(left.picture.box) / left.picture.scale + left.picture.origin
+    outline = corners_of(left.picture.box) / left.picture.scale + left.picture.origin
     left.outline(outline, accent)
     if transform is not None:
-        carried = np.column_stack([outline, np.ones(4)]) @ np.transpose(transform)
-        right.outline(carried[:, :2] / carried[:, 2:], accent)
+        right.outline(transformed(outline, transform), accent)
     elif box is not None:
-        right.outline(_corners(box), accent)
+        right.outline(corners_of(box), accent)
 
     margin, gap, header, least_width = (n * _OVERSAMPLING for n in (_MARGIN, _GAP, _HEADER, _LEAST_WIDTH))
     width, height = left.image.width + gap + right.image.width, max(left.image.height, right.image.height)
@@ -83,11 +83,6 @@ def draw_matches(
     draw.text((margin, baseline), title, accent, large, "ls")
     draw.text((margin * 1.6 + large.getlength(title), baseline), caption, _SOFT, small, "ls")
     return canvas.reduce(_OVERSAMPLING)
-
-
-def _corners(box: Box) -> Points:
-    x0, y0, x1, y1 = box
-    return np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)], np.float64)
 
 
 def _join(draw: ImageDraw.ImageDraw, starts: Points, ends: Points) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 from weakref import WeakValueDictionary
 
-from ..base.arguments import ConfigSource, PathSource, at_least_one, checked_confidence, thread_count
+from ..base.arguments import TOP, ConfigSource, PathSource, at_least_one, checked_confidence, thread_count
 from ..base.cache import once
 from ..base.errors import ConfigError, InputError, PluginError, StoreError
 from ..base.groups import Group
@@ -34,8 +34,6 @@ from ..search.searcher import MAX_INSTANCES, Request
 from ..store.manifest import Manifest
 from .encoder import QueryEncoder
 from .summary import summary
-
-_TOP = 20
 
 _readers: "WeakValueDictionary[int, Reader]" = WeakValueDictionary()
 
@@ -179,7 +177,7 @@ class Reader(ABC):
         """
         names, least = None if ids is None else checked_names(ids), checked_confidence(min_confidence)
         if top is None:
-            top = _TOP if names is None else MAX_GIVEN * MAX_INSTANCES
+            top = TOP if names is None else MAX_GIVEN * MAX_INSTANCES
         top = at_least_one("top", top)
         instances = MAX_INSTANCES if instances is None else at_least_one("instances", instances, most=MAX_INSTANCES)
         if quick not in (False, True, "if_cut"):

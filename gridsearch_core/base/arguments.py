@@ -17,6 +17,9 @@ ConfigSource = PathSource | Mapping[str, Any]
 
 FRAME_EVERY = 0.5
 """Seconds between the frames that are sampled from a video."""
+TOP = 20
+"""The hits that a search gives unless it is asked for another number."""
+
 SHARD_TIMEOUT = 30.0
 BETWEEN_REPLICAS = " | "
 MANIFEST = "gridsearch-manifest.json"

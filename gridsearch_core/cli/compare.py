@@ -9,7 +9,16 @@ from gridsearch_core import InputError
 from gridsearch_core.base.arguments import parse_box
 from gridsearch_core.base.whole_files import write_whole
 
-from .options import JsonOption, MirrorOption, PluginOption, SetOption, path_argument, path_option, with_settings
+from .options import (
+    JsonOption,
+    MirrorOption,
+    PipelineOption,
+    PluginOption,
+    SetOption,
+    path_argument,
+    path_option,
+    with_settings,
+)
 from .terminal import print_json, print_line, print_table, spinner
 
 
@@ -19,9 +28,7 @@ def compare(
     box: Annotated[
         str | None, typer.Option(metavar="X0,Y0,X1,Y1", help="The object's place in the first picture, in pixels.")
     ] = None,
-    config: Annotated[
-        str | None, typer.Option(metavar="PRESET_OR_YAML", help="The pipeline.", show_default="default")
-    ] = None,
+    config: PipelineOption = None,
     settings: SetOption = None,
     mirror: MirrorOption = False,
     as_json: JsonOption = False,

@@ -11,7 +11,7 @@ from gridsearch_core.report.wording import batch_verdict, box_text, counted
 
 from .detectors import OBJECTS, CacheOption, NoCacheOption, make_detector
 from .index import FrameOption, MetadataOption, check_sources
-from .options import JsonOption, MirrorOption, PluginOption, SetOption, with_settings
+from .options import JsonOption, MirrorOption, PipelineOption, PluginOption, SetOption, SourcesArgument, with_settings
 from .outputs import CocoOption, CropsOption, Outputs, RootOption, YoloOption
 from .reports import ByOption, CsvOption, HtmlOption, MinConfidenceOption, Reporting, TotalsOption
 from .tables import place_text, print_skipped, print_totals
@@ -22,9 +22,7 @@ if TYPE_CHECKING:
 
 
 def detect(
-    pictures: Annotated[
-        list[str], typer.Argument(help="Pictures, videos, documents and archives; folders of them; or URLs.")
-    ],
+    pictures: SourcesArgument,
     objects: Annotated[str, typer.Option(metavar="FOLDER", help=OBJECTS)],
     min_confidence: MinConfidenceOption = None,
     mirror: MirrorOption = False,
@@ -39,9 +37,7 @@ def detect(
     yolo: YoloOption = None,
     crops: CropsOption = None,
     root: RootOption = None,
-    config: Annotated[
-        str | None, typer.Option(metavar="PRESET_OR_YAML", help="The pipeline.", show_default="default")
-    ] = None,
+    config: PipelineOption = None,
     settings: SetOption = None,
     cache: CacheOption = None,
     no_cache: NoCacheOption = False,

@@ -5,11 +5,10 @@ from typing import Annotated
 import typer
 
 from gridsearch_core import InputError
-from gridsearch_core.base.arguments import SHARD_TIMEOUT
 from gridsearch_core.base.whole_files import write_whole
 
-from .indexes import IndexesOption, TimeoutOption, open_for_reading
-from .options import JsonOption, PluginOption, SetOption, path_option, with_settings
+from .indexes import IndexesOption, open_for_reading
+from .options import JsonOption, PluginOption, SearchHalfOption, SetOption, WhereOption, path_option, with_settings
 from .terminal import print_json, print_line, print_table, progress_bar
 from .where import conditions
 
@@ -19,18 +18,12 @@ def groups(
     motifs: Annotated[
         bool, typer.Option("--motifs", help="Find what recurs in otherwise different pictures, such as a logo.")
     ] = False,
-    where: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY=VALUE", help="A filter, also with != < <= > >= or ^= for =. May be repeated."),
-    ] = None,
-    config: Annotated[
-        str | None, typer.Option(metavar="PRESET_OR_YAML", help="Use this pipeline's search half.")
-    ] = None,
+    where: WhereOption = None,
+    config: SearchHalfOption = None,
     settings: SetOption = None,
     as_json: JsonOption = False,
     html: Annotated[Path | None, path_option("FILE", "Write a page with the pictures of each group.")] = None,
     csv: Annotated[Path | None, path_option("FILE", "Write a table with a row for each member.")] = None,
-    timeout: TimeoutOption = SHARD_TIMEOUT,
     plugins: PluginOption = None,
 ) -> None:
     """Find the indexed pictures that show the same thing: copies, crops and other views."""
@@ -42,7 +35,7 @@ def groups(
     if html and csv and os.path.realpath(html) == os.path.realpath(csv):
         raise InputError(f"--html and --csv both name {html}: give each its own file.")
     outputs: dict[Path, str] = {}
-    with open_for_reading(indexes, plugins, timeout=timeout) as index, progress_bar() as show:
+    with open_for_reading(indexes, plugins) as index, progress_bar() as show:
         for folder in (None, *index.folders):
             if html:
                 check_page_path(html, folder)

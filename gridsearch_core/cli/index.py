@@ -11,7 +11,7 @@ from gridsearch_core.base.installation import needing_extra
 from gridsearch_core.base.spelling import on_disk
 from gridsearch_core.report.wording import contents, counted
 
-from .options import IndexOption, PluginOption, SetOption, path_option, with_settings
+from .options import IndexOption, PluginOption, SetOption, SourcesArgument, path_option, with_settings
 from .tables import print_skipped
 from .terminal import print_line, progress_bar
 
@@ -46,9 +46,7 @@ def check_sources(sources: Iterable[str | Path | None]) -> None:
 
 
 def index(
-    sources: Annotated[
-        list[str], typer.Argument(help="Pictures, videos, documents and archives; folders of them; or URLs.")
-    ],
+    sources: SourcesArgument,
     index_path: IndexOption,
     config: Annotated[
         str | None, typer.Option(metavar="PRESET_OR_YAML", help="The pipeline of a new index.", show_default="default")

@@ -32,6 +32,19 @@ PluginOption = Annotated[
     list[Path] | None,
     typer.Option("--plugin", metavar="FILE", readable=False, help="Run this .py file as a plugin. May be repeated."),
 ]
+PipelineOption = Annotated[
+    str | None, typer.Option(metavar="PRESET_OR_YAML", help="The pipeline.", show_default="default")
+]
+SearchHalfOption = Annotated[
+    str | None, typer.Option(metavar="PRESET_OR_YAML", help="Use this pipeline's search half.")
+]
+WhereOption = Annotated[
+    list[str] | None,
+    typer.Option(metavar="KEY=VALUE", help="A filter, also with != < <= > >= or ^= for =. May be repeated."),
+]
+SourcesArgument = Annotated[
+    list[str], typer.Argument(help="Pictures, videos, documents and archives; folders of them; or URLs.")
+]
 SetOption = Annotated[
     list[str] | None,
     typer.Option(

@@ -17,7 +17,7 @@ from .options import path_option
 from .terminal import print_line
 
 if TYPE_CHECKING:
-    from gridsearch_core.report.dataset_pictures import Pictures
+    from gridsearch_core.report.tiles import Previews
 
 CocoOption = Annotated[Path | None, path_option("FILE", "Also write the matches as COCO annotations.")]
 YoloOption = Annotated[Path | None, path_option("FOLDER", "Also write a YOLO data set, with its pictures.")]
@@ -30,9 +30,9 @@ class Outputs:
     html: Path | None
     csv: Path | None
     coco: Path | None
-    yolo: Path | None = None
-    crops: Path | None = None
-    root: Path | None = None
+    yolo: Path | None
+    crops: Path | None
+    root: Path | None
 
     @property
     def paths(self) -> list[Path]:
@@ -68,7 +68,7 @@ class Outputs:
             if folder:
                 check_export_folder(folder, kind, [*inputs, index_path] if index_path else inputs)
 
-    def write(self, results: Results, page: Callable[[], str], pictures: "Pictures | None" = None) -> list[Skipped]:
+    def write(self, results: Results, page: Callable[[], str], pictures: "Previews") -> list[Skipped]:
         """Returns the pictures that the data sets leave out."""
         from gridsearch_core.report.datasets import write_coco, write_crops, write_yolo
 
@@ -80,10 +80,10 @@ class Outputs:
         if self.coco and not self.root:
             texts[self.coco] = json.dumps(coco := to_coco(results))
             left_out += [Skipped(name, "its file has changed") for name in coco.get("changed", ())]
-        if self.coco and self.root and pictures is not None:
+        if self.coco and self.root:
             left_out += write_coco(results, self.coco, pictures, root=self.root)
         for folder, write in ((self.yolo, write_yolo), (self.crops, write_crops)):
-            if folder and pictures is not None:
+            if folder:
                 left_out += write(results, folder, pictures, root=self.root)
         write_whole(texts)
         return list(dict.fromkeys(left_out))

@@ -38,9 +38,9 @@ MinConfidenceOption = Annotated[
 @dataclass(frozen=True)
 class Reporting:
     outputs: Outputs
-    totals: Path | None = None
-    by: Sequence[str] | None = None
-    as_json: bool = False
+    totals: Path | None
+    by: Sequence[str] | None
+    as_json: bool
 
     @property
     def needs_every_match(self) -> bool:

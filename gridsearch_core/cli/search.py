@@ -7,11 +7,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from gridsearch_core import Box, InputError, ProgressCallback
-from gridsearch_core.base.arguments import SHARD_TIMEOUT, ConfigSource, parse_box, parse_instances
+from gridsearch_core.base.arguments import SHARD_TIMEOUT, TOP, ConfigSource, parse_box, parse_instances
 from gridsearch_core.base.spelling import on_disk
 
 from .indexes import IndexesOption, PartialOption, TimeoutOption, open_for_reading
-from .options import JsonOption, MirrorOption, PluginOption, SetOption, path_argument, with_settings
+from .options import (
+    JsonOption,
+    MirrorOption,
+    PluginOption,
+    SearchHalfOption,
+    SetOption,
+    WhereOption,
+    path_argument,
+    with_settings,
+)
 from .outputs import CocoOption, CropsOption, Outputs, RootOption, YoloOption
 from .reports import ByOption, CsvOption, HtmlOption, MinConfidenceOption, Reporting, TotalsOption
 from .since import added_since
@@ -23,7 +32,6 @@ if TYPE_CHECKING:
     from gridsearch_core import BatchReport, Index, SearchResult, Shards
     from gridsearch_core.report.page import Examples
 
-_TOP = 20
 _FEWEST_GUESSES = 8
 
 
@@ -42,10 +50,7 @@ def search(
         list[str] | None,
         typer.Option("--negative-box", metavar="X0,Y0,X1,Y1", help="As --box, for each --negative in turn."),
     ] = None,
-    where: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KEY=VALUE", help="A filter, also with != < <= > >= or ^= for =. May be repeated."),
-    ] = None,
+    where: WhereOption = None,
     since: Annotated[
         str | None,
         typer.Option(metavar="TIME", help="Search only what was added since then: 24h, 7d, yesterday or 2026-05-01."),
@@ -64,7 +69,7 @@ def search(
             min=1,
             metavar="N",
             help="The most hits to show.",
-            show_default=f"{_TOP}; with ids, all; for a folder, a file to write or totals, every match",
+            show_default=f"{TOP}; with ids, all; for a folder, a file to write or totals, every match",
         ),
     ] = None,
     instances: Annotated[
@@ -77,9 +82,7 @@ def search(
     ] = None,
     min_confidence: MinConfidenceOption = None,
     mirror: MirrorOption = False,
-    config: Annotated[
-        str | None, typer.Option(metavar="PRESET_OR_YAML", help="Use this pipeline's search half.")
-    ] = None,
+    config: SearchHalfOption = None,
     settings: SetOption = None,
     as_json: JsonOption = False,
     by: ByOption = None,
@@ -164,9 +167,9 @@ def _hits(
     if "ids" in options:
         return index.search(examples, top=top, **options)
     if top or not every:
-        return index.search(examples, top=top or _TOP, **options)
+        return index.search(examples, top=top or TOP, **options)
     hits = search_all(index, examples, **options)
-    return hits[: max(_TOP, sum(hit.match for hit in hits) + _FEWEST_GUESSES)]
+    return hits[: max(TOP, sum(hit.match for hit in hits) + _FEWEST_GUESSES)]
 
 
 def _deliver(

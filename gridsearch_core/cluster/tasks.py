@@ -12,7 +12,7 @@ from distributed import get_worker
 from ..base.places import places_in
 from ..base.results import Skipped
 from ..indexing.absences import Labelling
-from ..indexing.file_records import Ended, Known, Wanted, as_known, read_parts, read_single
+from ..indexing.file_records import Ended, Known, Wanted, as_known, read_parts, read_single, record_in
 from ..indexing.intake import BATCH_PICTURES
 from ..indexing.workers import Workers
 from ..input.locations import Location
@@ -136,7 +136,7 @@ def extract(
                 if isinstance(outcome, Skipped):
                     parcel.skipped.append(outcome)
                     continue
-                record = outcome.last if isinstance(outcome, Ended) else outcome
+                record = record_in(outcome)
                 parcel.names += [str(path)] * isinstance(outcome, Ended)
                 yield replace(record, entry=labelling.of(record.entry))
                 own.add(record.entry.id)

@@ -39,7 +39,9 @@ class Naming:
 
     def __init__(self, pipeline: Pipeline, vocabularies: Vocabularies, known: Sequence[Known]) -> None:
         self._pipeline, self._models, self._known = pipeline, vocabularies.coarse, known
-        self._shortlist = Shortlist(pipeline, vocabularies.fine, [one.record for one in known])
+        # Ranking the objects takes about as long as looking for `_PATIENCE` of them.
+        are_many = len(known) > 2 * _PATIENCE
+        self._shortlist = Shortlist(pipeline, vocabularies.fine, [one.record for one in known]) if are_many else None
         self._rivals = max(1, len({one.name for one in known}) / _USUAL_OBJECTS)
         self._query = lru_cache(_EXAMPLES_IN_MEMORY)(self._loaded)
 
@@ -49,8 +51,7 @@ class Naming:
         if not record.rows_of(Column.TERM):
             return []
         picture = Searcher(self._pipeline, view_of_records([record]), self._models).collection()
-        # Ranking the objects takes about as long as looking for `_PATIENCE` of them.
-        if len(self._known) <= 2 * _PATIENCE:
+        if self._shortlist is None:
             return _winners([hit for known in self._known for hit in self._look_for(known, record, picture)])
         patience = _PATIENCE * math.sqrt(max(1, math.prod(record.working_size) / USUAL_SIDE**2))
         found, tried, misses = list[Detection](), set[str](), 0.0

@@ -5,6 +5,7 @@ from itertools import compress, count, islice
 from statistics import fmean
 
 from gridsearch_core import Box
+from gridsearch_core.base.boxes import area, intersection
 
 from .sets import Answer, EvaluationSet, Truth
 
@@ -69,10 +70,5 @@ def _average_precision(verdicts: Iterable[bool], right: int) -> float:
 
 
 def _iou(one: Box, other: Box) -> float:
-    overlap = _area((max(one[0], other[0]), max(one[1], other[1]), min(one[2], other[2]), min(one[3], other[3])))
-    return overlap / (_area(one) + _area(other) - overlap) if overlap else 0.0
-
-
-def _area(box: Box) -> float:
-    x0, y0, x1, y1 = box
-    return max(x1 - x0, 0) * max(y1 - y0, 0)
+    overlap = area(intersection(one, other))
+    return overlap / (area(one) + area(other) - overlap) if overlap else 0.0

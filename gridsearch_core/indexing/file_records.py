@@ -38,6 +38,10 @@ Outcome = Record | Ended | Skipped
 """A `Skipped` that names the file itself voids the records before it."""
 
 
+def record_in(outcome: Record | Ended) -> Record:
+    return outcome.last if isinstance(outcome, Ended) else outcome
+
+
 @contextmanager
 def _opened(location: Location) -> Iterator[tuple[Path, Stamp]]:
     """A local file and its stamp, which must still hold at the end. Raises PictureError."""

@@ -15,7 +15,7 @@ from ..store.records import Column, Record
 from .absences import Labelling, set_aside
 from .commit import Committer
 from .file_changes import held_by, is_whole
-from .file_records import Ended, Outcome
+from .file_records import Ended, Outcome, record_in
 
 # An interrupted run loses at most one batch: about a quarter of a minute of one core.
 BATCH_PICTURES = 256
@@ -69,7 +69,7 @@ class Intake:
             if outcome.path == name:
                 self._void(name)
             return
-        record = outcome.last if isinstance(outcome, Ended) else outcome
+        record = record_in(outcome)
         if self._labelling[0] != name:
             self._labelling = name, self.labelling(name)
         self.keep(replace(record, entry=self._labelling[1].of(record.entry)))

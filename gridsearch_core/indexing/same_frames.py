@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..base.results import Progress, Skipped
 from ..input.locations import location_of
 from .file_changes import holdings
-from .file_records import Ended, Wanted, read_parts
+from .file_records import Wanted, read_parts, record_in
 from .intake import Intake
 
 
@@ -21,7 +21,7 @@ def read_same_frames(intake: Intake, outdated: Mapping[str, str]) -> dict[str, s
         for _, outcome in read_parts(committer.pipeline, committer.workers, [wanted]):
             if isinstance(outcome, Skipped):
                 break
-            record = outcome.last if isinstance(outcome, Ended) else outcome
+            record = record_in(outcome)
             if (entry := waiting.pop(record.entry.id, None)) is None or entry.digest != record.entry.digest:
                 break
             intake.keep(replace(record, entry=replace(entry, size=record.entry.size, taken=record.entry.taken)))

@@ -19,7 +19,7 @@ from ..store.records import PIXELS, Record, has_descriptors
 from .absences import Labelling, without
 from .commit import Committer
 from .file_changes import held_by, holdings, relabel, renamed
-from .file_records import Ended, Wanted, read_parts, read_single
+from .file_records import Wanted, read_parts, read_single, record_in
 from .vocabulary import feature_counts, is_enough
 
 _NAMES_SHOWN = 20
@@ -97,7 +97,7 @@ def _parts_again(committer: Committer, entries: Sequence[Entry]) -> Iterator[Rec
     for name, outcome in read_parts(committer.pipeline, committer.workers, files):
         if isinstance(outcome, Skipped):
             raise _cannot_retrain([name], f"cannot be read, as {outcome.reason}")
-        record = outcome.last if isinstance(outcome, Ended) else outcome
+        record = record_in(outcome)
         if (entry := waiting.pop(record.entry.id, None)) is None or entry.digest != record.entry.digest:
             raise _cannot_retrain([name], "cannot be read, as it has changed since it was indexed")
         yield replace(record, entry=entry)

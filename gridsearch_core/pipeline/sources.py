@@ -25,7 +25,7 @@ from ..plugin import Part, Reading, Source
 from ..plugin.sources import Allowance, OverAllowanceError
 from .registry import Registry
 
-_HEAD_BYTES = 4096
+HEAD_BYTES = 4096
 _MAX_DEPTH = 4
 NO_PICTURE = "it holds no picture that can be read"
 
@@ -55,7 +55,7 @@ class Sources:
         """None for a single picture. Raises PictureError."""
         with decoding(name):
             with open_file(file, name) as opened:
-                head = opened.read(_HEAD_BYTES)
+                head = opened.read(HEAD_BYTES)
             # Many formats are ZIP or TIFF files inside, so a source that knows the suffix is asked before the others.
             suffix = suffix_of(file)
             in_turn = sorted(self._all, key=lambda source: suffix not in source.suffixes)

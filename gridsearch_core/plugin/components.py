@@ -1,4 +1,4 @@
-"""The base of the six kinds. A component is its options and its methods: it keeps no state, so threads share it."""
+"""The base of the seven kinds. A component is its options and its methods: it keeps no state, so threads share it."""
 
 from typing import ClassVar
 

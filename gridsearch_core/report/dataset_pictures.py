@@ -7,14 +7,15 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
 from PIL import ExifTags, Image
 
-from gridsearch_core import Box, Hit, InputError, Picture, PictureError, read_picture
+from gridsearch_core import Hit, InputError, PictureError, read_picture
 from gridsearch_core.base.arguments import PathSource, resolved
 from gridsearch_core.input.locations import digest_of_bytes, is_url
+
+from .tiles import Previews
 
 # With a digest, a number and a suffix, a name stays within the 143 bytes that encrypted home folders allow.
 _NAME_BYTES = 110
@@ -23,12 +24,6 @@ _SUFFIXES = {"JPEG": ".jpg", "MPO": ".jpg", "PNG": ".png"}
 _PNG_DEPTH_AT = 24
 _LONGEST_JPEG_SIDE = 65_500
 _THUMBNAIL = 64
-
-
-class Pictures(Protocol):
-    """An index, shards, or a detector's result."""
-
-    def preview(self, picture_id: str, longest: int = ..., box: Box | None = ...) -> Picture: ...
 
 
 def local_file(hit: Hit) -> Path | None:
@@ -77,7 +72,7 @@ def file_names(wishes: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def usable_original(hit: Hit, pictures: Pictures) -> tuple[bytes, str] | None:
+def usable_original(hit: Hit, pictures: Previews) -> tuple[bytes, str] | None:
     """The file's content and suffix, if it is still the picture that was boxed, and all readers agree on its pixels.
 
     They differ over EXIF turns, transparency, palettes, CMYK and 16 bits, and many read only JPEG and PNG.
@@ -99,7 +94,7 @@ def usable_original(hit: Hit, pictures: Pictures) -> tuple[bytes, str] | None:
     return None
 
 
-def upright(hit: Hit, pictures: Pictures) -> Image.Image:
+def upright(hit: Hit, pictures: Previews) -> Image.Image:
     """At the size in which the hit's box is given."""
     picture = pictures.preview(hit.id, max(hit.size))
     if tuple(picture.size) != tuple(hit.size):

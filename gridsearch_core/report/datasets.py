@@ -18,7 +18,6 @@ from gridsearch_core.base.screen_time import in_every_shown_frame
 from gridsearch_core.base.whole_files import write_whole
 
 from .dataset_pictures import (
-    Pictures,
     checked_root,
     encoded,
     file_names,
@@ -30,6 +29,7 @@ from .dataset_pictures import (
 from .destination import check_output_path
 from .export import COCO_SIGNATURE, Results, to_coco
 from .export_folder import check_export_folder, replacing
+from .tiles import Previews
 from .wording import printable
 
 YOLO, CROPS, COCO_PICTURES = "YOLO export", "export of crops", "export of COCO pictures"
@@ -50,7 +50,7 @@ names:{names}
 def write_yolo(
     results: Results,
     folder: PathSource,
-    pictures: Pictures,
+    pictures: Previews,
     *,
     root: PathSource | None = None,
     progress: ProgressCallback | None = None,
@@ -82,7 +82,7 @@ def write_yolo(
 def write_coco(
     results: Results,
     file: PathSource,
-    pictures: Pictures,
+    pictures: Previews,
     *,
     root: PathSource,
     progress: ProgressCallback | None = None,
@@ -119,7 +119,7 @@ def write_coco(
 def write_crops(
     results: Results,
     folder: PathSource,
-    pictures: Pictures,
+    pictures: Previews,
     *,
     root: PathSource | None = None,
     progress: ProgressCallback | None = None,
@@ -151,7 +151,7 @@ class _Matches:
     """Picture by picture, with their boxes cut to the picture."""
 
     def __init__(
-        self, results: Results, pictures: Pictures, root: PathSource | None, whole_frames: bool = True
+        self, results: Results, pictures: Previews, root: PathSource | None, whole_frames: bool = True
     ) -> None:
         """With `whole_frames`, a frame that is there for one object also has the others that were found in it."""
         if not isinstance(results, Mapping):

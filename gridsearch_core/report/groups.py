@@ -10,7 +10,7 @@ from gridsearch_core.base.cores import usable_cores
 from gridsearch_core.base.system import path_of_any_system
 
 from .export import csv_table
-from .markup import data_url, document, escaped
+from .markup import data_url, document, escaped, placeholder
 from .tiles import Previews
 from .wording import CHANGED, box_text, counted, short_name
 
@@ -80,7 +80,7 @@ def _view(previews: Previews, picture_id: str) -> str:
     try:
         image = Image.fromarray(previews.preview(picture_id, _SIDE).pixels)
     except PictureError as error:
-        return f'<p class="missing">Cannot show this picture: {escaped(error.reason)}.</p>'
+        return placeholder(error)
     return f'<img src="{data_url(image, _QUALITY)}" alt="" loading="lazy">'
 
 

@@ -8,6 +8,8 @@ from importlib.resources import files
 
 from PIL import Image
 
+from gridsearch_core import PictureError
+
 from .destination import SIGNATURE
 from .wording import printable
 
@@ -50,3 +52,7 @@ def data_url(image: Image.Image, quality: int = 82) -> str:
 
 def escaped(text: str) -> str:
     return html.escape(printable(text))
+
+
+def placeholder(error: PictureError) -> str:
+    return f'<p class="missing">Cannot show this picture: {escaped(error.reason)}.</p>'

@@ -10,7 +10,7 @@ from gridsearch_core import Box, Hit, Index, Picture, PictureError, ProgressCall
 from gridsearch_core.base.screen_time import finds
 from gridsearch_core.base.system import path_of_any_system
 
-from .markup import data_url, document, escaped
+from .markup import data_url, document, escaped, placeholder
 from .tiles import Previews, Tiles
 from .wording import (
     CHANGED,
@@ -103,7 +103,7 @@ def _query_view(path: Path, box: Box | None) -> str:
     try:
         picture = read_picture(path, longest=(1, _THUMBNAIL_SIDE))
     except PictureError as error:
-        return _placeholder(error)
+        return placeholder(error)
     drawing = _shade(picture.size, box) + _rectangle(box) if box else ""
     return _view(Image.fromarray(picture.pixels), picture.size, drawing, path.name)
 
@@ -140,7 +140,7 @@ def hit_card(preview: Preview, ranked: dict[int, Hit], side: int = _THUMBNAIL_SI
         thumbnail = Image.fromarray(preview(first, side).pixels)
         view = _view(thumbnail, first.size, drawing, name)
     except PictureError as error:
-        thumbnail, view = None, _placeholder(error)
+        thumbnail, view = None, placeholder(error)
     file = short_name(first.file or first.id)
     folder = file[: -len(path_of_any_system(first.file or first.id).name)]
     title = f'<bdi title="{escaped(name)}">{escaped(name.removeprefix(folder) or name)}</bdi>'
@@ -194,7 +194,3 @@ def _close_up(thumbnail: Image.Image, hit: Hit) -> str:
     crop = thumbnail.crop((x0, y0, max(x1, x0 + 1), max(y1, y0 + 1)))
     crop.thumbnail((_CLOSE_UP_SIDE, _CLOSE_UP_SIDE))
     return f'<img src="{data_url(crop)}" alt="What is inside the box">'
-
-
-def _placeholder(error: PictureError) -> str:
-    return f'<p class="missing">Cannot show this picture: {escaped(error.reason)}.</p>'

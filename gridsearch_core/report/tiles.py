@@ -12,7 +12,7 @@ from gridsearch_core import Box, Hit, Picture, PictureError, Progress, ProgressC
 from gridsearch_core.base.cores import usable_cores
 from gridsearch_core.base.system import path_of_any_system
 
-from .markup import escaped
+from .markup import escaped, placeholder
 from .wording import CHANGED, OWN_PICTURE, box_text, place_name, when
 
 # The more there are, the smaller each is.
@@ -25,7 +25,7 @@ _MARGIN = 0.2
 
 
 class Previews(Protocol):
-    """Where a page gets its pictures: an `Index`, `Shards` or `Detections`."""
+    """Where a page or a data set gets its pictures: an `Index`, `Shards` or `Detections`."""
 
     def preview(self, picture_id: str, longest: int = ..., box: Box | None = ...) -> Picture: ...
 
@@ -70,7 +70,7 @@ def _tile(previews: Previews, hit: Hit, side: int) -> str:
             f'<rect x="{x0:.0f}" y="{y0:.0f}" width="{x1 - x0:.0f}" height="{y1 - y0:.0f}"/></svg>'
         )
     except PictureError as error:
-        view = f'<p class="missing">Cannot show this picture: {escaped(error.reason)}.</p>'
+        view = placeholder(error)
     name = place_name(hit)
     notes = filter(None, (when(hit), OWN_PICTURE * hit.is_query, CHANGED * hit.changed))
     return (

@@ -121,11 +121,11 @@ def passing(wanted: Filter, view: View[SegmentReader], facts: Facts) -> Array:
 
 
 def value_counts(key: str, view: View[SegmentReader]) -> dict[str, int]:
-    """How many pictures have each value, or each tag. The most frequent first."""
+    """How many pictures have each value, or each tag."""
     counts: Counter[str] = Counter()
     for first, table in _Values(key_text(key), view).tables:
         counts += Counter(dict(zip(table.texts, table.counts(view.alive[first:]).tolist(), strict=True)))
-    return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+    return dict(counts)
 
 
 def metadata_keys(view: View[SegmentReader]) -> list[str]:

@@ -32,15 +32,15 @@ _LONGEST_WHERE = 64_000
 _MOST_KEYS = 4
 
 
-class _Form(BaseModel):
+class StrictForm(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class SessionForm(_Form):
+class SessionForm(StrictForm):
     token: str
 
 
-class PictureForm(_Form):
+class PictureForm(StrictForm):
     image: UploadFile
 
 
@@ -53,14 +53,14 @@ class AddForm(PictureForm):
     metadata: str = Field("", description="A JSON object of strings, numbers, booleans and lists of those.")
 
 
-class CompareForm(_Form):
+class CompareForm(StrictForm):
     a: UploadFile = Field(description="A picture of the object.")
     b: UploadFile = Field(description="The picture to look in.")
     box: str = Field("", description=f"The object's place in `a`: {BOX}")
     mirror: bool = False
 
 
-class _Searching(_Form):
+class _Searching(StrictForm):
     """What a search and a batch share."""
 
     ids: list[str] = Field([], description="A JSON array of ids. Each of those pictures gets a hit, and no other does.")

@@ -1,9 +1,12 @@
 """The answers, as /openapi.json describes them."""
 
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
+
+from gridsearch_core.base.totals import Totals
 
 from .limits import Limits
 
@@ -112,16 +115,13 @@ class SearchProgress(TypedDict):
     total: int
 
 
-class Finding(TypedDict):
+@dataclass(frozen=True)
+class Finding(Totals):
+    """Where one object appears."""
+
     name: str
     examples: list[str]
     complete: bool
-    pictures: int
-    instances: int
-    appearances: int
-    seconds: float
-    area: float | None
-    centrality: float | None
     videos: list[dict[str, Any]]
     hits: list[Hit]
     guesses: list[Hit]

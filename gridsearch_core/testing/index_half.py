@@ -67,8 +67,7 @@ def check_quantizer(
 
 
 def _keys(codes: Codes) -> Array:
-    feature = np.arange(len(codes.term)) if codes.feature is None else codes.feature
-    return np.asarray(feature.astype(np.int64) << 32 | codes.term.astype(np.int64))
+    return np.asarray(codes.features().astype(np.int64) << 32 | codes.term.astype(np.int64))
 
 
 def _check_promises(trial: Trial, field: Field, features: Features, vectors: Array) -> None:

@@ -9,11 +9,10 @@ from PIL import Image
 from ..base.arguments import PathSource, listed
 from ..base.errors import PictureError, PluginError
 from ..pipeline.registry import fault_of
+from ..pipeline.sources import HEAD_BYTES
 from ..plugin import Part, Reading, Source
 from ..plugin.sources import Allowance
 from .trial import fingerprint
-
-_HEAD_BYTES = 4096
 
 
 def check_source(component: type[Source], files: PathSource | Iterable[PathSource]) -> None:
@@ -37,7 +36,7 @@ def _broken_rule(source: Source, file: Path) -> str | None:
         ]
 
     with file.open("rb") as opened:
-        if not source.accepts(file, opened.read(_HEAD_BYTES)):
+        if not source.accepts(file, opened.read(HEAD_BYTES)):
             return "accept the file"
     if not (parts := read()) or any(content is None for _, content, _ in parts):
         return "yield at least one Part, each with pixels or an open file"

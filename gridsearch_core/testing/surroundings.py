@@ -9,12 +9,11 @@ from ..base.arguments import ConfigSource
 from ..base.errors import GridSearchError, PluginError
 from ..pipeline.builder import build_stage
 from ..pipeline.config import load_pipeline
-from ..pipeline.registry import STAGES, Registry
+from ..pipeline.registry import STAGES, STORED_KINDS, Registry
 from ..pipeline.stages import Pipeline, Stage
 from .stand_ins import STAND_INS
 
 STAND_IN = "stand-in"
-_INDEX_KINDS = ("extractor", "quantizer", "regional_feature")
 _NAME = "trial"  # of the one field and its features
 
 Routes = dict[frozenset[str], tuple[Stage[Any], ...]]
@@ -27,7 +26,7 @@ def surround(
     """The settings of a pipeline that holds the component, which is registered under the name of its class."""
     pipelines = [] if config is None else [load_pipeline(config, registry)]
     pipelines += _presets(registry)
-    if kind not in _INDEX_KINDS:
+    if kind not in STORED_KINDS:
         # A preset that uses it knows more than its needs can say, such as the stages that it adds to.
         for pipeline in pipelines:
             if config is not None or any(type(stage.component) is component for stage in pipeline.stages()):
@@ -54,7 +53,7 @@ def _with_defaults(registry: Registry) -> Iterator[Stage[Any]]:
 def _linked(kind: str, name: str, component: type[Any], options: Mapping[str, Any], registry: Registry) -> Stage[Any]:
     """With the options that name its field or its features filled in."""
     fields, links = component.model_fields, {}
-    if "field" in fields and kind not in _INDEX_KINDS:
+    if "field" in fields and kind not in STORED_KINDS:
         links["field"] = _NAME
     if kind == "regional_feature" and (fields["features"].default is not None or not component.uses_pixels):
         links["features"] = _NAME
@@ -95,7 +94,7 @@ def _route_to(subject: Stage[Any], pool: Sequence[Stage[Any]]) -> tuple[Stage[An
 def _settings(route: Sequence[Stage[Any]]) -> dict[str, Any]:
     """The route's last stage names the field or the features, and stand-ins complete the pipeline."""
     last = route[-1].settings()
-    field = last.get("field", _NAME) if route[-1].kind not in _INDEX_KINDS else _NAME
+    field = last.get("field", _NAME) if route[-1].kind not in STORED_KINDS else _NAME
     features = (last["features"] if route[-1].kind == "regional_feature" else None) or _NAME
     stages = {kind: {"use": STAND_IN} for kind in STAND_INS} | {stage.kind: stage.settings() for stage in route}
     index: dict[str, Any] = {"fields": {field: stages["regional_feature"]}}

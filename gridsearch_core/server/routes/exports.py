@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from fastapi import APIRouter, File, HTTPException, Response, UploadFile
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
+from pydantic import BaseModel, Field, FiniteFloat, ValidationError
 
 from gridsearch_core import Hit, InputError, PictureInfo
 from gridsearch_core.api.browsing import pictures_by_id
 from gridsearch_core.base.errors import some_of
 
 from .. import schemas
+from ..forms import StrictForm
 from ..responses import export_response, preview_url
 from ..service import Searching
 
@@ -21,9 +22,7 @@ _BYTES_FOR_A_HIT = 500
 router = APIRouter()
 
 
-class ExportForm(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class ExportForm(StrictForm):
     hits: UploadFile = Field(description="A JSON array of hits in order, each with any `verdict` and `corrected`.")
     query: str = Field("query", max_length=500, description="The name of what was searched for.")
     format: Literal["csv", "coco"] = "csv"

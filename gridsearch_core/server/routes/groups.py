@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import Annotated, Literal, NotRequired
 
 from fastapi import APIRouter, Form, Response
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from gridsearch_core import Progress
@@ -12,16 +12,14 @@ from gridsearch_core.api.browsing import pictures_by_id
 from gridsearch_core.report.groups import groups_csv
 
 from .. import schemas
-from ..forms import WHERE, conditions
+from ..forms import WHERE, StrictForm, conditions
 from ..responses import Json, preview_url, text_file
 from ..service import Reading
 
 router = APIRouter()
 
 
-class GroupsForm(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class GroupsForm(StrictForm):
     motifs: bool = Field(False, description="Find what recurs in otherwise different pictures.")
     where: str = Field("", description=WHERE)
     format: Literal["json", "csv"] = "json"

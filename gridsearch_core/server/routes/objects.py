@@ -7,13 +7,13 @@ from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
 from fastapi import APIRouter, File, HTTPException, Request, Response, UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from gridsearch_core import Detection, InputError, PictureError, PictureSource
 
 from .. import schemas
-from ..forms import exact_parameter, json_object, read_uploads
+from ..forms import StrictForm, exact_parameter, json_object, read_uploads
 from ..responses import Json, detailed_json, export_response, jpeg
 from ..service import Reading, Searching, Service
 
@@ -22,9 +22,7 @@ _DETAILS = {"size", "example", "transform", "pairs"}
 router = APIRouter()
 
 
-class DetectForm(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class DetectForm(StrictForm):
     image: UploadFile | None = Field(None, description="The picture to look at.")
     stored: str = Field("", description='In its place, a picture of the index, as JSON: {"id": "..."}.')
     min_confidence: float | None = Field(None, ge=0, le=1, description="A hit that is this sure is a match.")

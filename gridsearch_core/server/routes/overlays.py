@@ -7,17 +7,18 @@ from typing import Annotated, Any
 
 import numpy as np
 from fastapi import APIRouter, File, UploadFile
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import Field
 from typing_extensions import TypedDict
 
 import gridsearch_core
 from gridsearch_core import Box, InputError, Overlay, PictureSource
 from gridsearch_core.api.comparison import overlay_by
+from gridsearch_core.base.boxes import corners_of
 from gridsearch_core.base.results import Transform
 from gridsearch_core.report.markup import data_url
 
 from .. import schemas
-from ..forms import BOX, optional_box, read_uploads, stored_example
+from ..forms import BOX, StrictForm, optional_box, read_uploads, stored_example
 from ..responses import Json
 from ..service import Searching, Service
 
@@ -31,9 +32,7 @@ class OnlyOverlay(TypedDict):
     overlay: schemas.Overlay
 
 
-class OverlayForm(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
+class OverlayForm(StrictForm):
     a: UploadFile | None = Field(None, description="A picture of the object.")
     b: UploadFile | None = Field(None, description="The picture to lay it over.")
     box: str = Field("", description=f"The object's place in `a`: {BOX}")
@@ -76,7 +75,7 @@ def _transform(text: str, box: Box) -> Transform:
     """One that keeps the box in one piece, and at a size that can be drawn."""
     with suppress(ValueError, TypeError, OverflowError, RecursionError), np.errstate(all="ignore"):
         matrix = np.array(json.loads(text), float).reshape(3, 3)
-        depths = np.take(box, [(0, 1), (2, 1), (2, 3), (0, 3)]) @ matrix[2, :2] + matrix[2, 2]
+        depths = corners_of(box) @ matrix[2, :2] + matrix[2, 2]
         zooms = np.sqrt(np.abs(np.linalg.det(matrix) / depths**3))
         is_drawable = (np.abs(np.log(zooms)) < math.log(_MOST_ZOOM)).all() and abs(np.sign(depths).sum()) == len(depths)
         if is_drawable and np.isfinite(matrix).all():

@@ -8,13 +8,13 @@ from fastapi.concurrency import run_in_threadpool
 
 import gridsearch_core
 from gridsearch_core.api.batches import search_all
+from gridsearch_core.base.arguments import TOP
 
 from .. import schemas
 from ..forms import CompareForm, SearchForm, UprightForm, at_most, optional_box, read_uploads
 from ..responses import Json, detailed_json, export_response, jpeg
 from ..service import Reading, Searching, Service, stop_if_abandoned, taking_turn
 
-_TOP = 20
 _GUESSES = 20
 _UPRIGHT_SIZE = 1600
 
@@ -47,7 +47,7 @@ def progress(ticket: str, service: Reading) -> Json:
 def _answer(form: SearchForm, service: Service, note: gridsearch_core.ProgressCallback) -> Response:
     is_export, limits = form.format != "json", service.limits
     options = form.options(service, all_instances=is_export)
-    top = at_most("top", form.top, limits.top) if form.top else min(_TOP, limits.top)
+    top = at_most("top", form.top, limits.top) if form.top else min(TOP, limits.top)
     positives, negatives = form.examples(service)
     options |= {"negatives": negatives, "score_maps": form.details and not is_export, "progress": note}
     if options["ids"] is not None:

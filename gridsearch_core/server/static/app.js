@@ -3,7 +3,7 @@
 import { followAddress, keepAddress } from "./address.js";
 import { get } from "./api.js";
 import { startBoxEditor } from "./box-editor.js";
-import { browse, showFailure, startCollection } from "./collection.js";
+import { showFailure, startCollection } from "./collection.js";
 import { byId } from "./dom.js";
 import { startFilters } from "./filters.js";
 import { startFollowing } from "./following.js";

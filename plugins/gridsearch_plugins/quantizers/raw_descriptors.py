@@ -34,7 +34,7 @@ class RawDescriptors(HierarchicalKMeans):
     def decode(self, codes: Codes, model: Model) -> Array:
         assert codes.payload is not None
         low, step = model["range"]
-        return np.asarray(codes.payload[:, : model["tree"][2]] * step + low)
+        return np.asarray(codes.payload[:, : self.dimensions(model)] * step + low)
 
 
 @kernel

@@ -26,5 +26,4 @@ class VocabularyTree(HierarchicalKMeans):
         leaves_below = branching ** np.arange(min(self.levels, depth))
         nodes = branching**depth // leaves_below
         term = leaves.term[:, None] // leaves_below + (nodes.cumsum() - nodes)
-        feature = np.arange(len(vectors)) if leaves.feature is None else leaves.feature
-        return Codes(term.ravel(), feature.repeat(len(nodes)))
+        return Codes(term.ravel(), leaves.features().repeat(len(nodes)))

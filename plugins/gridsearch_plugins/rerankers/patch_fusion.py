@@ -12,7 +12,7 @@ from gridsearch_core.plugin import Array, Candidate, Context, Field, PluginError
 from ..lib.geometry.confidence import MATCH, chance_evidence, confidence_of, evidence_behind
 from ..lib.geometry.peak_boxes import peak_boxes
 from ..lib.matching.areas import Calibrated, total_pictures
-from ..lib.matching.order import matches_first
+from ..lib.matching.order import matches_first, scores_of
 from ..lib.matching.patch_grids import grid_shapes, similar_patches, similarities, whole_of, with_patches
 from ..lib.matching.patch_template import Layout
 from ..lib.matching.patch_verdict import FLOOR, patch_strength, reconciled
@@ -101,8 +101,7 @@ def _boxes(field: Field, pictures: Array, cells: Array, chosen: Array, aspect: f
     # One patch's similarity is noisy, and a negative one says no more than 0 does.
     maps = (cells[starts[n] : starts[n + 1]].clip(0).reshape(shape) for n, shape in zip(chosen, shapes, strict=True))
     smooth = np.concatenate([cv2.GaussianBlur(each, (3, 3), 0).ravel() for each in maps])
-    aspects = aspect * (sizes[:, 1] / shapes[:, 0]) / (sizes[:, 0] / shapes[:, 1])
-    found, edges = peak_boxes(smooth, starts_of(shapes.prod(axis=1)), shapes, aspects, np.ones_like(chosen))
+    found, edges = peak_boxes(smooth, shapes, sizes, aspect, np.ones_like(chosen))
     shares, rim = np.tile([0.0, 0.0, 1.0, 1.0], (len(chosen), 1)), _RIM / shapes[found, ::-1]
     shares[found] = (edges + np.hstack([-rim, rim])).clip(0, 1)
     return np.asarray(shares * np.tile(sizes, 2))
@@ -125,6 +124,6 @@ def _templates(field: Field, query: Query, hits: Sequence[Candidate], context: C
     lenders = [hit for hit in hits if hit.confidence >= _LENDER][:_MOST_LENDERS]
     patches = layout.of_hits(field, lenders, query.positives) if lenders else np.zeros((0, *own.shape))
     columns = {"patches": patches.astype(np.float32), "match": np.array([hit.match for hit in lenders], bool)}
-    offer = Shared(np.array([hit.score for hit in lenders], float), _MOST_LENDERS, columns)
+    offer = Shared(scores_of(lenders), _MOST_LENDERS, columns)
     lent = context.share({"lenders": offer})["lenders"].columns
     return own + lent["patches"].sum(axis=0), own + lent["patches"][lent["match"]].sum(axis=0)

@@ -16,7 +16,7 @@ from ..lib.matching.areas import Calibrated, areas_of, total_area
 from ..lib.matching.copies import originals
 from ..lib.matching.likeness_verdict import FEWEST_ANCHORS, SLOPE, SUREST, Standard, is_refused, odds_of, pull_on
 from ..lib.matching.model_view import Looks, Template, nearer_to
-from ..lib.matching.order import in_pictures, matches_first, one_to_a_place
+from ..lib.matching.order import in_pictures, matches_first, one_to_a_place, scores_of
 from ..lib.matching.patch_grids import with_patches
 from ..lib.matching.region_search import nearest_pictures
 from ..lib.matching.verdict import chance_of
@@ -85,7 +85,7 @@ class RegionFusion(Calibrated):
             )
             region, patch, length = looks.similarities(hits)
             against = nearer_to(looks.regions, query.negatives, examples, hits)
-        proofs = np.array([hit.score for hit in hits if hit.match], float)
+        proofs = scores_of([hit for hit in hits if hit.match])
         pooled = context.share({"places": places, "proofs": Shared(proofs, MOST_RANKED)})
         standard = _standard(pooled["places"], total_area(collection), len({example.number for example in examples}))
 
@@ -162,7 +162,7 @@ def _joined(known: Sequence[Candidate], looks: Looks, several: bool) -> list[Can
 
 
 def _thinned(hits: Sequence[Candidate], areas: Array, least: float) -> list[Candidate]:
-    """A picture gives its matches, or else one guess. A large one gives a guess for each ordinary one in it."""
+    """A picture gives its matches, or else one guess. A large one gives two more for each further ordinary one."""
     kept, counts = [], Counter[int]()
     for hit in one_to_a_place(hits, least):
         if hit.match or hit.confidence >= least or counts[hit.picture] < 2 * round(areas[hit.picture]) - 1:

@@ -24,7 +24,7 @@ from ..lib.matching.likeness_verdict import (
     share_missed,
 )
 from ..lib.matching.model_view import Template, nearer_to, places_of
-from ..lib.matching.order import in_pictures, matches_first, one_to_a_place
+from ..lib.matching.order import in_pictures, matches_first, one_to_a_place, scores_of
 from ..lib.matching.patch_grids import with_patches
 from ..lib.matching.region_search import Regions
 from ..lib.matching.verdict import chance_of
@@ -81,10 +81,10 @@ class SecondLook(Calibrated):
         proved = list(filter(_is_proved, matches))[:_MOST_ANCHORS]
         pooled = context.share(
             {
-                "hits": Shared(_scores(hits), MOST_RANKED),
-                "undecided": Shared(_scores([hits[slot] for slot in undecided]), self.top),
-                "anchors": Shared(_scores(proved), _MOST_ANCHORS),
-                "matches": Shared(_scores(matches), MOST_RANKED, {"fitted": _are_fitted(matches)}),
+                "hits": Shared(scores_of(hits), MOST_RANKED),
+                "undecided": Shared(scores_of([hits[slot] for slot in undecided]), self.top),
+                "anchors": Shared(scores_of(proved), _MOST_ANCHORS),
+                "matches": Shared(scores_of(matches), MOST_RANKED, {"fitted": _are_fitted(matches)}),
             }
         )
         slots, anchors = [undecided[n] for n in pooled["undecided"].own], [proved[n] for n in pooled["anchors"].own]
@@ -119,16 +119,12 @@ class SecondLook(Calibrated):
         # A match that is not looked at is as like as any. A guess is taken to be like the least of those that are.
         gains = np.where([hit.match for hit in hits], 1, least_likeness)
         gains[slot_of[~is_anchor]] = likeness[~is_anchor]
-        ranks = np.arange(len(hits)) + ranks_elsewhere(_scores(hits), pooled["hits"])
+        ranks = np.arange(len(hits)) + ranks_elsewhere(scores_of(hits), pooled["hits"])
         scores = np.exp(self.weight * gains.clip(max=1.2)) / (ranks + 3)
         for slot, box, margin in zip(*(each[~is_anchor].tolist() for each in (slot_of, boxes, margins)), strict=True):
             hits[slot] = _judged(replace(hits[slot], box=tuple(box)), margin)
         hits = matches_first([replace(hit, score=score) for hit, score in zip(hits, scores.tolist(), strict=True)])
         return one_to_a_place(in_pictures(hits, regions.sizes), min(query.min_confidence, MATCH))
-
-
-def _scores(hits: Sequence[Candidate]) -> Array:
-    return np.array([hit.score for hit in hits], float)
 
 
 def _are_fitted(hits: Sequence[Candidate]) -> Array:

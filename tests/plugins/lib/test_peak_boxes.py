@@ -5,13 +5,10 @@ from gridsearch_plugins.lib.geometry import peak_boxes as module
 from gridsearch_plugins.lib.geometry.fits import overlap_of
 from gridsearch_plugins.lib.geometry.peak_boxes import FINER, peak_boxes
 
-from gridsearch_core.plugin import starts_of
-
 
 def boxes_of(maps, aspect=1.0, wanted=1):
-    cells, starts = np.concatenate([each.ravel() for each in maps]), starts_of(np.array([each.size for each in maps]))
-    shapes, count = np.array([each.shape for each in maps]), len(maps)
-    return peak_boxes(cells.astype(np.float32), starts, shapes, np.full(count, aspect), np.full(count, wanted))
+    cells, shapes = np.concatenate([each.ravel() for each in maps]), np.array([each.shape for each in maps])
+    return peak_boxes(cells.astype(np.float32), shapes, shapes[:, ::-1], aspect, np.full(len(maps), wanted))
 
 
 def plain_values(cells, aspect):

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gridsearch_core.plugin import Array, kernel
+from gridsearch_core.plugin import Array, kernel, starts_of
 
 FINER = 2  # edges fall on a grid that is so much finer than the map's
 # As shares of the peak. Above the first a place counts no more, or the box would hold only the most telling part.
@@ -13,13 +13,19 @@ _SHAPE = 1.0  # the cost, in the logarithm, of the squared logarithm of a box's 
 _FIRST_SIDES = (3.0, 6.0, 12.0, 24.0)  # in steps of the finer grid
 
 
-@kernel
-def peak_boxes(maps: Array, starts: Array, shapes: Array, aspects: Array, wanted: Array) -> tuple[Array, Array]:
+def peak_boxes(maps: Array, shapes: Array, sizes: Array, aspect: float, wanted: Array) -> tuple[Array, Array]:
     """Up to `wanted[n]` boxes in map n, around its highest peaks: their maps, and their edges as shares of the map.
 
-    The maps lie end to end, and `aspects` is the object's width by its height, in each one's cells. A box maximizes
-    sum(min(similarity / peak, ENOUGH) - COST) / sqrt(area), less the cost of its shape.
+    The maps lie end to end, and map n covers `sizes[n]` pixels. `aspect` is the object's width by its height. A box
+    maximizes sum(min(similarity / peak, ENOUGH) - COST) / sqrt(area), less the cost of its shape.
     """
+    width, height = (sizes / shapes[:, ::-1]).T
+    return _peak_boxes(maps, starts_of(shapes.prod(axis=1)), shapes, aspect * height / width, wanted)
+
+
+@kernel
+def _peak_boxes(maps: Array, starts: Array, shapes: Array, aspects: Array, wanted: Array) -> tuple[Array, Array]:
+    """`aspects` are in each map's cells."""
     owners, boxes, count = np.empty(wanted.sum(), np.int64), np.empty((wanted.sum(), 4)), 0
     for n in range(len(wanted)):
         fine = _finer(maps[starts[n] : starts[n + 1]], shapes[n, 0], shapes[n, 1])

@@ -1,6 +1,5 @@
 """What the spatial checks share: the top pictures are reordered by their count of inliers."""
 
-import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,6 +21,8 @@ from gridsearch_core.plugin import (
     Reranker,
     Shared,
 )
+
+from .pair_poses import size_of
 
 MOST_MATCHES = 2000
 
@@ -60,9 +61,8 @@ class SpatialCheck(Reranker):
         """The best in each of these pictures."""
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
-        scores = context.share({"best": Shared(np.array([one.score for one in candidates[:1]], float), 1)})[
-            "best"
-        ].merit
+        first = Shared(np.array([one.score for one in candidates[:1]], float), 1)
+        scores = context.share({"best": first})["best"].merit
         reranked, best = list(candidates), float(scores[0]) if len(scores) else 0.0
         for start in range(0, len(candidates), self.top):
             checked = self._checked(query, candidates[start : start + self.top], context, best)
@@ -110,8 +110,7 @@ class PairCheck(SpatialCheck):
         priority = (matches.weight if matches.priority is None else matches.priority)[numbers]
         query = example.features[matches.field.features].points[matches.feature[numbers]]
         stored = matches.field.points(matches.picture[numbers], matches.row[numbers])
-        x0, y0, x1, y1 = example.outline
-        size = math.sqrt((x1 - x0) * (y1 - y0))
+        size = size_of(example.outline)
         runs = (a + np.argsort(-priority[a:b], kind="stable")[:MOST_MATCHES] for a, b in pairwise(starts.tolist()))
         return [self._fit(query[run], stored[run], size) if len(run) >= self.min_inliers else None for run in runs]
 

@@ -116,10 +116,9 @@ class CloseUps:
     def boxes(self, patch: Array, aspect: float, otherwise: Array) -> Array:
         """Of the object whose patches resemble `patch`, in each window."""
         (count, side), sizes = self.patches.shape[:2], self.windows[:, 2:] - self.windows[:, :2]
-        maps, starts = np.einsum("nyxd,d->nyx", self.patches, unit(patch)).clip(0), np.arange(count + 1) * side**2
+        maps = np.einsum("nyxd,d->nyx", self.patches, unit(patch)).clip(0)
         maps[self.is_ground] = 0
-        shapes, aspects = np.full((count, 2), side), aspect * sizes[:, 1] / sizes[:, 0]
-        found, shares = peak_boxes(maps.ravel(), starts, shapes, aspects, np.ones(count, np.int64))
+        found, shares = peak_boxes(maps.ravel(), np.full((count, 2), side), sizes, aspect, np.ones(count, np.int64))
         boxes = otherwise.copy()
         boxes[found] = np.tile(self.windows[found, :2], 2) + grown(shares, FRINGE) * np.tile(sizes[found], 2)
         return boxes

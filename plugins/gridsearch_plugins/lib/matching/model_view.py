@@ -9,6 +9,7 @@ from gridsearch_core.plugin import Array, Candidate, Context, Example, Field, Sh
 
 from ..clustering.whitened_codes import unit
 from .areas import areas_of
+from .order import scores_of
 from .patch_grids import white_patches, with_patches
 from .patch_places import Grids
 from .region_search import Regions
@@ -68,9 +69,7 @@ class Template:
             patches = Grids(self.patches, stored.pictures).contrasts(pictures, boxes)
         columns = {"region": regions, "patch": patches, "mark": marks_of(anchors, self.regions.sizes)}
         columns = {key: column.astype(np.float32) for key, column in columns.items()}
-        lent = context.share({name: Shared(np.array([hit.score for hit in anchors], float), most, columns)})[
-            name
-        ].columns
+        lent = context.share({name: Shared(scores_of(anchors), most, columns)})[name].columns
         distinct = are_originals(lent["mark"])
         region, patch = region + lent["region"][distinct].sum(axis=0), patch + lent["patch"][distinct].sum(axis=0)
         return replace(self, region=unit(region), patch=unit(patch), anchors=int(distinct.sum()))

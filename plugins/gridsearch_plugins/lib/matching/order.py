@@ -52,3 +52,7 @@ def one_to_a_place(hits: Sequence[Candidate], least: float) -> list[Candidate]:
             own.append(box)
             kept.append(slot)
     return [hits[slot] for slot in sorted(kept)]
+
+
+def scores_of(hits: Sequence[Candidate]) -> Array:
+    return np.array([hit.score for hit in hits], float)

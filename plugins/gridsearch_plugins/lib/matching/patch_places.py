@@ -47,9 +47,8 @@ class Grids:
 
     def places(self, white: Array, aspect: float, wanted: Array) -> tuple[Array, Array]:
         """The pictures and boxes of up to `wanted` places in each picture, for an object of this width by height."""
-        width, height = (self._sizes / self._shapes[:, ::-1]).T
         maps = similarities_to(white, self._codes).clip(0) * ~self._is_blank
-        slots, shares = peak_boxes(maps, self._starts, self._shapes, aspect * height / width, wanted)
+        slots, shares = peak_boxes(maps, self._shapes, self._sizes, aspect, wanted)
         return self.pictures[slots], grown(shares, FRINGE).clip(0, 1) * np.tile(self._sizes[slots], 2)
 
     def _means(self, pictures: Array, boxes: Array, places: Array) -> Array:
