@@ -8,7 +8,7 @@ from typing import BinaryIO
 import numpy as np
 
 from ..base.errors import InputError
-from ..base.results import Listing, PictureInfo
+from ..base.results import Listing, PictureInfo, Stored
 from ..input.conditions import Where
 from ..input.locations import is_url
 from ..search import holdings
@@ -27,6 +27,11 @@ def browse(
     """As `pictures`. `name` is a part of the name without its folders, and `video` keeps only that video's frames."""
     selection = Selection(filter_of(where), containing, name, video)
     return index._reading(lambda members: holdings.listing(members, selection, start, count, index._name))
+
+
+def picture_by_id(index: Reader, picture_id: str) -> PictureInfo:
+    """As `picture`, but it knows its content, as a hit does."""
+    return index._stored(Stored(picture_id)).info(index._name)
 
 
 def pictures_by_id(index: Reader, ids: Iterable[str]) -> dict[str, PictureInfo]:

@@ -42,6 +42,11 @@ class Answerer:
         self._admitting = Lock()
         self._pipeline = lru_cache(_PIPELINES_KEPT)(self._built)
 
+    @staticmethod
+    def is_search(message: bytes) -> bool:
+        """Whether it asks for a step of a search, rather than for something that is quick to answer."""
+        return message.startswith(tuple(pack(Asked(step, [])).partition(b",")[0] for step in ("begin", "resume")))
+
     def answer(self, message: bytes) -> bytes:
         """An error of the user's, or of the pipeline, is an answer too. One of the request's form is raised."""
         index = self._latest()

@@ -1,8 +1,12 @@
 """Shards of which some are servers. Nothing of their pictures is kept here: each question goes to all of them."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache, partial
+from threading import Semaphore
+from weakref import WeakKeyDictionary
 
 from ..base.errors import ShardError
 from ..base.results import ProgressCallback
@@ -13,9 +17,14 @@ from ..search.searcher import AnySearcher, Request
 from ..store.trained import Models
 from .replicas import Failures, MisfitError, Replica, Shard, answers_of
 from .rounds import Rounds, Running
-from .sent_search import sent
+from .sent_search import SentSearch, sent
 from .sessions import Step
 from .threads import at_once
+
+# Well within what a server keeps under way, which the searchers that share it have to share too.
+_SEARCHES_AT_ONCE = 16
+_turns: WeakKeyDictionary[Shard, dict[int, Semaphore]] = WeakKeyDictionary()
+"""By process, since a forked child would find its parent's turns taken for good."""
 
 
 class Federation(Members):
@@ -43,16 +52,14 @@ class Federation(Members):
 
     def search(self, pipeline: Pipeline, request: Request, progress: ProgressCallback | None) -> dict[str, Part]:
         """Each shard's statistics and hits bear on the others', so if one fails midway, all start again."""
-        for_servers = cache(partial(sent, pipeline, request))
+        turn = _turns.setdefault(self._shards[0], {}).setdefault(os.getpid(), Semaphore(_SEARCHES_AT_ONCE))
         while True:
-            with ExitStack() as unless_finished:
-
-                def begin(replica: Replica) -> tuple[Running, Step, str]:
-                    running, start = replica.search(pipeline, request, for_servers, len(self._shards))
-                    unless_finished.callback(running.abandon)
-                    return running, start(), replica.name
-
-                begun = self._from_all(begin)
+            for_servers = cache(partial(sent, pipeline, request))
+            with turn, ExitStack() as unless_finished:
+                begun = self._from_all(partial(self._begin, pipeline, request, for_servers, unless_finished))
+                if self.missing and request.is_quick_if_cut and pipeline.is_slow:
+                    request = replace(request, is_quick_if_cut=False)  # nobody asks again for more of a partial result
+                    continue
                 searches, steps, replicas = (
                     dict(zip(begun, own, strict=True)) for own in zip(*begun.values(), strict=True)
                 )
@@ -69,6 +76,18 @@ class Federation(Members):
     def at_hand(self) -> list[AnySearcher]:
         found = (shard.answer(Replica.searcher, self._failures) for shard in self._shards)
         return [searcher for searcher in found if not (searcher is None or isinstance(searcher, ShardError))]
+
+    def _begin(
+        self,
+        pipeline: Pipeline,
+        request: Request,
+        for_servers: Callable[[], SentSearch],
+        ending: ExitStack,
+        replica: Replica,
+    ) -> tuple[Running, Step, str]:
+        running, start = replica.search(pipeline, request, for_servers, len(self._shards))
+        ending.callback(running.abandon)
+        return running, start(), replica.name
 
     def _from_all(self, act: Callable[[Replica], Answer]) -> dict[str, Answer]:
         answers = at_once(lambda shard: shard.answer(act, self._failures), self._shards)

@@ -21,7 +21,7 @@ from ..search.members import Answer, Arguments, Question
 from ..search.searcher import AnySearcher, Request, Searcher
 from ..store.manifest import Manifest
 from ..store.snapshot import Snapshot
-from .answerer import Answerer
+from .answerer import LONGEST_PATIENCE, Answerer
 from .rounds import Running
 from .sent_search import SentSearch
 from .sessions import Reply, Session, Step
@@ -110,9 +110,9 @@ class Replica:
     ) -> tuple[Running, Callable[[], Step]]:
         """A search that has not begun, and what begins it."""
         if (searcher := self.searcher()) is None:
-            far = _OnServer(self)
-            return far, partial(far.begin, for_server(), shards, self._patience)
-        near = _InFolder(self, Session(partial(search_part, searcher, pipeline, request), shards, self._patience))
+            far, patience = _OnServer(self), LONGEST_PATIENCE if pipeline.is_slow else self._patience
+            return far, partial(far.begin, for_server(), shards, patience)
+        near = _InFolder(self, Session(partial(search_part, searcher, pipeline, request), shards, None))
         return near, near.begin
 
     @contextmanager
@@ -160,7 +160,7 @@ class _OnServer:
         try:
             step: Step = self._replica.ask_server(question, self._ticket, *given)
         except GridSearchError as error:
-            self._may_be_waiting = isinstance(error, MisfitError)
+            self._may_be_waiting = isinstance(error, ShardError)  # as after a timeout
             raise
         self._may_be_waiting = step.part is None
         return step

@@ -22,6 +22,7 @@ from ..store.postings import MAX_ROWS
 _LOSSLESS_BYTES, _QUALITY = 150_000, 95  # an example's pixels go as JPEG if they would take more as PNG
 _LONGEST_SIDE = 1 << 15  # in working pixels
 _MOST_STAGES = 32
+_MOST_REPEATS = 3  # of one reranker: each one that searches again doubles the time
 # An option's number may be this many times the largest that the shard knows for it, and may always reach the second.
 _LEEWAY, _SMALL = 16, 100
 
@@ -64,6 +65,9 @@ def check_options(wanted: Pipeline, known: Callable[[], Iterable[Pipeline]], nam
 
     `known` gives the shard's own pipeline and presets, and `names` those of its fields and metadata keys.
     """
+    for stage in wanted.rerankers:
+        if sum(type(other.component) is type(stage.component) for other in wanted.rerankers) > _MOST_REPEATS:
+            raise ConfigError(f"It runs the {stage} at most {_MOST_REPEATS} times in one search.")
     quantizers: list[Stage[Any]] = [chain.quantizer for chain in wanted.features.values()]
     for stage in (*quantizers, *wanted.weighing(), wanted.localizer):
         kind = type(stage.component)

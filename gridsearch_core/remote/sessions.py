@@ -48,8 +48,8 @@ class _Abandoned(BaseException):
 
 
 class Session(Peers):
-    def __init__(self, search: Callable[[Peers], Part], shards: int, patience: float) -> None:
-        """It waits `patience` seconds for a reply, and then gives up."""
+    def __init__(self, search: Callable[[Peers], Part], shards: int, patience: float | None) -> None:
+        """It gives up if a reply takes more than `patience` seconds."""
         self.shards, self._patience = shards, patience
         self._steps, self._replies = SimpleQueue[Step | BaseException](), SimpleQueue[Reply | None]()
         self._thread, self._turn = Thread(target=self._run, args=[search], name="gridsearch-shard", daemon=True), Lock()

@@ -23,6 +23,10 @@ class StoredPicture:
     content: str
     member: str
 
+    def info(self, index: str) -> PictureInfo:
+        note_provenance(info := picture_info(self.entry), index, self.content)
+        return info
+
     def read(self, members: Members, longest: Longest, box: Box | None = None, margin: float = 0) -> Picture:
         box = None if box is None else checked_box(box, *self.entry.size)
         x0, y0, x1, y1 = box or (0, 0, *self.entry.size)
@@ -61,10 +65,7 @@ def require(members: Members, name: object, index: str) -> StoredPicture:
 
 def infos_by_id(members: Members, ids: Iterable[str], index: str) -> dict[str, PictureInfo]:
     """Of those that there are."""
-    infos: dict[str, PictureInfo] = {}
-    for one in _distinct(members.ask_all(questions.with_ids, list(ids))):
-        note_provenance(infos.setdefault(one.entry.id, picture_info(one.entry)), index, one.content)
-    return infos
+    return {one.entry.id: one.info(index) for one in _distinct(members.ask_all(questions.with_ids, list(ids)))}
 
 
 def facts_for(members: Members, wanted: Filter) -> Facts:

@@ -8,8 +8,8 @@ from anyio import Semaphore, from_thread
 from fastapi import Depends, HTTPException, Request
 from PIL import Image
 
-from gridsearch_core import Detector, Index, InputError, PictureInfo, Progress, Shards, Stored
-from gridsearch_core.api.browsing import pictures_by_id
+from gridsearch_core import Detector, Index, InputError, PictureInfo, Progress, Shards
+from gridsearch_core.api.browsing import picture_by_id
 from gridsearch_core.api.shards import answerer_of
 
 from .group_jobs import GroupJobs
@@ -52,9 +52,8 @@ class Service:
 
     def picture(self, picture_id: str) -> PictureInfo:
         """By its id alone: given a string, an `Index` would also follow it as a path."""
-        with suppress(InputError, KeyError):
-            exact = self.index.picture(Stored(picture_id)).id
-            return pictures_by_id(self.index, [exact])[exact]
+        with suppress(InputError):
+            return picture_by_id(self.index, picture_id)
         raise HTTPException(404, f"There is no picture '{picture_id}' in the index.")
 
     def at_full_size(self, picture: PictureInfo) -> Image.Image:

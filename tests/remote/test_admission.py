@@ -2,6 +2,7 @@
 
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -16,6 +17,7 @@ from gridsearch_core.api.shards import answerer_of
 from gridsearch_core.plugin import Reranker
 from gridsearch_core.remote.answerer import Answerer
 from gridsearch_core.remote.messages import Asked, pack, unpack
+from gridsearch_core.remote.sessions import Session
 from gridsearch_core.server import Limits
 
 # ruff: noqa: F811
@@ -53,6 +55,8 @@ def test_a_shard_runs_only_its_own_components_and_loads_nothing_for_a_searcher(p
 
 def test_a_shard_keeps_to_its_limits(toy_index, serve):
     index = toy_index(dict.fromkeys("abc", QUERY))
+    with pytest.raises(ConfigError, match="'worst_first' at most 3 times"):
+        opened([url_of(serve(index))]).search(QUERY, config={"search": {"rerankers": ["worst_first"] * 4}})
     assert len(opened([url_of(serve(index, matches=3))]).search(QUERY, top=10**9)) == 3
     with pytest.raises(InputError, match="at most 2 hits"):
         opened([url_of(serve(index, matches=2))]).search(QUERY)
@@ -97,6 +101,21 @@ def test_a_shard_that_has_lost_a_search_is_named(pair, serve, monkeypatch):
     monkeypatch.setattr(Answerer, "answer", lambda own, ask: (own._sessions.clear(), begin(own, ask))[1])
     with pytest.raises(ShardError, match=f"{url} answered 503: The shard does not know this search"):
         shards.search(QUERY)
+
+
+def test_a_search_that_has_timed_out_frees_its_place(pair, serve, monkeypatch):
+    shards, begin, begun = opened([url_of(serve(pair[1]))], timeout=0.2), Session.begin, []
+    monkeypatch.setattr(Session, "begin", lambda own: (begun.append(own), begin(own), time.sleep(0.4))[1])
+    with pytest.raises(ShardError, match="did not answer"):
+        shards.search(QUERY)
+    begun[0]._thread.join(20)
+    assert begun[0].is_over
+
+
+def test_one_searcher_s_threads_do_not_overrun_a_shard(pair, serve):
+    shards = opened([pair[0].path, url_of(serve(pair[1], running=2, waiting=16))], partial=True)
+    with ThreadPoolExecutor(60) as pool:
+        assert list(pool.map(lambda _: ids(shards.search(QUERY)), range(60))) == [["a", "b"]] * 60
 
 
 def leaves(value):

@@ -44,7 +44,7 @@ class Slow(Reranker):
     def rerank(self, query, candidates, context):
         context.report(0, len(candidates))
         context.report(len(candidates), len(candidates))
-        return list(candidates)
+        return [replace(hit, notes={"slow": True}) for hit in candidates]
 
 
 class Uneven(Reranker):
@@ -96,6 +96,12 @@ def test_progress_adds_up_and_cancelling_frees_every_shard(both):
     for thread in [thread for thread in set(threading.enumerate()) - earlier if thread.name == "gridsearch-shard"]:
         thread.join(20)
         assert not thread.is_alive()
+
+
+def test_a_partial_result_is_never_a_quick_one(both, tmp_path):
+    shards = Shards.open([*both[1]._name.split(", "), tmp_path / "gone"], plugins=PLUGINS, partial=True)
+    hits = shards.search(QUERY, top=1, config=using("worst_first", "slow"), quick="if_cut")
+    assert hits.missing and hits[0].notes == {"slow": True}
 
 
 def test_a_reranker_whose_columns_differ_between_shards_is_named(both):

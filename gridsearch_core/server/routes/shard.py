@@ -1,19 +1,14 @@
 """The route through which this index is searched as one shard of several."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from .. import schemas
-from ..service import Searching
+from ..service import taking_turn
 
 _BYTES = "application/octet-stream"
 
 router = APIRouter()
-
-
-async def _body(request: Request) -> bytes:
-    return await request.body()
 
 
 @router.post(
@@ -22,8 +17,10 @@ async def _body(request: Request) -> bytes:
     responses=schemas.content(_BYTES),
     openapi_extra={"requestBody": schemas.content(_BYTES)[200]},
 )
-def shard(message: Annotated[bytes, Depends(_body)], service: Searching) -> Response:
+async def shard(request: Request) -> Response:
     """For `Shards`, and for commands with several `--index`. The messages are not for other programs."""
-    if service.answerer is None:
+    if (answerer := request.app.state.service.answerer) is None:
         raise HTTPException(400, "This server searches shards, and cannot be one: name its shards instead.")
-    return Response(service.answerer.answer(message), media_type=_BYTES)
+    message = await request.body()
+    async with taking_turn(request, "search" if answerer.is_search(message) else "read"):
+        return Response(await run_in_threadpool(answerer.answer, message), media_type=_BYTES)
