@@ -14,7 +14,8 @@ from statistics import median
 
 from common import kept_index, last_cores, parser_for, pinned, positive, report
 
-_COMMAND = ["-m", "gridsearch_core.cli"]
+_COMMAND = ["-c", "from gridsearch_core.cli import main; main()"]
+_IMPORTS = "import numba; from gridsearch_core import Index; numba.njit(lambda: 0)()"
 
 
 def cpu_seconds(checkout: Path, caches: Path, arguments: list[str]) -> float:
@@ -32,26 +33,36 @@ def cpu_seconds(checkout: Path, caches: Path, arguments: list[str]) -> float:
 
 def main() -> None:
     parser = parser_for(__doc__, one_set=False, queries=False)
-    parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="also time this copy of the source")
-    parser.add_argument("--index", type=Path, help="an index of logos that both can open, in place of the kept one")
+    parser.add_argument(
+        "--against",
+        type=Path,
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("CHECKOUT", "INDEX"),
+        help="also time this copy of the source, on its own index of logos; may be repeated",
+    )
     parser.add_argument("--runs", type=positive, default=9, help="the number of later runs")
     args = parser.parse_args()
-    index = args.index or kept_index(args, "logos", "default").path
-    query = args.data / "logos/artwork/bmw.png"
-    search = [*_COMMAND, "search", "--index", str(index.resolve()), str(query.resolve())]
-    checkouts = [Path(__file__).resolve().parents[1], *([args.against.resolve()] if args.against else [])]
+    own = Path(__file__).parents[1], kept_index(args, "logos", "default").path
+    query = str((args.data / "logos/artwork/bmw.png").resolve())
+    searches = {
+        checkout.resolve(): [*_COMMAND, "search", "--index", str(index.resolve()), query]
+        for checkout, index in (own, *args.against)
+    }
 
     with tempfile.TemporaryDirectory(dir=args.work) as folder, pinned(last_cores(1)):
         caches = Path(folder)
-        for checkout in checkouts:  # fills the cache of bytecode, and compiles no kernel
+        for checkout in searches:  # fills the cache of bytecode, and compiles no kernel
             cpu_seconds(checkout, caches, [*_COMMAND, "plugins"])
-            cpu_seconds(checkout, caches, ["-c", "import numba, gridsearch_core.api.index; numba.njit(lambda: 0)()"])
-        turns = [[cpu_seconds(checkout, caches, search) for checkout in checkouts] for _ in range(1 + args.runs)]
+            cpu_seconds(checkout, caches, ["-c", _IMPORTS])
+        turns = [[cpu_seconds(one, caches, search) for one, search in searches.items()] for _ in range(1 + args.runs)]
 
     rows = []
-    for run, (own, *other) in (("first", turns[0]), ("later", map(median, zip(*turns[1:], strict=True)))):
-        against = {"other checkout": other[0], "ratio": own / other[0]} if other else {}
-        rows.append({"run": run, "CPU seconds": own, **against})
+    for run, (seconds, *others) in (("first", turns[0]), ("later", map(median, zip(*turns[1:], strict=True)))):
+        rows.append(row := {"run": run, "CPU seconds": seconds})
+        for (checkout, _), other in zip(args.against, others, strict=True):
+            row |= {checkout.name: other, f"x {checkout.name}": seconds / other}
     report(args.work, "startup", rows)
 
 

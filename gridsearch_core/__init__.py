@@ -17,6 +17,7 @@ from .base.errors import (
     ShardError,
     StoreError,
 )
+from .base.garbage import importing
 from .base.groups import Group, Member
 from .base.results import (
     AddReport,
@@ -55,16 +56,24 @@ if TYPE_CHECKING:
     from .pipeline.schema import pipeline_schema
 
 # Imported on first use, so that `gridsearch --help` loads no numerical library.
-_LAZY = [
-    "api.pictures",
-    "input.pictures",
-    "pipeline.config",
-    "pipeline.details",
-    "pipeline.precomputed",
-    "pipeline.registry",
-    "pipeline.schema",
-]
-_LAZY += ["api.encoder", "api.index", "api.comparison", "api.shards", "api.batches", "api.detector"]
+_LAZY = {
+    "api.batches": ["BatchReport", "Finding", "search_batch"],
+    "api.comparison": ["Comparison", "compare"],
+    "api.comparison_overlay": ["Overlay"],
+    "api.detections": ["Detections"],
+    "api.detector": ["Detector"],
+    "api.encoder": ["QueryEncoder"],
+    "api.index": ["Index"],
+    "api.pictures": ["read_picture"],
+    "api.shards": ["Shards"],
+    "input.decoder": ["PictureSource"],
+    "input.pictures": ["Picture", "pixel_count"],
+    "pipeline.config": ["check_config"],
+    "pipeline.details": ["ComponentDetails", "component_details"],
+    "pipeline.precomputed": ["Precomputed"],
+    "pipeline.registry": ["list_components"],
+    "pipeline.schema": ["pipeline_schema"],
+}
 
 __all__ = [
     "AddReport",
@@ -122,7 +131,8 @@ Drawn._draw = lambda result: import_module(".report.notebook", __name__).noteboo
 
 
 def __getattr__(name: str) -> Any:
-    for module in _LAZY if name in __all__ else ():
-        if name in (names := vars(import_module(f".{module}", __name__))):
-            return globals().setdefault(name, names[name])
+    for module, names in _LAZY.items():
+        if name in names:
+            with importing():
+                return globals().setdefault(name, getattr(import_module(f".{module}", __name__), name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

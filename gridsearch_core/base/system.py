@@ -20,6 +20,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 from typing import TypeVar
 
+from .garbage import own_the_collector
+
 if sys.platform == "darwin":
     import fcntl
 
@@ -201,8 +203,7 @@ def collect_garbage_sparingly() -> None:
 
     Python would go through them all several times while they are imported, and again at exit.
     """
-    young, middle, old = gc.get_threshold()
-    gc.set_threshold(young, middle, 10 * old)
+    own_the_collector()
     atexit.register(gc.freeze)
     atexit.register(_delete_scratch_folders)  # runs before the freeze, after which nothing is collected
 

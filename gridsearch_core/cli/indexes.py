@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+import gridsearch_core
 from gridsearch_core.base.arguments import BETWEEN_REPLICAS, SHARD_TIMEOUT, resolved
 from gridsearch_core.base.errors import InputError
 
@@ -46,10 +47,8 @@ def open_for_reading(
     timeout: float = SHARD_TIMEOUT,
     token: str | None = None,
 ) -> "Index | Shards":
-    from gridsearch_core import Index, Shards
-
     shards = list(map(_replicas_in, sources))
     if shards == [sources] and "://" not in sources[0]:
-        return Index.open(sources[0], plugins=plugins or ())
+        return gridsearch_core.Index.open(sources[0], plugins=plugins or ())
     token = token or os.environ.get(TOKEN_VARIABLE)
-    return Shards.open(shards, token=token, timeout=timeout, partial=partial, plugins=plugins or ())
+    return gridsearch_core.Shards.open(shards, token=token, timeout=timeout, partial=partial, plugins=plugins or ())

@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -19,10 +20,11 @@ import pydantic
 
 from ..base.arguments import resolved
 from ..base.errors import PluginError
+from ..base.garbage import importing
 from ..base.installation import DISTRIBUTION
 from ..base.results import ComponentInfo
 from ..plugin import Extractor, Localizer, Quantizer, RegionalFeature, Reranker, Scorer, Source
-from ..plugin.hookspecs import PROJECT, Hooks
+from ..plugin.hookspecs import PROJECT, Hooks, OnDemand
 from .code_digests import SAME_CODE, code_digest
 
 KINDS: dict[str, type] = {
@@ -47,9 +49,18 @@ class Offer:
     kind: str
     name: str
     origin: str
-    value: Any
+    among: Mapping[str, Any]
+    """The answer of its hook."""
     code: str | None = None
     """The digest of its code, if it comes from a loose file and shapes what is stored."""
+
+    @cached_property
+    def value(self) -> Any:
+        try:
+            with importing():
+                return _checked(self.kind, self.name, self.among[self.name])
+        except (Exception, SystemExit) as error:
+            raise PluginError(f"The plugin {self.origin} cannot be loaded: {describe(error)}.") from error
 
     def answers_to(self, name: str) -> bool:
         return name in (self.name, f"{self.origin}:{self.name}")
@@ -80,7 +91,13 @@ def fault_of(name: object, value: Any, base: type) -> str | None:
     return f"does not implement {missing}" if missing else None
 
 
-def _offers_of(plugin: object, origin: str) -> list[Offer]:
+def _checked(kind: str, name: str, value: object) -> Any:
+    if fault := fault_of(name, value, KINDS[kind]):
+        raise TypeError(f"the {kind} {name!r} {fault}")
+    return value
+
+
+def _offers_of(plugin: object, origin: str, in_full: bool = True) -> list[Offer]:
     # A manager of its own, so that a plugin that fails takes no other with it.
     manager = pluggy.PluginManager(PROJECT)
     manager.add_hookspecs(Hooks)
@@ -93,14 +110,13 @@ def _offers_of(plugin: object, origin: str) -> list[Offer]:
     if not marked:
         raise TypeError("it has no function marked with @hookimpl")
     offers = []
-    for kind, base in KINDS.items():
+    for kind in KINDS:
         for answer in getattr(manager.hook, f"gridsearch_{kind}s")():
             if not isinstance(answer, Mapping):
                 raise TypeError(f"gridsearch_{kind}s must return a mapping from names, not a {type(answer).__name__}")
-            for name, value in answer.items():
-                if fault := fault_of(name, value, base):
-                    raise TypeError(f"the {kind} {name!r} {fault}")
-                offers.append(Offer(kind, name, origin, value))
+            if in_full or not isinstance(answer, OnDemand):
+                answer = {name: _checked(kind, name, value) for name, value in answer.items()}
+            offers += [Offer(kind, name, origin, answer) for name in answer]
     return offers
 
 
@@ -142,7 +158,8 @@ class Registry:
     Nothing else is ever loaded. A name in a pipeline, and so in an index, only chooses among these.
     """
 
-    def __init__(self, plugins: Iterable[object] = ()) -> None:
+    def __init__(self, plugins: Iterable[object] = (), *, in_full: bool = False) -> None:
+        """`in_full` also loads what the installed plugins offer on demand."""
         self.offers: list[Offer] = []
         self.broken: dict[str, str] = {}
         """An installed plugin that fails is reported when something is missed, and harms no other pipeline."""
@@ -150,7 +167,7 @@ class Registry:
         for entry in entry_points(group=PROJECT):
             origin = entry.dist.name if entry.dist else entry.name
             try:
-                self.offers += _offers_of(plugin := entry.load(), origin)
+                self.offers += _offers_of(plugin := entry.load(), origin, in_full)
                 loaded.append((plugin, origin))
             except (Exception, SystemExit) as error:
                 self.broken[origin] = describe(error)
@@ -230,7 +247,7 @@ def describe(error: BaseException, file: object = None) -> str:
 
 def list_components(plugins: Iterable[object] = ()) -> list[ComponentInfo]:
     """Every component and preset that a pipeline can name, then the plugins that failed to load, as kind "broken"."""
-    registry = Registry(plugins)
+    registry = Registry(plugins, in_full=True)
     return [ComponentInfo(offer.kind, offer.name, offer.origin, offer.summary()) for offer in registry.in_order()] + [
         ComponentInfo("broken", origin, origin, cause) for origin, cause in registry.broken.items()
     ]

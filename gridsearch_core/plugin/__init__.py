@@ -11,7 +11,7 @@ from ..input.decoder import open_image
 from .collection import Collection, Crop, Field
 from .components import Component
 from .features import Codes, Features, Grid, Rows
-from .hookspecs import hookimpl
+from .hookspecs import OnDemand, hookimpl
 from .index_components import Extractor, Model, Pairs, ParallelMap, Quantizer, RegionalFeature
 from .points import Points
 from .postings import PostingLists, Postings
@@ -38,6 +38,7 @@ __all__ = [
     "Localizer",
     "Matches",
     "Model",
+    "OnDemand",
     "Pairs",
     "ParallelMap",
     "Part",

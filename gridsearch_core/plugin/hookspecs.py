@@ -1,8 +1,8 @@
 """The hooks. They only register: a pipeline decides which stages run, and a file which source."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import pluggy
 
@@ -13,6 +13,26 @@ from .sources import Source
 PROJECT = "gridsearch"
 hookspec = pluggy.HookspecMarker(PROJECT)
 hookimpl = pluggy.HookimplMarker(PROJECT)
+
+Offered = TypeVar("Offered")
+
+
+class OnDemand(Mapping[str, Offered]):
+    """A hook's answer for a plugin with many components. Only those that are used are loaded, and checked."""
+
+    def __init__(self, names: Iterable[str], load: Callable[[str], Offered]) -> None:
+        self._names, self._load = list(names), load
+
+    def __getitem__(self, name: str) -> Offered:
+        if name not in self._names:
+            raise KeyError(name)
+        return self._load(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 class Hooks(Protocol):

@@ -8,11 +8,13 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-
-import filelock
+from typing import TYPE_CHECKING
 
 from ..base.errors import IndexLockedError
 from .files import explained
+
+if TYPE_CHECKING:
+    import filelock  # it is slow to import, and a search takes no lock
 
 LOCK = "gridsearch-writer.lock"
 HOLDER = "gridsearch-writer.txt"
@@ -22,7 +24,9 @@ _POLL_SECONDS = 0.005
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 
 
-def _acquired(folder: Path, timeout: float) -> filelock.BaseFileLock:
+def _acquired(folder: Path, timeout: float) -> "filelock.BaseFileLock":
+    import filelock
+
     path, deadline = folder / LOCK, time.monotonic() + timeout
     # Whoever may write the folder may write the lock. A soft lock, which is a file's existence, outlives a crash.
     lock = filelock.FileLock(path, mode=folder.stat().st_mode & 0o666 | 0o600, fallback_to_soft=False)
@@ -47,6 +51,8 @@ def _acquired(folder: Path, timeout: float) -> filelock.BaseFileLock:
 
 def _removed_if_free(path: Path) -> bool:
     """For another user's lock file, as in a folder that was copied, or shared later. Its waiters open the new one."""
+    import filelock
+
     with suppress(FileNotFoundError), path.open("rb") as file:
         if not filelock.lock_descriptor(file.fileno(), blocking=False):
             return False
@@ -57,6 +63,8 @@ def _removed_if_free(path: Path) -> bool:
 
 @contextmanager
 def locked(folder: Path, timeout: float) -> Iterator[None]:
+    import filelock
+
     process = os.getpid()
     with explained(f"write the index {folder}"):
         try:

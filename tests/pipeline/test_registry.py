@@ -111,3 +111,20 @@ def test_a_passed_in_plugin_is_gone_from_the_next_call():
     assert check_config(PIPELINE, PLUGINS)["search"]["localizer"] == {"use": "whole_picture"}
     with pytest.raises(ConfigError, match="unknown extractor 'dots'"):
         check_config(PIPELINE)
+
+
+def test_what_is_offered_on_demand_is_loaded_and_checked_when_it_is_used(install):
+    install("""
+from gridsearch_core.plugin import OnDemand, hookimpl
+
+asked = []
+
+@hookimpl
+def gridsearch_localizers():
+    return OnDemand(["x"], lambda name: asked.append(name) or int)
+""")
+    check_config("paper")
+    assert __import__("stranger").asked == []
+    with pytest.raises(PluginError, match=r"The plugin stranger cannot be loaded: .*'x' is not a subclass"):
+        check_config({"extends": "paper", "search": {"localizer": "x"}})
+    assert [each.name for each in list_components() if each.kind == "broken"] == ["stranger"]

@@ -35,7 +35,7 @@ def losses(container: Container, fourcc: bytes) -> list[Span]:
     is_open_ended = may_end_inside_a_frame(container)
     for packet in packets(container, end):
         is_blank = len(packet.data) > _SHORTEST_FRAME and packet.data.count(0) == len(packet.data)
-        is_impossible = bool(codec and codec.impossible.search(packet.data))
+        is_impossible = bool(codec and re.search(codec.impossible, packet.data))
         rows.append((packet.time, len(packet.data), packet.is_key, is_blank, is_impossible, packet.failures))
         if is_open_ended and (packet.header or last_run):
             last_run = [] if packet.header else last_run

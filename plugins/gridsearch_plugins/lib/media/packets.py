@@ -13,31 +13,27 @@ from .containers import Container
 
 class Codec(NamedTuple):
     matroska_name: bytes
-    header: re.Pattern[bytes]
-    """Finds the part of a key frame that states its size and colours."""
-    impossible: re.Pattern[bytes]
-    """Finds more zeros than an encoder writes. Where there are start codes, zeros may only pad before one."""
+    header: bytes
+    """A pattern that finds the part of a key frame that states its size and colours."""
+    impossible: bytes = bytes(32) + rb"[^\0\x01]"
+    """A pattern of more zeros than an encoder writes. Where there are start codes, zeros may only pad before one."""
     variant: bytes = b""
-
-
-def _codec(name: bytes, header: bytes, impossible: bytes = bytes(32) + rb"[^\0\x01]") -> Codec:
-    return Codec(name, re.compile(header, re.DOTALL), re.compile(impossible))
 
 
 _UNIT = rb".{1,1000}?(?=\0\0[\0\x01])"
 _PRORES = b"APCO", b"APCS", b"APCN", b"APCH", b"AP4H", b"AP4X"
 _SEQUENCE = rb"\0\0\x01\xb3.{4}"
 CODECS = {
-    b"H264": _codec(b"V_MPEG4/ISO/AVC", rb"\0\0\x01[\x27\x47\x67]" + _UNIT),
-    b"HEVC": _codec(b"V_MPEGH/ISO/HEVC", rb"\0\0\x01\x42\x01" + _UNIT),
-    b"FMP4": _codec(b"V_MPEG4/ISO/ASP", rb"\0\0\x01\x20" + _UNIT),
-    b"MPG1": _codec(b"V_MPEG1", _SEQUENCE),
-    b"MPG2": _codec(b"V_MPEG2", _SEQUENCE),
-    b"VP80": _codec(b"V_VP8", rb"\x9d\x01\x2a.{4}", bytes(512)),
-    b"VP90": _codec(b"V_VP9", rb"\x49\x83\x42.{5}", bytes(512)),
-    b"AV01": _codec(b"V_AV1", rb"^(\x12\0)?\x0a.{16}", bytes(4096)),
-    b"MJPG": _codec(b"V_MJPEG", rb"\xff\xc0\0\x11\x08.{4}", rb"^\0{32}"),
-    **{tag: _codec(b"V_PRORES", rb"icpf.{21}", rb"^\0{32}")._replace(variant=tag.lower()) for tag in _PRORES},
+    b"H264": Codec(b"V_MPEG4/ISO/AVC", rb"\0\0\x01[\x27\x47\x67]" + _UNIT),
+    b"HEVC": Codec(b"V_MPEGH/ISO/HEVC", rb"\0\0\x01\x42\x01" + _UNIT),
+    b"FMP4": Codec(b"V_MPEG4/ISO/ASP", rb"\0\0\x01\x20" + _UNIT),
+    b"MPG1": Codec(b"V_MPEG1", _SEQUENCE),
+    b"MPG2": Codec(b"V_MPEG2", _SEQUENCE),
+    b"VP80": Codec(b"V_VP8", rb"\x9d\x01\x2a.{4}", bytes(512)),
+    b"VP90": Codec(b"V_VP9", rb"\x49\x83\x42.{5}", bytes(512)),
+    b"AV01": Codec(b"V_AV1", rb"^(\x12\0)?\x0a.{16}", bytes(4096)),
+    b"MJPG": Codec(b"V_MJPEG", rb"\xff\xc0\0\x11\x08.{4}", rb"^\0{32}"),
+    **{tag: Codec(b"V_PRORES", rb"icpf.{21}", rb"^\0{32}", tag.lower()) for tag in _PRORES},
 }
 # A header comes before the picture, behind at most the encoder's notes.
 _HEADER_WITHIN = 8192
@@ -63,7 +59,7 @@ def packets(container: Container, end: int, near: float = 0) -> Generator[Packet
         while capture.advance():
             data = b"" if (content := capture.content()) is None else content.tobytes()
             is_key = bool(capture.get(cv2.CAP_PROP_LRF_HAS_KEY_FRAME))
-            header = codec.header.search(data, 0, _HEADER_WITHIN) if codec and is_key else None
+            header = re.compile(codec.header, re.DOTALL).search(data, 0, _HEADER_WITHIN) if codec and is_key else None
             yield Packet(capture.time, is_key, data, header[0] if header else b"", capture.failures)
 
 
