@@ -1,11 +1,12 @@
 """CPU seconds of a whole `gridsearch search` command on one core: the first run, and later ones.
 
-The first run has an empty cache of kernels, and is made once. The later runs take turns between the checkouts, and
-their median is given. Python's bytecode is cached throughout, as after an install by pip.
+A first run has an empty cache of kernels. All runs take turns between the checkouts, and their median is given.
+Python's bytecode is cached throughout, as after an install by pip.
 """
 
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -42,6 +43,7 @@ def main() -> None:
         metavar=("CHECKOUT", "INDEX"),
         help="also time this copy of the source, on its own index of logos; may be repeated",
     )
+    parser.add_argument("--first-runs", type=positive, default=3)
     parser.add_argument("--runs", type=positive, default=9, help="the number of later runs")
     args = parser.parse_args()
     own = Path(__file__).parents[1], kept_index(args, "logos", "default").path
@@ -56,10 +58,15 @@ def main() -> None:
         for checkout in searches:  # fills the cache of bytecode, and compiles no kernel
             cpu_seconds(checkout, caches, [*_COMMAND, "plugins"])
             cpu_seconds(checkout, caches, ["-c", _IMPORTS])
-        turns = [[cpu_seconds(one, caches, search) for one, search in searches.items()] for _ in range(1 + args.runs)]
+        turns = []
+        for turn in range(args.first_runs + args.runs):
+            if turn < args.first_runs:
+                shutil.rmtree(caches / "kernels", ignore_errors=True)
+            turns.append([cpu_seconds(checkout, caches, search) for checkout, search in searches.items()])
 
     rows = []
-    for run, (seconds, *others) in (("first", turns[0]), ("later", map(median, zip(*turns[1:], strict=True)))):
+    for run, times in (("first", turns[: args.first_runs]), ("later", turns[args.first_runs :])):
+        seconds, *others = map(median, zip(*times, strict=True))
         rows.append(row := {"run": run, "CPU seconds": seconds})
         for (checkout, _), other in zip(args.against, others, strict=True):
             row |= {checkout.name: other, f"x {checkout.name}": seconds / other}

@@ -13,11 +13,14 @@ import numpy as np
 from llvmlite import binding as llvm
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+from numba.core.compiler_machinery import register_pass
 from numba.core.dispatcher import Dispatcher
+from numba.core.typed_passes import NopythonRewrites
 from numba.core.untyped_passes import InlineClosureLikes
 
 from .kernel_builtins import BUILTINS, NUMPY
 
+_ARRAY = numba.types.Array
 _WRAPPERS = ("wrapper", "cfunc_wrapper")
 # Both are used only under numba's compiler lock.
 _BEGUN_PARTS: set[Any] = set()
@@ -58,11 +61,31 @@ class _Part(_Whole):
         self._final_module = whole
 
 
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _ArrayRewrites(NopythonRewrites):  # type: ignore[misc]
+    """These fuse arithmetic on whole arrays into one loop, and few kernels have any."""
+
+    _name = "gridsearch_array_rewrites"
+
+    def run_pass(self, state: Any) -> bool:
+        def is_arithmetic(step: Any) -> bool:
+            if step.op == "call":
+                return isinstance(getattr(state.typemap[step.func.name], "typing_key", None), np.ufunc)
+            return step.op in ("binop", "unary")
+
+        on_arrays = (step for step, kinds in state.calltypes.items() if kinds and isinstance(kinds.return_type, _ARRAY))
+        return any(map(is_arithmetic, on_arrays)) and bool(super().run_pass(state))
+
+
 class _Passes(Compiler):  # type: ignore[misc]
     def define_pipelines(self) -> Any:
         (pipeline,) = super().define_pipelines()
+        pipeline.passes = [
+            (_ArrayRewrites if one is NopythonRewrites else one, about) for one, about in pipeline.passes
+        ]
         if not any(isinstance(constant, CodeType) for constant in self.state.func_id.code.co_consts):
             pipeline.passes = [step for step in pipeline.passes if step[0] is not InlineClosureLikes]
+        pipeline.finalize()
         return [pipeline]
 
 

@@ -94,3 +94,16 @@ print(next_to(1), len(next_to.stats.cache_hits), numba.njit(lambda value: 10 * n
 """
     runs = [subprocess.check_output([sys.executable, "-c", program], text=True, cwd=tmp_path) for _ in range(2)]
     assert runs == [f"got 1\ngot 2\n2 {hits} 30\n" for hits in (0, 1)]
+
+
+def test_closures_are_inlined_and_arithmetic_on_arrays_is_fused(refusals):
+    def shifted(values):
+        def plus(other):
+            return other + values[0]
+
+        return np.sqrt(values * 4) + plus(1)
+
+    compiled = kernel(shifted)
+    assert compiled(np.array([1.0, 4.0])).tolist() == [4, 6]
+    assert "arrayexpr" in str(compiled.overloads[compiled.signatures[0]].type_annotation)
+    assert not refusals
