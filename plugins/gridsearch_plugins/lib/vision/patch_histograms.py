@@ -74,7 +74,7 @@ def orientations(pixels: Array, planes: Array, places: Array, radius: float, sec
     # Bin b is at b + 1, and each end is repeated beyond the other.
     votes = np.zeros(4 * WIDTH, np.float32)
     for n in range(len(places)):
-        _gradients(pixels, planes[n], places[n], 2 * radius, 0.0, np.int64(side), _ORIENTATION_GRID, work)
+        _gradients(pixels, planes[n], places[n], 2 * radius, 0.0, int(np.int64(side)), _ORIENTATION_GRID, work)
         for b in range(0, bins, WIDTH):
             store(votes, b, splat(0))
         for i in range(side * side):
@@ -109,7 +109,7 @@ def histograms(pixels: Array, planes: Array, places: Array, cell: float, angle: 
     out, work = np.empty((len(places), 128), np.float32), np.empty(4 * side * side, np.float32)
     pooled = np.empty(4 * side, np.float32)
     for n in range(len(places)):
-        _gradients(pixels, planes[n], places[n], 5 * cell, np.float64(angle[n]), np.int64(side), _GRID, work)
+        _gradients(pixels, planes[n], places[n], 5 * cell, np.float64(angle[n]), int(np.int64(side)), _GRID, work)
         for direction in range(8):
             centre = splat((8 - direction) % 8)  # OpenCV's directions turn the other way
             for x in range(0, side, WIDTH):
