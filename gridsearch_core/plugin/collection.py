@@ -9,7 +9,6 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from ..base.arrays import Array, narrowest, ranges, starts_of
-from ..base.cache import once
 from ..base.results import Box, Metadata
 from ..store.postings import MAX_ROWS, ROW_BITS
 from ..store.records import Column
@@ -48,7 +47,7 @@ class Field:
         self.cell = regional.cell or int(sizes.max(initial=1))
         self.sizes = sizes
         """(pictures, 2): working width and height."""
-        self.grid_shapes: Array = -(-sizes[:, ::-1] // self.cell)
+        self.grid_shapes: Array = np.stack([-(-side // self.cell) for side in sizes.T[::-1]], axis=1)
         """(pictures, 2): rows and columns of cells."""
         self.row_counts = snapshot.lengths(Column.TERM.of(name))
         self.alive = snapshot.alive
@@ -56,7 +55,8 @@ class Field:
         self.allowed = snapshot.alive
         """(pictures,) bool: False for those that are removed or filtered out."""
         self._snapshot = snapshot
-        self._sides = sizes.max(axis=1)
+        self._sides = np.maximum(*sizes.T)
+        self._slots = np.repeat(narrowest(np.arange(len(snapshot.segments))), np.diff(snapshot.firsts))
         self._remembered: dict[Hashable, Any] = {}
 
     def remember(self, key: Hashable, compute: Callable[[], Value]) -> Value:
@@ -141,10 +141,6 @@ class Field:
         """In working pixels, of the cells from `left` and `top` up to but excluding `right` and `bottom`."""
         width, height = self.sizes[picture].tolist()
         return left * self.cell, top * self.cell, min(right * self.cell, width), min(bottom * self.cell, height)
-
-    @once
-    def _slots(self) -> Array:
-        return np.repeat(narrowest(np.arange(len(self._snapshot.segments))), np.diff(self._snapshot.firsts))
 
     def _having(self, column: str) -> list[int]:
         return [slot for slot, segment in enumerate(self._snapshot.segments) if column in segment.starts]

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from ..base.arrays import Array
+from ..base.cache import once
 from ..base.errors import QueryError
 from ..base.results import Span
 from ..base.verdict import at_threshold
@@ -58,23 +59,32 @@ class Request:
 
 
 class Searcher(Generic[Viewed]):
-    """A snapshot, with what every search of it needs."""
+    """A snapshot, with what every search of it needs. The first search works that out, so opening reads nothing."""
 
     def __init__(self, pipeline: Pipeline, snapshot: Viewed, models: Models | None = None) -> None:
         """`models` are those of another searcher with the same vocabulary, which spares preparing them again."""
         self.pipeline, self.snapshot = pipeline, snapshot
         self.catalogue = Catalogue(snapshot)
-        self.models = models_of(snapshot) if models is None else models
+        self._models = models
         self._read_crops = partial(read_crops, pipeline.sources)
-        self._sizes = sizes = np.concatenate(
-            [np.zeros((0, 2), np.int32), *(part.working_sizes for part in snapshot.segments)]
-        )
-        self._fields = {}
-        for name, stage in pipeline.fields.items():
-            chain = pipeline.features.get(features := stage.component.features or "")
+
+    @once
+    def models(self) -> Models:
+        return models_of(self.snapshot) if self._models is None else self._models
+
+    @once
+    def _sizes(self) -> Array:
+        return np.concatenate([np.zeros((0, 2), np.int32), *(part.working_sizes for part in self.snapshot.segments)])
+
+    @once
+    def _fields(self) -> dict[str, Field]:
+        fields = {}
+        for name, stage in self.pipeline.fields.items():
+            chain = self.pipeline.features.get(features := stage.component.features or "")
             quantizer, model = chain.quantizer.component if chain else None, self.models.get(features, {})
             source = (chain.extractor.words("lacks"), chain.extractor.component) if chain else (frozenset[str](), None)
-            self._fields[name] = Field(name, stage.component, quantizer, model, snapshot, sizes, *source)
+            fields[name] = Field(name, stage.component, quantizer, model, self.snapshot, self._sizes, *source)
+        return fields
 
     def collection(self, allowed: Array | None = None, statistics: dict[str, Array] | None = None) -> Collection:
         allowed = self.snapshot.alive if allowed is None else allowed

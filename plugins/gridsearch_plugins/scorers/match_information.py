@@ -25,13 +25,16 @@ _LEAST_SUPPORT = 1.5  # about one good match
 _NEGATIVE = 0.75  # less than all: what the object shares with a look-alike is still some evidence for it
 _LEAST_SHARE = np.float32(1 / 16)  # of a burst, which may be a wall of copies of the object
 _MAX_MASS = 256
+# Beyond this, further neighbours are mostly look-alikes, which cost accuracy as well as time.
+_MANY_ROWS = 5_000_000
 
 
 class MatchInformation(NearestScorer):
     """Scores each cell by the evidence of its matches, less what a cell of its mass gets by chance."""
 
     neighbours: float = pydantic.Field(35, gt=0, le=10_000)
-    """Matches kept for each query feature among a million stored features. It grows with their square root."""
+    """Matches kept for each query feature among a million stored features. It grows with their square root, and
+    beyond five million with the sixth root."""
     chance: float = pydantic.Field(2.0, ge=0, le=1000)
     """A stored feature pays this many times the mean evidence of all. More makes the grid's boxes tighter."""
     pose_support: bool = True
@@ -46,7 +49,8 @@ class MatchInformation(NearestScorer):
         return {"matches"}
 
     def count(self, rows: int) -> int:
-        return max(3, round(self.neighbours * math.sqrt(rows / 1e6)))
+        growth = math.sqrt(min(rows, _MANY_ROWS) / 1e6) * max(1, rows / _MANY_ROWS) ** (1 / 6)
+        return max(3, round(self.neighbours * growth))
 
     def limit(self) -> float | None:
         return self.max_distance
@@ -64,7 +68,7 @@ class MatchInformation(NearestScorer):
                 share = len(matches.row) / (self.count(whole) * len(example.features[field.features]))
                 total = max(total, round(min(share, 1) * whole))
                 evidence += float(value.sum())
-                if not np.array_equal(field.allowed, copies_in(field).is_original):
+                if collection.is_filtered or len(copies_in(field).pictures):
                     which, picture = with_copies(field, matches.picture, value, _MOST_MATCHES)
                     matches, value = replace(_chosen(matches, which), picture=picture), value.take(which)
                 all_matches.append(matches)

@@ -20,7 +20,11 @@ class Calibrated(Reranker):
 
 def areas_of(field: Field) -> Array:
     """For each picture, how many ordinary ones it is worth. At least 1."""
-    return np.asarray(field.remember("areas", lambda: np.maximum(field.sizes.prod(axis=1) / _ORDINARY, 1, dtype="f4")))
+
+    def areas() -> Array:
+        return np.asarray(np.maximum(np.multiply(*field.sizes.T, dtype=float) / _ORDINARY, 1, dtype=np.float32))
+
+    return field.remember("areas", areas)
 
 
 def total_area(collection: Collection) -> float:

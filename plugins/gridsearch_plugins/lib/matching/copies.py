@@ -48,11 +48,10 @@ def with_copies(field: Field, picture: Array, priority: Array, most: int) -> tup
     `picture` ascends, and so does the result. If copies would get more than `most`, each gets only its best.
     """
     copies = copies_in(field)
-    wanted = field.allowed[copies.pictures]
-    starts, stops = (
-        picture.searchsorted(copies.originals[wanted]),
-        picture.searchsorted(copies.originals[wanted], "right"),
-    )
+    matched = picture[np.flatnonzero(np.diff(picture, prepend=-1))]
+    wanted = ranges(copies.originals.searchsorted(matched), copies.originals.searchsorted(matched, "right"))
+    wanted = wanted[field.allowed[copies.pictures[wanted]]]
+    starts, stops = (picture.searchsorted(copies.originals[wanted], side) for side in ("left", "right"))
     best_first = np.arange(len(picture))
     if (stops - starts).sum() > most:
         best_first = np.lexsort((-priority, picture))

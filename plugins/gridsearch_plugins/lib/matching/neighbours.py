@@ -1,6 +1,7 @@
 """Each query feature's nearest stored rows, among the postings of its terms."""
 
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -65,7 +66,7 @@ def nearest_rows(
     counted, given = (field.alive, field.allowed) if among is None else (among, among)
     is_filtered = given is not counted and not np.array_equal(given, counted)
     radius, typical = np.zeros(features, np.float32), np.zeros(features, np.float32)
-    batches = [np.zeros((0, 4), np.int32)]
+    by_segment = defaultdict[int, list[Array]](list)
     for own, parts, distances, runs in _scans(field, rows, features, counted):
         _means(distances, runs, means := typical[own])
         outer = 2 * means + _TINY if limit is None else np.full_like(means, limit)
@@ -79,12 +80,16 @@ def nearest_rows(
         if is_filtered:
             _keep_only(given, distances, parts, runs)
             inner, ties, total = _bracket(distances, runs, means, most, most, outer)
-        batches.append(np.empty((total, 4), np.int32))
-        held = 0
+        found = np.empty((total, 4), np.int32)
         for lists, run in zip(parts, runs, strict=True):
-            where = (lists.starts, lists.stops, lists.postings, lists.first_picture)
-            held = _collect(distances, run, *where, own.start, inner, outer, ties, batches[-1], held)
-    feature, picture, row, distance = _by_picture(np.concatenate(batches), len(field.allowed))
+            where = (lists.starts, lists.stops, lists.postings)
+            held = _collect(distances, run, *where, own.start, inner, outer, ties, found)
+            by_segment[lists.first_picture].append(found[:held])
+            found = found[held:]
+    columns, at = np.empty((4, sum(len(part) for parts in by_segment.values() for part in parts)), np.int32), 0
+    for first_picture in list(by_segment):
+        at = _by_picture(np.concatenate(by_segment.pop(first_picture)), first_picture, columns, at)
+    feature, picture, row, distance = columns
     return Neighbours(feature, picture, row, distance.view(np.float32), radius, typical)
 
 
@@ -230,16 +235,14 @@ def _collect(
     starts: Array,
     stops: Array,
     postings: Array,
-    first_picture: int,
     first_feature: int,
     inner: Array,
     outer: Array,
     ties: Array,
     found: Array,
-    held: int,
 ) -> int:
-    """Append the feature, picture, row and the bits of the distance of each neighbour in one segment."""
-    bits, first_held = distances.view(np.int32), held
+    """Write the feature, picture, row and the bits of the distance of each neighbour in one segment. Counts them."""
+    bits, held = distances.view(np.int32), 0
     row, row_stop = -1, run[0]  # the query row whose distances are being read, and where they stop
     for feature in range(len(inner)):
         for start in range(run[feature], run[feature + 1], 64):
@@ -260,16 +263,19 @@ def _collect(
                 found[held, 3] = bits[at]
                 held += 1
     # By now the postings have reached the cache.
-    for match in range(first_held, held):
+    for match in range(held):
         posting = postings[np.uint32(found[match, 1])]
-        found[match, 1], found[match, 2] = first_picture + (posting >> _ROW_BITS), posting & (1 << _ROW_BITS) - 1
+        found[match, 1], found[match, 2] = posting >> _ROW_BITS, posting & (1 << _ROW_BITS) - 1
     return held
 
 
 @kernel
-def _by_picture(found: Array, pictures: int) -> Array:
-    """A counting sort, into columns. Within a picture the features stay in order, for it lies in one segment."""
-    at, next_place = np.uint32, np.zeros(pictures + 1, np.uint32)
+def _by_picture(found: Array, first_picture: int, columns: Array, first_place: int) -> int:
+    """A stable counting sort of one segment's neighbours, into columns. Returns where the next segment's start."""
+    at, pictures = np.uint32, 0
+    for i in range(len(found)):
+        pictures = max(pictures, found[i, 1] + 1)
+    next_place = np.zeros(pictures + 1, np.uint32)
     for i in range(len(found)):
         next_place[at(found[i, 1] + 1)] += 1
     for picture in range(pictures):
@@ -278,9 +284,8 @@ def _by_picture(found: Array, pictures: int) -> Array:
     for i in range(len(found)):
         place = next_place[at(found[i, 1])]
         order[place], next_place[at(found[i, 1])] = i, place + 1
-    columns = np.empty((4, len(found)), np.int32)
     for place in range(len(found)):
-        i = order[place]
+        i, to = order[place], np.uint64(first_place + place)
         for column in range(4):
-            columns[column, place] = found[i, column]
-    return columns
+            columns[column, to] = found[i, column] + (first_picture if column == 1 else 0)
+    return first_place + len(found)
