@@ -5,7 +5,7 @@ Motifs: a group's brand is the commonest among its members. The set also shows b
 is the share of labelled members that have their group's brand. A brand appears if it has a group of at least 10
 members, of which at least 80% are labelled with it.
 
-Times are CPU seconds of all threads. The simulated collections are those of scale.py, which have no pixels.
+Times are CPU seconds of all threads. The simulated collections are those of simulation.py.
 """
 
 import argparse
@@ -16,8 +16,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from time import process_time
 
-import scale
-from common import Row, in_child, index_path, kept_index, load, open_kept, parser_for, positive, report
+from common import Row, in_child, kept_index, load, parser_for, positive, report
+from simulation import showing_distractors, simulated
 
 from gridsearch_core import Group, Index
 
@@ -73,8 +73,8 @@ def logos(args: argparse.Namespace) -> list[Row]:
     return rows
 
 
-def timed(path: Path) -> float:
-    with Index.open(path) as index:
+def timed(args: argparse.Namespace, path: Path) -> float:
+    with Index.open(path) as index, showing_distractors(args):
         start = process_time()
         index.groups()
         return process_time() - start
@@ -84,11 +84,7 @@ def growth(args: argparse.Namespace) -> list[Row]:
     args.preset, args.set, args.others = "default", "covers", ["landmarks", "objects"]
     rows: list[Row] = []
     for pictures in sorted(args.pictures):
-        with open_kept(path := Path(f"{index_path(args.work, args.set, args.preset)}-{pictures}"), "default") as index:
-            is_built = len(index) == pictures
-        if not is_built:
-            scale.build(args, pictures, path)
-        seconds, memory = in_child(1, timed, path)
+        seconds, memory = in_child(1, timed, args, simulated(args, pictures))
         rows.append({"pictures": pictures, "CPU s": seconds, "peak private MB": memory})
         rows[-1] |= {"x time of the row above": seconds / rows[-2]["CPU s"]} if len(rows) > 1 else {}
     return rows

@@ -7,21 +7,41 @@ by single adds, then in small batches. Its map is set against that of the kept i
 minutes, its pictures are small crops of the set's, indexed at a small `size`, and nothing is flushed to disk. Their
 vocabulary is smaller than that of as many photographs, and the table says whether it has settled. Searches alternate
 between the two indexes.
+
+`vocabulary` encodes the set's kept descriptors with vocabularies that suit it less than its own. One has settled on
+the `--others`, which are unlike it, as in an index that was built from those at once. One is learned from a random
+tenth of the set and sized for that, and the last from a tenth of the others. The others themselves are not searched.
 """
 
 import argparse
 import random
+from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import perf_counter, process_time
 from unittest.mock import patch
 
-from common import Row, kept_index, load, parser_for, positive, report
+from common import (
+    FEATURES,
+    Row,
+    extracting_once,
+    kept_index,
+    load,
+    parser_for,
+    pipeline_of,
+    positive,
+    report,
+    writer_of,
+)
+from descriptors import raw_records
 from PIL import Image
 
 from gridsearch_core import Index, QueryError, read_picture
 from gridsearch_core.evaluation import EvaluationSet, run_queries, score
+from gridsearch_core.indexing.vocabulary import feature_counts, learn
+from gridsearch_core.pipeline.features import encoded_record
+from gridsearch_core.store.trained import trained_arrays
 
 QUERIES, ROUNDS = 100, 3
 
@@ -98,8 +118,34 @@ def single_adds(args: argparse.Namespace, scratch: Path) -> list[Row]:
     return rows
 
 
+def vocabulary(args: argparse.Namespace, scratch: Path) -> list[Row]:
+    dataset, pipeline, own = load(args, args.set), pipeline_of(args.preset), raw_records(args, args.set)
+    others = [record for name in args.others for record in raw_records(args, name)]
+    tenth_of_own, tenth_of_others = (random.Random(0).sample(part, len(own) // 10) for part in (own, others))
+    samples = {"its own": own, "unlike": others, "a tenth": tenth_of_own, "an unlike tenth": tenth_of_others}
+    rows = []
+    with extracting_once():
+        for name, sample in samples.items():
+            total = feature_counts(pipeline, sample)[FEATURES]
+            models = {FEATURES: learn(pipeline, FEATURES, sample, total, None, map)}
+            with Index.create(scratch / name, args.preset) as index:
+                with writer_of(index) as writer:
+                    learned = writer.write_vocabulary(trained_arrays(models, {}), provisional=False, learned_from=total)
+                    records = [encoded_record(pipeline, record, models).without_descriptors() for record in own]
+                    writer.rewrite(records, learned)
+                run_queries(index, dataset if not rows else replace(dataset, queries=dataset.queries[:1]))  # extracts
+                start, run = process_time(), run_queries(index, dataset)
+                spent, figures = process_time() - start, score(dataset, run.answers)
+            rows.append(
+                {"vocabulary": name, "from pictures": len(sample), "from features": total}
+                | {figure: figures[figure] for figure in ("map", "top1", "precision", "recall")}
+                | {"mean CPU ms": 1000 * spent / len(dataset.queries)}
+            )
+    return rows
+
+
 def main() -> None:
-    parts = {"order": order, "single-adds": single_adds}
+    parts = {"order": order, "single-adds": single_adds, "vocabulary": vocabulary}
     parser = parser_for(__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--preset", default="default")
@@ -107,6 +153,7 @@ def main() -> None:
     parser.add_argument("--batch", type=positive, default=20, metavar="N", help="order: pictures in each later add")
     parser.add_argument("--pictures", type=positive, default=10_000, metavar="N", help="single-adds: how many crops")
     parser.add_argument("--size", type=positive, default=64, metavar="PIXELS", help="single-adds: a crop's side")
+    parser.add_argument("--others", nargs="+", default=["landmarks", "objects", "covers"], help="vocabulary: sets")
     args = parser.parse_args()
     with TemporaryDirectory(dir=args.work) as scratch:
         report(args.work, f"growth-{args.part}-{args.set}-{args.preset}", parts[args.part](args, Path(scratch)))

@@ -9,13 +9,13 @@ from collections.abc import Iterator
 
 import numpy as np
 from common import FEATURES, Row, parser_for, report
+from descriptors import raw_records
 from gridsearch_plugins.lib.clustering.projections import product
 from gridsearch_plugins.lib.clustering.verified_pairs import verified_pairs
 from gridsearch_plugins.quantizers.hash_bits import HashBits
 from gridsearch_plugins.quantizers.semi_supervised_hash import SemiSupervisedHash
 from gridsearch_plugins.quantizers.sequential_hash import SequentialHash
 from gridsearch_plugins.quantizers.spica import Spica
-from scale import raw_records
 
 from gridsearch_core.indexing.vocabulary import _pictures
 from gridsearch_core.plugin import Array, Model

@@ -6,7 +6,7 @@ from time import process_time
 from typing import Any
 
 from common import FEATURES, Row, writer_of
-from scale import raw_records
+from descriptors import raw_records
 
 from gridsearch_core import Index
 from gridsearch_core.evaluation import EvaluationSet, run_queries, score

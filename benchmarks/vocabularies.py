@@ -14,12 +14,12 @@ from typing import TypeVar
 import cv2
 import numpy as np
 from common import FEATURES, Row, parser_for, positive, report
+from descriptors import raw_records
 from gridsearch_plugins.lib.clustering.kmeans import nearest_exactly
 from gridsearch_plugins.quantizers.annoy import AnnoyForest
 from gridsearch_plugins.quantizers.hkm import HierarchicalKMeans
 from gridsearch_plugins.quantizers.kd_forest import KdForest
 from gridsearch_plugins.quantizers.kmeans import FlatKMeans
-from scale import raw_records
 
 from gridsearch_core.indexing.vocabulary import _sample
 from gridsearch_core.plugin import Array
