@@ -10,7 +10,7 @@ from PIL import Image
 from toys import plugin_of
 
 from gridsearch_core import ConfigError, Index, check_config
-from gridsearch_core.demo import draw_scene
+from gridsearch_core.demo import draw_logo, draw_scene
 from gridsearch_core.pipeline.config import load_pipeline
 from gridsearch_core.pipeline.features import extract
 from gridsearch_core.pipeline.registry import Registry
@@ -41,9 +41,8 @@ def config_of(without, preset="default", **search):
     return {"extends": preset, "index": {"features": {"sift": {"extractor": extractor}}}, "search": search}
 
 
-@pytest.fixture(scope="module", params=LACKS, ids="-".join)
-def copies(request, tmp_path_factory):
-    index = Index.create(tmp_path_factory.mktemp("erased") / "index", config_of(request.param), plugins=PLUGINS)
+def index_of_copies(folder, without):
+    index = Index.create(folder / "index", config_of(without), plugins=PLUGINS)
     boxes = {}
     for seed, (name, (zoom, turn)) in enumerate(COPIES.items()):
         side, scene = round(zoom * OBJECT.width), draw_scene(seed, []).image.resize((800, 600))
@@ -52,8 +51,29 @@ def copies(request, tmp_path_factory):
         index.add_image(name, scene)
         boxes[name] = (150, 40, 150 + copy.width, 40 + copy.height)
     index.add_image("without", draw_scene(9, []).image)
-    with index:
-        yield index, boxes
+    return index, boxes
+
+
+@pytest.fixture(scope="module", params=LACKS, ids="-".join)
+def copies(request, tmp_path_factory):
+    return index_of_copies(tmp_path_factory.mktemp("erased"), request.param)
+
+
+@pytest.fixture(scope="module")
+def other_scenes():
+    """They have the very awnings, windows and notes of the indexed ones, so keypoints with frames match some too."""
+    return [draw_scene(seed, []).image.crop((100, 100, 400, 400)) for seed in range(50, 60)]
+
+
+def false_confidence(index, queries):
+    return sum(
+        index.search(query, config={"search": {"rerankers": ["verification"]}})[0].confidence for query in queries
+    )
+
+
+@pytest.fixture(scope="module")
+def with_frames(other_scenes, tmp_path_factory):
+    return false_confidence(index_of_copies(tmp_path_factory.mktemp("whole"), ())[0], other_scenes)
 
 
 def test_a_copy_of_any_size_or_angle_is_matched_and_boxed(copies):
@@ -68,10 +88,14 @@ def test_a_copy_of_any_size_or_angle_is_matched_and_boxed(copies):
 
 
 def test_an_absent_object_is_not_matched(copies):
-    for seed in (50, 51):
-        query = draw_scene(seed, []).image.crop((100, 100, 400, 400))
+    for name in ("orbido", "marelune"):
         for rerankers in (["verification"], ["verification", "query_expansion", "pixel_check"]):
-            assert not any(hit.match for hit in copies[0].search(query, config={"search": {"rerankers": rerankers}}))
+            hits = copies[0].search(draw_logo(name), config={"search": {"rerankers": rerankers}})
+            assert hits and not any(hit.match for hit in hits)
+
+
+def test_other_scenes_are_no_surer_than_with_frames(copies, other_scenes, with_frames):
+    assert false_confidence(copies[0], other_scenes) <= with_frames
 
 
 @pytest.mark.parametrize(
