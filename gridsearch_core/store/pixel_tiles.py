@@ -14,11 +14,11 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.kernels import kernel
 from ..base.results import Box
-from . import earlier_tiles
 
 _SMALLEST = 160  # no level is smaller than the first that fits in this
 _WIDE, _HIGH = 32, 16  # a tile is two of JPEG's units of 16 by 16 pixels
 _ENCODING = [cv2.IMWRITE_JPEG_QUALITY, 70, cv2.IMWRITE_JPEG_OPTIMIZE, 1, cv2.IMWRITE_JPEG_RST_INTERVAL, _WIDE // _HIGH]
+_GREY, _COLOUR = (kind | cv2.IMREAD_IGNORE_ORIENTATION for kind in (cv2.IMREAD_GRAYSCALE, cv2.IMREAD_COLOR_RGB))
 # A marker is this byte and one that is not 0. Restart markers count to eight, again and again.
 _MARKER, _RESTART, _END = 0xFF, 0xD0, 0xD9
 _FRAME, _SCAN, _SCAN_BYTES = b"\xff\xc0", b"\xff\xda", 14
@@ -47,13 +47,6 @@ def encode_tiles(pixels: Array, longest: int) -> bytes:
     return b"".join([np.array([*sizes[0], *np.add(starts, 4 * (2 + len(starts)))], "<u4").tobytes(), *files])
 
 
-def _is_earlier(blob: bytes) -> bool:
-    return (
-        blob.startswith(b"\xff\xd8", struct.unpack_from("<I", blob, 12)[0])
-        or len(blob) == struct.unpack_from("<I", blob, 12)[0]
-    )
-
-
 def stored_side(blob: bytes) -> int:
     return int(np.frombuffer(blob, "<u4", 2).max())
 
@@ -63,8 +56,6 @@ def decode_tiles(blob: bytes, box: Box, side: float, grey: bool = False) -> tupl
 
     They are from the smallest level whose longer side is at least `side`, or else from the largest.
     """
-    if _is_earlier(blob):
-        return earlier_tiles.decode_tiles(blob, box, side, grey)
     (width, height), entry = struct.unpack_from("<2I", blob), 2
     while (longer := max(width, height)) > _SMALLEST and -(-longer // 2) >= side:
         entry += 1 - (-height // _HIGH)
@@ -79,7 +70,7 @@ def decode_tiles(blob: bytes, box: Box, side: float, grey: bool = False) -> tupl
     file = _spliced(np.frombuffer(blob, np.uint8), start, first, 4 * (entry + 1 + row), rows - row, column, stop)
     size = min(rows * _HIGH, height) - row * _HIGH, (stop - column) * _WIDE
     struct.pack_into(">2H", file.data, blob.index(_FRAME, start) - start + 5, *size)
-    tiles: Any = cv2.imdecode(file, cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR_RGB)
+    tiles: Any = cv2.imdecode(file, _GREY if grey else _COLOUR)
     pixels = tiles[top - row * _HIGH : bottom - row * _HIGH, left - column * _WIDE : right - column * _WIDE]
     return pixels.copy(), (left / width, top / height, right / width, bottom / height)
 

@@ -65,9 +65,11 @@ def test_a_reader_of_entries_and_pixels_written_from_the_description(toy_index, 
     assert entry["digests"].tobytes() == hashlib.sha256(Path(file).read_bytes()).digest()[:16] * 2
     assert (entry["parts"].sum(), entry["place_lengths"].tolist()) == (2, [7, 7])
     for offset, length, _ in arrays["blob/pixels"].tolist():
-        width, height, start, stop = np.frombuffer(blobs, "<u4", 4, offset).tolist()
-        assert Image.open(io.BytesIO(blobs[offset + start : offset + stop])).size == (width, height) == (96, 64)
-        assert stop == length
+        blob = blobs[offset : offset + length]
+        width, height, start, *rows = np.frombuffer(blob, "<u4", 7).tolist()
+        assert Image.open(io.BytesIO(blob[start:])).size == (width, height) == (96, 64)
+        # Each row but the first follows the restart marker of the third tile before it.
+        assert [blob[row - 2 : row] for row in rows[1:]] == [b"\xff\xd2", b"\xff\xd5", b"\xff\xd0"]
 
 
 def test_a_reader_of_format_1_written_from_the_description(stored_default):
