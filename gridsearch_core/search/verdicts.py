@@ -7,6 +7,7 @@ from enum import IntEnum
 
 from ..base.arrays import Array
 from ..base.boxes import area, intersection
+from ..base.frozen import quickly_made
 from ..base.verdict import at_threshold
 from ..plugin import Box, Candidate
 from ..store.segment_reader import SegmentReader
@@ -54,6 +55,7 @@ class Standing(IntEnum):
     """One of the given `ids` in which nothing was found."""
 
 
+@quickly_made
 @dataclass(frozen=True)
 class Judged:
     candidate: Candidate
@@ -109,6 +111,8 @@ def judged(candidates: Sequence[Candidate], marks: Marks, least: float | None = 
             slot = max(there, key=lambda slot: mark.likeness(listed[slot].candidate.box))
             standing = Standing.MATCH if listed[slot].standing == Standing.MATCH else Standing.OVERRULED
             confirmed = replace(listed[slot].candidate, confidence=1.0, match=True)
+            if standing == Standing.OVERRULED:
+                confirmed = replace(confirmed, score=max((one.score for one in candidates), default=0.0))
             listed[slot] = Judged(confirmed, standing, True, listed[slot].is_query or mark.is_own)
     for slot in denied:
         listed[slot] = Judged(replace(listed[slot].candidate, confidence=0.0, match=False), Standing.RULED_OUT)

@@ -77,6 +77,12 @@ def test_a_positive_is_a_match_and_the_query_s_own(make):
     assert all(hit.match for hit in hits) and hits.to_json()["hits"][0]["is_query"] is True
 
 
+def test_a_missed_positive_has_the_best_score_whatever_top_is(make):
+    index = make(THREE | {"blank": with_words()}, drops_guesses=True)
+    first, all_hits = (index.search([QUERY, Stored("blank")], top=top) for top in (1, 20))
+    assert first[0].id == "blank" and first[0].score == all_hits[0].score == all_hits[1].score == 2
+
+
 def test_a_positive_that_was_missed_is_added_if_the_filter_allows(make):
     index = make(THREE, drops_guesses=True)
     index.set_metadata({"yes-1": {"shop": "north"}})
