@@ -45,16 +45,17 @@ def agreement_of(frame: Frame, aligned: Aligned) -> Agreement:
     even = np.minimum(corners / (corners.mean() + 1e-9), 1) * aligned.visible + 1e-9
     weight = even * np.exp(-_CENTRED * ((frame.centres @ frame.to_unit.T)[:, :2] ** 2).sum(axis=1))
     weight /= weight.sum(axis=1, keepdims=True)
-    best = even * detail**8 + 1e-30
+    best = even * np.square(np.square(np.square(detail))) + 1e-30
     best /= best.sum(axis=1, keepdims=True)
 
     def usual(values: Array) -> Array:
         """In the windows that agree best, which tell how the light has changed."""
-        return np.asarray((best * values).sum(axis=1, keepdims=True))
+        return np.asarray(np.vecdot(best, values)[:, None])
 
     sign = np.where(usual(cross) < 0, -1, 1)
     our_edges, their_edges = np.sqrt(energy), np.sqrt(sums[..., OWN.start] + sums[..., OWN.stop - 1])
-    gain, contrast = usual(their_edges) / (usual(our_edges) + 1e-6), usual(their_edges) * 3 / (2 * CELL) + 1
+    their_usual = usual(their_edges)
+    gain, contrast = their_usual / (usual(our_edges) + 1e-6), their_usual * 3 / (2 * CELL) + 1
     our_mean, their_mean = frame.sums[:, MEAN], sign * sums[..., MEAN]
     off = (their_mean - usual(their_mean) - gain * (our_mean - usual(our_mean))) / contrast
     alike = _bell(np.log((their_edges + 1) / (gain * our_edges + 1)), 0.4) * _bell(off, 0.35)
@@ -63,12 +64,13 @@ def agreement_of(frame: Frame, aligned: Aligned) -> Agreement:
     ends = sign * sums[..., DARKEST], sign * sums[..., LIGHTEST]
     low, high = np.minimum(*ends), np.maximum(*ends)
     span = usual(high - low) + 1
-    tones = [
-        usual(low) + span / (usual(our_high - our_low) + 1) * (own - usual(our_low)) for own in (our_low, our_high)
-    ]
+    darkest, our_darkest, stretch = usual(low), usual(our_low), span / (usual(our_high - our_low) + 1)
+    tones = [darkest + stretch * (own - our_darkest) for own in (our_low, our_high)]
     strays = [np.minimum(abs(tone - tones[0]), abs(tone - tones[1])) / span for tone in (low, high)]
-    replaced = np.clip((0.8 * usual(detail) - detail) / 0.3, 0, 1) * _bell(np.hypot(*strays), 0.2)
-    means = ((values * weight).sum(axis=1) for values in (aligned.correlation, detail, alike, replaced))
+    replaced = np.clip((0.8 * usual(detail) - detail) / 0.3, 0, 1) * _bell(
+        np.sqrt(strays[0] ** 2 + strays[1] ** 2), 0.2
+    )
+    means = (np.vecdot(values, weight) for values in (aligned.correlation, detail, alike, replaced))
     return Agreement._make([*means, aligned.visible.mean(axis=1)])
 
 
@@ -105,11 +107,11 @@ def layout_of(example: Example, hits: Sequence[Candidate]) -> tuple[Array, Array
 
     paired = np.zeros((len(hits), _PLACES**2), bool)
     paired[owner, places(pairs[:, :2])] = True
-    textured = np.unique(places(np.concatenate([found.points.xy for found in example.features.values()])))
+    textured = np.bincount(places(np.concatenate([found.points.xy for found in example.features.values()])))
     here, there = pairs[:, 0] + 1j * pairs[:, 1], pairs[:, 2] + 1j * pairs[:, 3]
     # Each pair is measured against the one half way round its hit's list.
     other = starts[owner] + (np.arange(len(owner)) - starts[owner] + counts[owner] // 2) % counts[owner]
     zoom = medians(abs(there - there[other]) / (abs(here - here[other]) + 1e-6)) + 1e-6
     shift = there / zoom[owner] - here
     parallax = medians(abs(shift - (medians(shift.real) + 1j * medians(shift.imag))[owner]))
-    return paired.sum(axis=1) / max(1, len(textured)), parallax / math.sqrt(extent.prod())
+    return paired.sum(axis=1) / max(1, np.count_nonzero(textured)), parallax / math.sqrt(extent.prod())

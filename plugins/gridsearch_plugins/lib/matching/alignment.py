@@ -1,8 +1,10 @@
 """Bringing the pixels of hits into the frame of an example, and correcting their transforms by what is seen there."""
 
+import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -34,25 +36,40 @@ class Frame:
             np.subtract(example.outline[2:], example.outline[:2]) / grey.shape[::-1],
         )
         (x0, y0), (x1, y1) = corner + step * (left, top), corner + step * (right, bottom)
+        self.box, self.grey = (float(x0), float(y0), float(x1), float(y1)), grey[top:bottom, left:right]
+        """What lies between the bars, and its pixels."""
+        self._doubled = self.grey
+        self._shrink(side)
+
+    def coarser(self, side: int) -> "Frame":
+        frame = copy.copy(self)
+        frame._shrink(side)
+        return frame
+
+    def _shrink(self, side: int) -> None:
+        x0, y0, x1, y1 = self.box
         zoom = side / math.sqrt((x1 - x0) * (y1 - y0))
         width, height = (CELL * min(max(2, round(length * zoom / CELL)), _MOST_CELLS) for length in (x1 - x0, y1 - y0))
         self.size = width, height
         self.to_example = np.array([[(x1 - x0) / width, 0, x0], [0, (y1 - y0) / height, y0], [0, 0, 1]])
-        self.grey = grey[top:bottom, left:right]
+        self._doubled = cv2.resize(self._doubled, (2 * width, 2 * height), interpolation=cv2.INTER_AREA)
         # Averaging alone lets fine patterns, such as lines of text, alias into coarse ones.
-        doubled = cv2.GaussianBlur(
-            cv2.resize(self.grey, (2 * width, 2 * height), interpolation=cv2.INTER_AREA), (0, 0), 1
-        )
-        small = cv2.resize(doubled, self.size, interpolation=cv2.INTER_AREA)
+        small = cv2.resize(cv2.GaussianBlur(self._doubled, (0, 0), 1), self.size, interpolation=cv2.INTER_AREA)
         self.patch = cv2.copyMakeBorder(small, PAD, PAD, PAD, PAD, cv2.BORDER_REPLICATE)[None]
         self.edges = edges_of(self.patch)
-        y, x = np.mgrid[CELL:height:CELL, CELL:width:CELL].reshape(2, -1)
-        self.centres = np.column_stack([x, y, np.ones(len(x))])
+        self.centres = _window_centres(width, height)
         """(windows, 3)."""
         self.to_unit = np.array([[2 / width, 0, -1], [0, 2 / height, -1], [0, 0, 1]])
-        self.sums = window_sums(self.edges[0], self.edges, self.patch, np.zeros((1, len(x), 2), np.int64))[0]
+        unmoved = np.zeros((1, len(self.centres), 2), np.int64)
+        self.sums = window_sums(self.edges[0], self.edges, self.patch, unmoved)[0]
         self.tensors = self.sums[:, OWN].reshape(-1, 2, 2)
         """The structure tensor of each window."""
+
+
+@cache
+def _window_centres(width: int, height: int) -> Array:
+    y, x = np.mgrid[CELL:height:CELL, CELL:width:CELL].reshape(2, -1)
+    return np.column_stack([x, y, np.ones(len(x))])
 
 
 def _between_bars(grey: Array) -> tuple[int, int]:

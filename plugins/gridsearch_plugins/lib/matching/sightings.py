@@ -64,7 +64,7 @@ def sight(
     example: Example, frame: Frame, hits: Sequence[Candidate], crops: Sequence[Crop], sizes: Array, may_witness: Array
 ) -> tuple[Array, Sightings]:
     """The corrected transforms, and what is seen under them."""
-    coarse, pictures = Frame(example, _COARSE_SIDE), np.array([hit.picture for hit in hits])
+    coarse, pictures = frame.coarser(_COARSE_SIDE), np.array([hit.picture for hit in hits])
     transforms, descriptors, agreements = np.array([hit.transform for hit in hits]), [descriptors_of(frame.edges)], []
     for run in (slice(start, start + _AT_ONCE) for start in range(0, len(hits), _AT_ONCE)):
         rough = align(coarse, crops[run], transforms[run], sizes[pictures[run]], _COARSE_REACH).transforms

@@ -17,6 +17,7 @@ _ROUNDS = 2
 _COMMON = 0.8  # more beyond ten sure hits: a few may be look-alikes, but so many seldom are
 _OFFSET = 1.5  # sets the precision of `match`
 MOST_LENDERS = 100
+_FEWEST_LENDERS, _LEAST_CREDIT = 4, 0.03  # what a hit with less credit could lend is lost in the noise
 _SURE = 0.4  # log odds. Hits lend their looks only well above this, or look-alikes would vouch for one another.
 _SHARED = 0.8  # of what the unlikely hits have in common is taken off every descriptor
 _USUAL_LIKENESS, _USUAL_HITS = 0.2, 4  # of accidents, and how many of them that is worth
@@ -52,6 +53,7 @@ def _round(seen: Sightings, odds: Array, trust: Array, support: float) -> Verdic
     vectors = as_units(seen.descriptors - shared)
     credit = chance_of(odds - _SURE) * seen.is_witness
     lenders = np.argsort(-credit, kind="stable")[:MOST_LENDERS]
+    lenders = lenders[: _FEWEST_LENDERS + np.count_nonzero(credit > _LEAST_CREDIT)]
     direct, lent = vectors[1:] @ vectors[0], vectors[1:] @ vectors[1 + lenders].T * credit[lenders]
     lent[lenders, np.arange(len(lenders))] = 0
     likeness = np.sort(np.column_stack([lent, direct, direct]), axis=1)[:, -2:].mean(axis=1)

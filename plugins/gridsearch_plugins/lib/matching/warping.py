@@ -7,10 +7,11 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, Crop, kernel, starts_of
 
-from ..floats import WIDTH, load, splat, store
+from ..floats import WIDTH, bilinear, larger, load, smaller, splat, store
 
 _LEAST_BLUR, _MOST_AREA = 0.4, 100
 _MOST_REACH = 12  # of the widest blur, which is twice its sigma
+_COUNTING = np.arange(WIDTH, dtype=np.float32)
 
 
 def warped(crops: Sequence[Crop], to_picture: Array, size: tuple[int, int]) -> Array:
@@ -24,7 +25,7 @@ def warped(crops: Sequence[Crop], to_picture: Array, size: tuple[int, int]) -> A
     to_crop[..., 2] -= boxes[:, :2]
     to_crop *= (shapes / (boxes[:, 2:] - boxes[:, :2]))[..., None]
     to_crop[..., 2] -= 0.5
-    to_crop = np.nan_to_num(to_crop, copy=False).clip(-1e9, 1e9).astype(np.float32)
+    to_crop = np.fmin(np.fmax(to_crop, -1e9), 1e9).astype(np.float32)  # also in place of NaN
     areas = abs(to_crop[:, 0, 0] * to_crop[:, 1, 1] - to_crop[:, 0, 1] * to_crop[:, 1, 0])
     blurs = 0.55 * np.sqrt(np.clip(areas - 0.3, 0, _MOST_AREA))
     pixels = np.concatenate([*(crop.pixels for crop in crops), np.zeros(WIDTH, np.uint8)], axis=None)
@@ -61,30 +62,25 @@ def _blur(pixels: Array, start: int, width: int, height: int, sigma: float, line
 @kernel
 def _warp(pixels: Array, starts: Array, shapes: Array, to_crop: Array, blurs: Array, room: int, patches: Array) -> None:
     count, rows, columns = patches.shape
-    f, u = np.float32, np.uint32
-    blurred, line = np.zeros(room, np.float32), np.zeros(room + 2 * _MOST_REACH, np.float32)
-    places, parts = np.empty(columns, np.uint32), np.empty((6, columns), np.float32)
+    blurred, line = np.zeros(room, np.float32), np.zeros(room + columns + 2 * _MOST_REACH, np.float32)
+    zero, counting = splat(0), load(_COUNTING, 0)
     for n in range(count):
         width, height = shapes[n, 0], shapes[n, 1]
         _blur(pixels, starts[n], width, height, blurs[n], line, blurred)
-        stride, right, bottom = np.int32(width + WIDTH), f(width - 1), f(height - 1)
-        step_x, step_y = to_crop[n, 0, 0], to_crop[n, 1, 0]
+        right, bottom, step_x, step_y = (
+            splat(width - 1),
+            splat(height - 1),
+            splat(to_crop[n, 0, 0]),
+            splat(to_crop[n, 1, 0]),
+        )
         for row in range(rows):
             first_x, first_y = (
-                to_crop[n, 0, 1] * f(row) + to_crop[n, 0, 2],
-                to_crop[n, 1, 1] * f(row) + to_crop[n, 1, 2],
+                splat(to_crop[n, 0, 1] * row + to_crop[n, 0, 2]),
+                splat(to_crop[n, 1, 1] * row + to_crop[n, 1, 2]),
             )
-            # In three loops, so that the first and the last work on whole registers.
+            for k in range(0, columns, WIDTH):
+                x = smaller(larger(first_x + step_x * (counting + splat(k)), zero), right)
+                y = smaller(larger(first_y + step_y * (counting + splat(k)), zero), bottom)
+                store(line, k, bilinear(blurred, 0, width + WIDTH, x, y) + splat(0.5))
             for k in range(columns):
-                x, y = first_x + step_x * f(np.int32(k)), first_y + step_y * f(np.int32(k))
-                x, y = min(max(x, f(0)), right), min(max(y, f(0)), bottom)
-                left, top = np.int32(x), np.int32(y)
-                places[k], parts[4, k], parts[5, k] = top * stride + left, x - f(left), y - f(top)
-            for k in range(columns):
-                above, below = places[k], u(places[k] + stride)
-                parts[0, k], parts[1, k] = blurred[above], blurred[above + u(1)]
-                parts[2, k], parts[3, k] = blurred[below], blurred[below + u(1)]
-            for k in range(columns):
-                upper = parts[0, k] + parts[4, k] * (parts[1, k] - parts[0, k])
-                lower = parts[2, k] + parts[4, k] * (parts[3, k] - parts[2, k])
-                patches[n, row, k] = np.int32(upper + parts[5, k] * (lower - upper) + f(0.5))
+                patches[n, row, k] = np.int32(line[k])

@@ -1,5 +1,7 @@
 """Comparing aligned patches window by window. A window is two cells each way, so neighbouring ones overlap by half."""
 
+from functools import cache
+
 import numpy as np
 
 from gridsearch_core.plugin import Array, kernel
@@ -22,17 +24,22 @@ def best_shifts(example: Array, edges: Array, reach: int) -> tuple[Array, Array]
 
     `reach` is less than `PAD`.
     """
+    squares = np.square(example[2:, PAD:-PAD, PAD:-PAD]).sum(axis=0)
+    cells = squares.reshape(len(squares) // CELL, CELL, -1, CELL).sum(axis=(1, 3))
+    energies = cells[:-1, :-1] + cells[:-1, 1:] + cells[1:, :-1] + cells[1:, 1:]
+    found = _best_shifts(example, edges, energies, np.float32(_FAINT * energies.mean() + 1e-6), *_shift_table(reach))
+    return found[..., 0], found[..., 1:]
+
+
+@cache
+def _shift_table(reach: int) -> tuple[Array, int]:
+    """The x, y and cost of each shift, and how many there are. Those that only fill the last vector cost too much."""
     side = 2 * reach + 1
-    # The x, y and cost of each shift. Those that only fill the last vector cost too much to count.
     table = np.zeros((3, -(-(side**2) // WIDTH) * WIDTH), np.float32)
     table[1::-1, : side**2] = np.subtract(np.divmod(np.arange(side**2), side), reach)
     table[2] = _FAR_SHIFT / reach**2 * (table[0] ** 2 + table[1] ** 2)
     table[2, side**2 :] = 10
-    squares = np.square(example[2:, PAD:-PAD, PAD:-PAD]).sum(axis=0)
-    cells = squares.reshape(len(squares) // CELL, CELL, -1, CELL).sum(axis=(1, 3))
-    energies = cells[:-1, :-1] + cells[:-1, 1:] + cells[1:, :-1] + cells[1:, 1:]
-    found = _best_shifts(example, edges, energies, np.float32(_FAINT * energies.mean() + 1e-6), table, side**2)
-    return found[..., 0], found[..., 1:]
+    return table, side**2
 
 
 @kernel
@@ -45,21 +52,36 @@ def _best_shifts(example: Array, edges: Array, energies: Array, faint: np.float3
     cross = np.zeros((rows + 1, columns + 2, room), np.float32)
     own = np.zeros((rows + 1, columns + 2, room), np.float32)
     zero, one, line = splat(0), splat(1), (columns + 2) * room
+    # `squares` has, for each pixel near the top of a row of cells, the patch's squares summed one cell down from it.
+    steps, squares = np.empty(room, np.int64), np.zeros((2 * PAD + 1) * width + WIDTH, np.float32)
+    reach = int(table[0, shifts - 1])
+    for shift in range(room):
+        steps[shift] = int(table[1, shift]) * width + int(table[0, shift])
     for n in range(count):
         for row in range(rows + 1):
+            first = (4 * n + 2) * plane + row * CELL * width
+            for at in range((PAD - reach) * width, (PAD + reach + 1) * width, WIDTH):
+                uu = vv = zero
+                for y in range(CELL):
+                    u, v = load(edges, first + at + y * width), load(edges, first + plane + at + y * width)
+                    uu, vv = uu + u * u, vv + v * v
+                store(squares, at, uu + vv)
             for column in range(0, columns + 1, 2):  # a last cell too many lies in the padding and the next line
-                corner = 2 * plane + (PAD + row * CELL) * width + PAD + column * CELL
-                for shift in range(shifts):
-                    moved = 4 * n * plane + corner + int(table[1, shift]) * width + int(table[0, shift])
-                    au = bv = uu = vv = zero
+                corner = PAD * width + PAD + column * CELL
+                ours_at = 2 * plane + row * CELL * width + corner
+                for shift in range(0, shifts, 2):  # two share what they read of the example
+                    left, right = corner + steps[shift], corner + steps[shift + 1]
+                    au = bv = cu = dv = zero
                     for y in range(CELL):
-                        u, v = load(edges, moved + y * width), load(edges, moved + plane + y * width)
-                        au += load(example, corner + y * width) * u
-                        bv += load(example, corner + plane + y * width) * v
-                        uu, vv = uu + u * u, vv + v * v
-                    sums = pair_sums(pair_sums(pair_sums(au + bv, uu + vv), zero), zero)
-                    cross[row, column, shift], cross[row, column + 1, shift] = lane(sums, 0), lane(sums, 1)
-                    own[row, column, shift], own[row, column + 1, shift] = lane(sums, 2), lane(sums, 3)
+                        at = first + y * width
+                        u, v = load(example, ours_at + y * width), load(example, ours_at + plane + y * width)
+                        au, bv = au + u * load(edges, at + left), bv + v * load(edges, at + plane + left)
+                        cu, dv = cu + u * load(edges, at + right), dv + v * load(edges, at + plane + right)
+                    sums = pair_sums(pair_sums(au + bv, cu + dv), pair_sums(load(squares, left), load(squares, right)))
+                    sums = pair_sums(sums, zero)
+                    for k in range(4):
+                        cross[row, column + k % 2, shift + k // 2] = lane(sums, k)
+                        own[row, column + k % 2, shift + k // 2] = lane(sums, 4 + k)
         for k in range(rows * columns):
             row, column = divmod(k, columns)
             ours, best = splat(energies[row, column] + faint), splat(-np.inf)

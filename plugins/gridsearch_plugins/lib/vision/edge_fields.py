@@ -1,5 +1,7 @@
 """The edges of small grey patches, in forms that do not care which side of an edge is the darker."""
 
+from functools import cache
+
 import numpy as np
 
 from gridsearch_core.plugin import Array, kernel
@@ -74,6 +76,7 @@ def as_units(vectors: Array) -> Array:
     return vectors
 
 
+@cache
 def descriptor_centres(width: int, height: int) -> Array:
     """(n, 2), in a patch of this size without its padding."""
     return np.asarray(np.mgrid[_CELL:height:_CELL, _CELL:width:_CELL].reshape(2, -1)[::-1].T)
