@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple, SupportsIndex, overload
 
 from .display import Drawn
+from .frozen import quickly_made
 
 if TYPE_CHECKING:
     from .arrays import Array
@@ -53,6 +54,7 @@ class Sighting(NamedTuple):
     confidence: float
 
 
+@quickly_made
 @dataclass(frozen=True)
 class Hit(Drawn):
     """One place in one picture. Coordinates are pixels of the upright, full-size pictures."""

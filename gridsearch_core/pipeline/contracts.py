@@ -1,6 +1,7 @@
 """Checks on what components return. The kernels have no bounds checks, so nothing reaches them unchecked."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -17,6 +18,10 @@ _KINDS = {"numbers": "buif", "integers": "ui", "booleans": "b"}
 _PARTS = attrgetter("picture", "score", "box", "confidence", "transform", "example", "pairs", "notes")
 
 
+def _allows(wanted: int | None, length: int) -> bool:
+    return wanted is None or wanted == length
+
+
 class Contract:
     """Checks the results of one component, and names it in the error."""
 
@@ -29,7 +34,8 @@ class Contract:
             raise PluginError(f"The {self.component} must {self.verb} {expected}, but {self.verb}ed {found}.")
 
     def instance(self, value: object, wanted: type) -> None:
-        self.expect(isinstance(value, wanted), wanted.__name__, type(value).__name__)
+        if not isinstance(value, wanted):
+            self.expect(False, wanted.__name__, type(value).__name__)
 
     def array(
         self, value: Any, name: str, shape: tuple[int | None, ...], of: str = "numbers", below: Any = None
@@ -37,23 +43,23 @@ class Contract:
         is_array = isinstance(value, np.ndarray)
         fits = is_array and value.ndim == len(shape) and value.dtype.kind in _KINDS[of]
         # Wording the error takes longer than the check, which runs hundreds of times in a search.
-        if not (fits and all(n in (None, m) for n, m in zip(shape, value.shape, strict=True))):
+        if not (fits and (value.shape == shape or all(map(_allows, shape, value.shape)))):
             wanted = f"'{name}' as an array of {of} with shape {str(shape).replace('None', 'any')}"
             self.expect(False, wanted, f"{value.dtype} with shape {value.shape}" if is_array else type(value).__name__)
-        if value.dtype.kind == "f":
-            self.expect(np.isfinite(value).all(), f"finite '{name}'", "NaN or infinity")
-        if below is not None and value.size and not (value.min() >= 0 and (value < below).all()):
+        if value.dtype.kind == "f" and np.count_nonzero(np.isfinite(value)) < value.size:
+            self.expect(False, f"finite '{name}'", "NaN or infinity")
+        if below is not None and np.count_nonzero((value < 0) | (value >= below)):
             limit = below if np.ndim(below) == 0 else "their count in the picture"
             self.expect(False, f"'{name}' from 0 to below {limit}", f"{value.min()} to {value.max()}")
 
     def stacked(self, values: list[Any], name: str, shape: tuple[int | None, int]) -> None:
         """`array` for each of many small ones, at a fraction of the cost."""
-        by_shape: dict[tuple[int, ...], Any] = {getattr(value, "shape", ()): value for value in values}
-        for found, value in by_shape.items():
-            if len(found) != 2 or found[1] != shape[1] or shape[0] not in (None, found[0]):
-                self.array(value, name, shape)
-        if values:
-            self.array(np.concatenate(values), name, (None, shape[1]))
+        with suppress(TypeError, ValueError):  # the slow way words the error
+            if set(map(type, values)) == {np.ndarray} and (shape[0] is None or set(map(len, values)) == {shape[0]}):
+                self.array(np.concatenate(values), name, (None, shape[1]))
+                return
+        for value in values:
+            self.array(value, name, shape)
 
     def count(self, value: Any, method: str) -> int:
         self.expect(isinstance(value, int | np.integer) and value >= 0, f"a count from '{method}'", repr(value))
@@ -146,8 +152,8 @@ class Contract:
 
     def candidates(self, candidates: list[Candidate], query: Query, collection: Collection) -> list[Candidate]:
         self.instance(candidates, list)
-        for one_of_its_type in dict(zip(map(type, candidates), candidates, strict=True)).values():
-            self.instance(one_of_its_type, Candidate)
+        for candidate in candidates if set(map(type, candidates)) != {Candidate} else ():
+            self.instance(candidate, Candidate)
         if not candidates:
             return candidates
         numbers, scores, boxes, confidences, transforms, examples, pairs, notes = zip(

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..base.arrays import Array
+from ..base.frozen import quickly_made
 from ..base.results import Box, Metadata
 from .features import Codes, Features, Rows
 
@@ -40,6 +41,7 @@ class Query:
     """The user counts a hit that is this sure as a match, so a reranker that drops guesses keeps those."""
 
 
+@quickly_made
 @dataclass(frozen=True)
 class Candidate:
     """A hit on its way through the pipeline, in working pixels. Change one with `dataclasses.replace`."""

@@ -7,6 +7,7 @@ from itertools import islice, repeat
 
 from ..base.arrays import Array
 from ..base.errors import ShardError
+from ..base.frozen import quickly_made
 from ..base.results import Hit, ScoreMap, SearchResult, Span, note_provenance
 from ..base.screen_time import with_tracks
 from ..plugin import Candidate
@@ -16,6 +17,7 @@ from .queries import Extracted, to_hit
 from .verdicts import Standing
 
 
+@quickly_made
 @dataclass(frozen=True)
 class Found:
     candidate: Candidate

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence, Sized
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from io import IOBase
 from itertools import islice
 from pathlib import Path
@@ -247,22 +248,38 @@ def example_of(pipeline: Pipeline, models: Models, e: Extracted) -> Example:
     return replace(example, number=e.number, mirrored=bool(e.to_working[0, 0] < 0))
 
 
+def _within(place: float, length: int) -> float:
+    return min(max(0.0, place), float(length))
+
+
+@lru_cache(64)
+def _to_users(x: float, y: float, x_scale: float, y_scale: float, zoom: float) -> tuple[Array, Array]:
+    """What to take off pairs, and their factor. Most hits share them."""
+    return np.array([x, y, 0, 0]), np.array([1 / x_scale, 1 / y_scale, zoom, zoom])
+
+
 def to_hit(candidate: Candidate, entry: Entry, size: int, example: Extracted, score: float, **more: Any) -> Hit:
     """`size` is the longest side of the picture in working pixels. `more` are further fields of the hit."""
     # In plain floats, which for so few numbers are several times as fast as NumPy.
     width, height = entry.size
     zoom, ((x_scale, _, x), (_, y_scale, y), _) = max(width, height) / size, example.to_working.tolist()
     x0, y0, x1, y1 = map(float, candidate.box)
-    x0, x1 = min(max(0.0, x0 * zoom), width), min(max(0.0, x1 * zoom), width)
-    y0, y1 = min(max(0.0, y0 * zoom), height), min(max(0.0, y1 * zoom), height)
+    box = x0 * zoom, y0 * zoom, x1 * zoom, y1 * zoom
+    if not (box[0] >= 0 and box[1] >= 0 and box[2] <= width and box[3] <= height):
+        box = _within(box[0], width), _within(box[1], height), _within(box[2], width), _within(box[3], height)
     transform = pairs = None
     if candidate.transform is not None:
-        rows = zip(candidate.transform.tolist(), (zoom, zoom, 1), strict=True)
-        transform = tuple([(k * a * x_scale, k * b * y_scale, k * (a * x + b * y + c)) for (a, b, c), k in rows])
+        (a, b, c), (d, e, f), (g, h, i) = candidate.transform.tolist()
+        transform = (
+            (zoom * a * x_scale, zoom * b * y_scale, zoom * (a * x + b * y + c)),
+            (zoom * d * x_scale, zoom * e * y_scale, zoom * (d * x + e * y + f)),
+            (g * x_scale, h * y_scale, g * x + h * y + i),
+        )
     if candidate.pairs is not None:
-        pairs = (candidate.pairs - (x, y, 0.0, 0.0)) * (1 / x_scale, 1 / y_scale, zoom, zoom)
+        shift, factor = _to_users(x, y, x_scale, y_scale, zoom)
+        pairs = (candidate.pairs.astype(float) - shift) * factor
     score, match, confidence = float(score), bool(candidate.match), float(candidate.confidence)
-    box, metadata, notes = (float(x0), float(y0), float(x1), float(y1)), dict(entry.metadata), dict(candidate.notes)
+    metadata, notes = dict(entry.metadata), dict(candidate.notes)
     return Hit(
         entry.id,
         score,

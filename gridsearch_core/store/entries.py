@@ -61,6 +61,8 @@ class Entry:
 
     def whereabouts(self) -> dict[str, Any]:
         """The fields that hits and listings share."""
+        if not self.place and not self.span:
+            return {"video": None, "time": None, "file": self.file, "page": None, "member": None}
         pages, member = named(self.place, PAGE), "/".join(named(self.place, MEMBER))
         page = int(pages[-1]) if pages and pages[-1].isdecimal() else None
         time = self.span[0] if self.span else None

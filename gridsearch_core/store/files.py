@@ -126,5 +126,8 @@ class OpenFile:
             yield from _chunks(self.descriptor)
 
     def read(self, offset: int, length: int) -> bytes:
-        with self.reading():
+        try:
             return read_at(self.descriptor, length, offset)
+        except OSError:
+            with self.reading():  # which takes as long to enter as a small read
+                raise

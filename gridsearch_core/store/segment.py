@@ -231,7 +231,7 @@ class Segment(ArraySegment):
         return self.file.is_untouched() and (not self.blob_file or self.blob_file.is_untouched())
 
     def blob_names(self, number: int) -> list[str]:
-        return [name for name, table in self._blobs.items() if table[number, 1]]
+        return [name for name, table in self._blobs.items() if table.item(number, 1)]
 
     def blob_checksums(self, number: int) -> dict[str, int]:
         return {name: int(self._blobs[name][number, 2]) for name in self.blob_names(number)}
