@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from ..base.arguments import (
     FRAME_EVERY,
@@ -107,7 +107,7 @@ class Index(Reader):
             if config is not None:
                 raise InputError("Give 'config' or 'like', not both: an index like another has its pipeline.")
             with cls(resolved(like), registry, threads, lock_timeout) as model:
-                merges.create_like(folder, model._latest().snapshot)
+                merges.create_like(folder, model._snapshot())
             return cls(folder, registry, threads, lock_timeout)
         pipeline = load_pipeline("default" if config is None else config, registry)
         preset = preset_behind("default" if config is None else config, registry)
@@ -133,7 +133,7 @@ class Index(Reader):
         """A new index with the pictures of others, as by `merge`, and the pipeline of the first. It appears whole."""
         folders = _folders(sources)
         with cls.open(folders[0], **options) as first:
-            merges.create_merged(resolved(path), first._latest().snapshot, folders[1:], progress or (lambda _: None))
+            merges.create_merged(resolved(path), first._snapshot(), folders[1:], progress or (lambda _: None))
             return cls(resolved(path), first._registry, first._threads, first._lock_timeout)
 
     @staticmethod
@@ -299,11 +299,11 @@ class Index(Reader):
     def backup(self, target: PathSource) -> None:
         """Copy the last commit to a new or empty folder, with nothing of removed pictures. Writers go on meanwhile."""
         with Workers(self._threads) as workers:
-            backups.backup(self._latest().snapshot, self._pipeline, workers, resolved(target))
+            backups.backup(self._snapshot(), self._pipeline, workers, resolved(target))
 
     def split(self, targets: Iterable[PathSource], *, progress: ProgressCallback | None = None) -> list[int]:
         """Copy the pictures to shards of about equal size, in new or empty folders. Returns how many each has."""
-        return splits.split(self._latest().snapshot, _folders(targets), progress or (lambda _: None))
+        return splits.split(self._snapshot(), _folders(targets), progress or (lambda _: None))
 
     def merge(self, sources: PathSource | Iterable[PathSource], *, progress: ProgressCallback | None = None) -> int:
         """Add the pictures of other indexes with the same vocabulary, in one commit. Returns how many were new.
@@ -327,16 +327,19 @@ class Index(Reader):
         self._check_identities(self._pipeline)
         with Workers(self._threads) as workers:
             committing = partial(self._committing, None, workers, timeout)
-            yield Stream(models_of(self._latest().snapshot), len(self) > 0, self._pipeline, workers, committing)
+            yield Stream(models_of(self._snapshot()), len(self) > 0, self._pipeline, workers, committing)
 
     def _members(self) -> Members:
         return OneView(self._latest())
 
-    def _latest(self, known: Snapshot | None = None) -> Searcher[Snapshot]:
+    def _snapshot(self) -> Snapshot:
+        return cast(Snapshot, self._latest().snapshot)
+
+    def _latest(self, known: Snapshot | None = None) -> Searcher:
         if not (held := self._searcher):
             raise StoreError(f"The index {self._name} is closed.")
         searcher = held[0]
-        snapshot = Snapshot.latest(self.path, searcher.snapshot if known is None else known)
+        snapshot = Snapshot.latest(self.path, cast(Snapshot, searcher.snapshot) if known is None else known)
         if snapshot is not searcher.snapshot:
             if not snapshot.manifest.has_pipeline_of(self._manifest):
                 raise StoreError(
@@ -355,7 +358,7 @@ class Index(Reader):
         self, progress: ProgressCallback | None = None, shared: Workers | None = None, timeout: float | None = None
     ) -> Iterator[Committer]:
         with (
-            writer.writing(self._latest().snapshot, self._lock_timeout if timeout is None else timeout) as writing,
+            writer.writing(self._snapshot(), self._lock_timeout if timeout is None else timeout) as writing,
             nullcontext(shared) if shared else Workers(self._threads) as workers,
         ):
             self._latest(writing.snapshot)  # another writer may have changed the resolution

@@ -30,7 +30,7 @@ class Shards(Reader):
     def __init__(self, shards: Sequence[Shard], registry: Registry, partial: bool) -> None:
         """Use `open`."""
         self._shards, self._partial = shards, partial
-        self._union: Searcher[Union] | None = None
+        self._union: Searcher | None = None
         self._models: Models | None = None
         # All replicas are asked now, so that one that does not fit is found before it is needed.
         replicas = [replica for shard in shards for replica in shard.replicas]
@@ -91,7 +91,7 @@ class Shards(Reader):
         snapshots = [snapshot for snapshot in given.values() if snapshot is not None]
         if len(snapshots) < len(given):
             return Federation(shards, self._partial, failures, self._downloaded_models)
-        if (searcher := self._union) is None or searcher.snapshot.members != snapshots:
+        if (searcher := self._union) is None or cast(Union, searcher.snapshot).members != snapshots:
             try:
                 searcher = self._union = Searcher(self._pipeline, Union(self._name, snapshots, missing, self._manifest))
             except DamagedBlockError as error:

@@ -17,10 +17,9 @@ from ..plugin import Field
 from ..search.catalogue import in_file_order
 from ..search.changed_files import has_changed
 from ..search.filters import allowed_by
-from ..search.searcher import Searcher, Viewed
+from ..search.searcher import Searcher
 from ..search.stored_pictures import content_of
 from ..store.entries import Entry
-from ..store.segment_reader import SegmentReader
 from ..store.view import View
 from .links import Places, rescaled, whole
 from .motifs import motifs
@@ -30,7 +29,7 @@ from .survey import survey_of
 
 
 def find_groups(
-    searcher: Searcher[Viewed],
+    searcher: Searcher,
     pipeline: Pipeline,
     where: Where | None,
     of_motifs: bool,
@@ -71,7 +70,7 @@ def find_groups(
     return [Group([member for _, member in members]) for members in ordered]
 
 
-def _content(view: View[SegmentReader], field: Field, picture: int, entry: Entry) -> object:
+def _content(view: View, field: Field, picture: int, entry: Entry) -> object:
     """Equal for pictures with the same pixels, whether they are files, pages or frames, or came from memory."""
     rows = np.arange(field.row_counts[picture])
     if not len(rows):
@@ -81,7 +80,7 @@ def _content(view: View[SegmentReader], field: Field, picture: int, entry: Entry
     return entry.size, xxhash.xxh3_128_digest(stored)
 
 
-def _only(view: View[SegmentReader], pictures: list[int]) -> View[SegmentReader]:
+def _only(view: View, pictures: list[int]) -> View:
     """As if all others had been removed. With a filter, a reranker would search a second time without it."""
     part = copy.copy(view)
     part.alive = np.zeros_like(view.alive)

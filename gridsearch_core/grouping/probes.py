@@ -14,8 +14,6 @@ from ..pipeline.stages import Pipeline
 from ..plugin import Candidate, Features, Query
 from ..search.ranking import Ranking, Timings
 from ..search.searcher import Searcher
-from ..store.segment_reader import SegmentReader
-from ..store.view import View
 from .links import moved, whole
 
 _FEATURES = 1400
@@ -77,7 +75,7 @@ class Probe:
 class Prober:
     """Threads can share it."""
 
-    def __init__(self, searcher: Searcher[View[SegmentReader]], pipeline: Pipeline) -> None:
+    def __init__(self, searcher: Searcher, pipeline: Pipeline) -> None:
         """`pipeline` is from `for_grouping`."""
         self._pipeline, self._models = pipeline, searcher.models
         self.collection = searcher.collection()

@@ -17,7 +17,6 @@ from ..input.locations import has_vanished, is_url
 from ..input.metadata import updated
 from ..store.entries import UNCOUNTED, Entry
 from ..store.records import Record
-from ..store.segment_reader import SegmentReader
 from ..store.snapshot import Snapshot
 from ..store.view import View
 from .commit import Committer
@@ -49,7 +48,7 @@ def is_whole(entries: Sequence[Entry]) -> bool:
 class Names(Collection[str]):
     """What metadata can name: some files that were found, and all files and pictures of an index."""
 
-    def __init__(self, snapshot: View[SegmentReader], found: Iterable[str] = ()) -> None:
+    def __init__(self, snapshot: View, found: Iterable[str] = ()) -> None:
         self._snapshot, self._found, self._look_ups = snapshot, set(found), 0
 
     @once

@@ -12,7 +12,7 @@ from ..base.arrays import Array, narrowest, ranges, starts_of
 from ..base.results import Box, Metadata
 from ..store.postings import MAX_ROWS, ROW_BITS
 from ..store.records import Column
-from ..store.segment_reader import SegmentReader
+from ..store.segment import ArraySegment
 from ..store.view import View
 from .features import Codes, cells_at
 from .index_components import Extractor, Model, Quantizer, RegionalFeature
@@ -31,7 +31,7 @@ class Field:
         regional: RegionalFeature,
         quantizer: Quantizer | None,
         model: Model,
-        snapshot: View[SegmentReader],
+        snapshot: View,
         sizes: Array,
         lacks: frozenset[str] = frozenset(),
         extractor: Extractor | None = None,
@@ -81,7 +81,7 @@ class Field:
         """`near` has no effect. Plugins that were written for the first release give it."""
         segments, firsts = self._snapshot.segments, self._snapshot.firsts.tolist()
         having = self._having(Column.TERM.of(self.name))
-        return [PostingLists(*segments[slot].lookup(self.name, terms)[:4], firsts[slot]) for slot in having]
+        return [PostingLists(*segments[slot].lookup(self.name, terms), firsts[slot]) for slot in having]
 
     def postings(self, terms: Array) -> Postings:
         parts = [np.zeros((3, 0), np.int64)]
@@ -148,7 +148,7 @@ class Field:
     def _column(self, name: str, picture: Array, row: Array) -> Array:
         return self._gather(name, picture, lambda part, number, which: part.take(name, number, row[which]))
 
-    def _gather(self, name: str, picture: Array, read: Callable[[SegmentReader, Array, Array | slice], Array]) -> Array:
+    def _gather(self, name: str, picture: Array, read: Callable[[ArraySegment, Array, Array | slice], Array]) -> Array:
         """Ask each segment that has the column about its own pictures, and answer in the order of `picture`."""
         segments, firsts = self._snapshot.segments, self._snapshot.firsts
         if not (having := self._having(name)):
@@ -200,7 +200,7 @@ class Crop:
     """What the pixels cover, in working pixels: the box that was asked for, rounded outwards and cut to the picture."""
 
 
-CropReader = Callable[[SegmentReader, Array, Array, int, bool], list[Crop | None]]
+CropReader = Callable[[ArraySegment, Array, Array, int, bool], list[Crop | None]]
 """`Collection.crops` for one segment."""
 
 
@@ -210,7 +210,7 @@ class Collection:
     def __init__(
         self,
         fields: Mapping[str, Field],
-        snapshot: View[SegmentReader],
+        snapshot: View,
         allowed: Array,
         read_crops: CropReader,
         statistics: Mapping[str, Array] | None = None,

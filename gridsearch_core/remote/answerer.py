@@ -17,7 +17,7 @@ from ..pipeline.stages import Pipeline
 from ..search import questions
 from ..search.filters import metadata_keys
 from ..search.given_pictures import search_part
-from ..search.searcher import AnySearcher
+from ..search.searcher import Searcher
 from .messages import Answered, Asked, pack, signature_of, typed, unpack
 from .sent_search import Allowed, SentSearch, check_options, received, search_half_of
 from .sessions import Reply, Session, Step
@@ -31,7 +31,7 @@ _ROOM = 9  # the widest margin makes a box this many times as large
 class Answerer:
     def __init__(
         self,
-        latest: Callable[[], AnySearcher],
+        latest: Callable[[], Searcher],
         registry: Registry,
         known: Callable[[], Iterable[Pipeline]],
         limits: Allowed,
@@ -105,7 +105,7 @@ class Answerer:
         return pipeline
 
     def _pixels(
-        self, index: AnySearcher, picture_id: str, longest: tuple[float, float], box: Box | None, margin: float
+        self, index: Searcher, picture_id: str, longest: tuple[float, float], box: Box | None, margin: float
     ) -> Picture:
         """A picture is enlarged only as far as the limit on pixels allows."""
         if not (0 < longest[0] <= longest[1] and 0 <= margin <= 1):

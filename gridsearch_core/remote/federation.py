@@ -13,7 +13,7 @@ from ..base.results import ProgressCallback
 from ..pipeline.stages import Pipeline
 from ..search.members import Answer, Arguments, Members, Question
 from ..search.parts import Part
-from ..search.searcher import AnySearcher, Request
+from ..search.searcher import Request, Searcher
 from ..store.trained import Models
 from .replicas import Failures, MisfitError, Replica, Shard, answers_of
 from .rounds import Rounds, Running
@@ -73,7 +73,7 @@ class Federation(Members):
     def models(self) -> Models:
         return self._models(self)
 
-    def at_hand(self) -> list[AnySearcher]:
+    def at_hand(self) -> list[Searcher]:
         found = (shard.answer(Replica.searcher, self._failures) for shard in self._shards)
         return [searcher for searcher in found if not (searcher is None or isinstance(searcher, ShardError))]
 

@@ -18,7 +18,7 @@ from ..pipeline.stages import Pipeline
 from ..search import questions
 from ..search.given_pictures import search_part
 from ..search.members import Answer, Arguments, Question
-from ..search.searcher import AnySearcher, Request, Searcher
+from ..search.searcher import Request, Searcher
 from ..store.manifest import Manifest
 from ..store.snapshot import Snapshot
 from .answerer import LONGEST_PATIENCE, Answerer
@@ -59,7 +59,7 @@ class Replica:
         self._patience = max(_LEAST_PATIENCE, _TIMEOUTS_OF_PATIENCE * timeout)
         self._agreed: tuple[Manifest, Pipeline] | None = None
         self._seen: Snapshot | None = None
-        self._searcher: AnySearcher | None = None
+        self._searcher: Searcher | None = None
         if _is_url(source):
             with needing_extra("server", "A shard on a server"):
                 from . import client
@@ -83,7 +83,7 @@ class Replica:
         self._check_fit(snapshot.manifest)
         return snapshot
 
-    def searcher(self) -> AnySearcher | None:
+    def searcher(self) -> Searcher | None:
         if (snapshot := self.snapshot()) is None:
             return None
         assert self._agreed

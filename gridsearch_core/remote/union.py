@@ -7,12 +7,11 @@ import numpy as np
 from ..search.parts import is_copy
 from ..store.entries import Entry
 from ..store.manifest import Manifest
-from ..store.segment import Segment
 from ..store.snapshot import Snapshot
 from ..store.view import View
 
 
-class Union(View[Segment]):
+class Union(View):
     """`model` is the manifest that all `members` fit."""
 
     def __init__(self, name: str, members: Sequence[Snapshot], missing: Sequence[str], model: Manifest) -> None:

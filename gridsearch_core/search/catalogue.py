@@ -10,7 +10,6 @@ from ..base.places import MEMBER, PAGE, named, possible_holders
 from ..base.results import PictureInfo
 from ..base.spelling import caseless, tidied
 from ..store.entries import Entry
-from ..store.segment_reader import SegmentReader
 from ..store.view import View
 
 _NUMBER = re.compile(r"([0-9]+(?:\.[0-9]+)?)")
@@ -41,7 +40,7 @@ def shown_name(picture_id: str, place_length: int) -> str:
 
 
 class Catalogue:
-    def __init__(self, snapshot: View[SegmentReader]) -> None:
+    def __init__(self, snapshot: View) -> None:
         self._snapshot = snapshot
 
     @once

@@ -35,7 +35,6 @@ from ..input.conditions import (
 from ..input.locations import is_url
 from ..input.metadata import key_text
 from ..input.quantities import Period, alphabetic, number_in, period_in
-from ..store.segment_reader import SegmentReader
 from ..store.view import View
 from .folder_filter import in_folder, meanings_of
 from .value_tables import Table, is_padded, owners, table_of
@@ -48,7 +47,7 @@ _FIRST_SECOND, _LAST_SECOND = 365 * 86_400, 1029 * 365 * 86_400
 Facts = dict[str, dict[str, int]]
 """Counts, by topic. Those of shards add up."""
 
-_keys: WeakKeyDictionary[View[SegmentReader], list[str]] = WeakKeyDictionary()
+_keys: WeakKeyDictionary[View, list[str]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -83,7 +82,7 @@ def filter_of(where: Where | None) -> Filter:
     )
 
 
-def facts_of(wanted: Filter, view: View[SegmentReader]) -> Facts:
+def facts_of(wanted: Filter, view: View) -> Facts:
     if not wanted:
         return {}
     facts = {"keys": dict.fromkeys(keys := metadata_keys(view), 1), "size": {"pictures": len(view)}}
@@ -104,12 +103,12 @@ def summed(shards: Iterable[Facts], missing: Sequence[str]) -> Facts:
     return {topic: dict(counts) for topic, counts in total.items() if counts}
 
 
-def allowed_by(where: Where | None, view: View[SegmentReader]) -> Array:
+def allowed_by(where: Where | None, view: View) -> Array:
     """In a view that is the whole collection."""
     return passing(wanted := filter_of(where), view, summed([facts_of(wanted, view)], view.missing))
 
 
-def passing(wanted: Filter, view: View[SegmentReader], facts: Facts) -> Array:
+def passing(wanted: Filter, view: View, facts: Facts) -> Array:
     """A value that cannot be compared is an error, unless the filter decides on its picture without it."""
     answers = [(key, answer) for key, own in wanted.conditions for answer in _answers(key, own, wanted, view, facts)]
     surely = possibly = view.alive
@@ -120,7 +119,7 @@ def passing(wanted: Filter, view: View[SegmentReader], facts: Facts) -> Array:
     return surely
 
 
-def value_counts(key: str, view: View[SegmentReader]) -> dict[str, int]:
+def value_counts(key: str, view: View) -> dict[str, int]:
     """How many pictures have each value, or each tag."""
     counts: Counter[str] = Counter()
     for first, table in _Values(key_text(key), view).tables:
@@ -128,19 +127,19 @@ def value_counts(key: str, view: View[SegmentReader]) -> dict[str, int]:
     return dict(counts)
 
 
-def metadata_keys(view: View[SegmentReader]) -> list[str]:
+def metadata_keys(view: View) -> list[str]:
     if view not in _keys:
         keys = {key_text(key) for segment in view.segments for key in segment.entries.keys}
         _keys[view] = sorted(key for key in keys if _is_in_use(key, view))
     return list(_keys[view])
 
 
-def _is_in_use(key: str, view: View[SegmentReader]) -> bool:
+def _is_in_use(key: str, view: View) -> bool:
     parts = zip(view.firsts, view.segments, strict=False)
     return any(view.alive[first + owners(segment, key)].any() for first, segment in parts)
 
 
-def _cannot_compare(key: str, pictures: Array, view: View[SegmentReader]) -> InputError:
+def _cannot_compare(key: str, pictures: Array, view: View) -> InputError:
     entry = view.entry(int(pictures[0]))
     value = next(value for spelt, value in entry.metadata.items() if key_text(spelt) == key)
     others = f" and {len(pictures) - 1:,} more" if len(pictures) > 1 else ""
@@ -150,9 +149,7 @@ def _cannot_compare(key: str, pictures: Array, view: View[SegmentReader]) -> Inp
     )
 
 
-def _answers(
-    key: str, own: Sequence[Condition], wanted: Filter, view: View[SegmentReader], facts: Facts
-) -> Iterator[_Answer]:
+def _answers(key: str, own: Sequence[Condition], wanted: Filter, view: View, facts: Facts) -> Iterator[_Answer]:
     # An empty index has no keys yet, and a shard that did not answer may have any.
     is_whole, keys = any(facts.get("size", {}).values()) and "missing" not in facts, facts.get("keys", {})
     if key in keys:
@@ -173,7 +170,7 @@ def _answers(
         yield from _Values(key, view).answers(own, facts)
 
 
-def _in_folders(condition: Condition, wanted: Filter, view: View[SegmentReader], facts: Facts, is_whole: bool) -> Array:
+def _in_folders(condition: Condition, wanted: Filter, view: View, facts: Facts, is_whole: bool) -> Array:
     if condition.operator not in (AS_SPELT, EQUAL, UNEQUAL):
         raise InputError(
             f"'{FOLDER}' takes {EQUAL} or {UNEQUAL}, which include the folders below, not '{condition.operator}'."
@@ -184,7 +181,7 @@ def _in_folders(condition: Condition, wanted: Filter, view: View[SegmentReader],
     return inside
 
 
-def _at_times(key: str, condition: Condition, wanted: Filter, view: View[SegmentReader]) -> Array:
+def _at_times(key: str, condition: Condition, wanted: Filter, view: View) -> Array:
     refuse_operators_in(key, condition.texts)
     columns = [segment.entries.times(cast(Literal["taken", "added"], key)) for segment in view.segments]
     fits = np.zeros_like(view.alive)
@@ -222,7 +219,7 @@ def _in_period(clocks: Array, operator: str, period: Period) -> Array:
 class _Values:
     """One metadata key in all segments. A condition is put to the distinct values, and the pictures follow."""
 
-    def __init__(self, key: str, view: View[SegmentReader]) -> None:
+    def __init__(self, key: str, view: View) -> None:
         self._key, self._alive = key, view.alive
         parts = zip(view.firsts.tolist(), view.segments, strict=False)
         self.tables = [(first, table) for first, segment in parts if (table := table_of(segment, key)).texts]

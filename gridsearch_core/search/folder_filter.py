@@ -10,11 +10,11 @@ import numpy as np
 from ..base.arrays import Array
 from ..base.errors import InputError, some_of
 from ..base.spelling import caseless, tidied
-from ..store.segment_reader import SegmentReader
+from ..store.segment import ArraySegment
 from ..store.view import View
 from .value_tables import Table
 
-_tables: WeakKeyDictionary[SegmentReader, Table] = WeakKeyDictionary()
+_tables: WeakKeyDictionary[ArraySegment, Table] = WeakKeyDictionary()
 
 
 def _spelt(folder: str) -> str:
@@ -22,7 +22,7 @@ def _spelt(folder: str) -> str:
     return tidied(folder.replace("\\", "/")).rstrip("/") + "/"
 
 
-def _table(segment: SegmentReader) -> Table:
+def _table(segment: ArraySegment) -> Table:
     if segment not in _tables:
         numbers: dict[str, int] = {}
         number = cache(lambda folder: numbers.setdefault(_spelt(folder), len(numbers)))
@@ -32,11 +32,11 @@ def _table(segment: SegmentReader) -> Table:
     return _tables[segment]
 
 
-def _tables_of(view: View[SegmentReader]) -> list[tuple[int, Table]]:
+def _tables_of(view: View) -> list[tuple[int, Table]]:
     return [(first, _table(segment)) for first, segment in zip(view.firsts.tolist(), view.segments, strict=False)]
 
 
-def _below(view: View[SegmentReader], folder: str, any_case: bool = False) -> Array:
+def _below(view: View, folder: str, any_case: bool = False) -> Array:
     found = np.zeros_like(view.alive)
     for first, table in _tables_of(view):
         numbers = table.in_any_case.starting(caseless(folder)) if any_case else table.as_spelt.starting(folder)
@@ -49,7 +49,7 @@ def _readings(name: str, path: str) -> dict[str, tuple[str, bool]]:
     return {f"{n} {case}": (_spelt(text), case) for case in (False, True) for n, text in enumerate((name, path))}
 
 
-def meanings_of(name: str, path: str, view: View[SegmentReader]) -> list[str]:
+def meanings_of(name: str, path: str, view: View) -> list[str]:
     """The first reading of a name under which there are pictures, or else the folders whose paths end in it.
 
     `path` is what it stands for on the user's disk.
@@ -66,7 +66,7 @@ def meanings_of(name: str, path: str, view: View[SegmentReader]) -> list[str]:
     ]
 
 
-def in_folder(name: str, path: str, meanings: Collection[str], view: View[SegmentReader], must_exist: bool) -> Array:
+def in_folder(name: str, path: str, meanings: Collection[str], view: View, must_exist: bool) -> Array:
     """A name is a path from here, or failing that the end of just one folder's path. Its exact case comes first."""
     if not name:
         raise InputError("The filter on 'folder' needs a folder's path, and not an empty text.")

@@ -11,7 +11,6 @@ from ..base.errors import InputError
 from ..pipeline.stages import Pipeline
 from ..plugin import Candidate
 from ..store.in_memory import Excerpt, excerpts_of, view_of
-from ..store.segment_reader import SegmentReader
 from ..store.view import View
 from .appearances import appearances
 from .filters import filter_of, passing
@@ -19,7 +18,7 @@ from .names import Spelling, find_each
 from .parts import Part
 from .peers import Peers, Survey
 from .ranking import Ranking, Timings
-from .searcher import AnySearcher, Request, Searcher, Shown, Spans
+from .searcher import Request, Searcher, Shown, Spans
 from .verdicts import Judged, Marks, Standing, judged
 
 # Their rows are held in memory, which takes about 0.1 MB for each.
@@ -28,10 +27,10 @@ MAX_GIVEN = 10_000
 # the query cannot show that, and nor can very few, so this many others of the collection are searched beside them.
 _BYSTANDERS = 64
 
-_bystanders: WeakKeyDictionary[View[SegmentReader], tuple[int, Array, list[Excerpt]]] = WeakKeyDictionary()
+_bystanders: WeakKeyDictionary[View, tuple[int, Array, list[Excerpt]]] = WeakKeyDictionary()
 
 
-def search_part(searcher: AnySearcher, pipeline: Pipeline, request: Request, peers: Peers) -> Part:
+def search_part(searcher: Searcher, pipeline: Pipeline, request: Request, peers: Peers) -> Part:
     """Any search of one index or shard."""
     if request.ids is None:
         return searcher.search(pipeline, request, peers, Timings())
@@ -39,7 +38,7 @@ def search_part(searcher: AnySearcher, pipeline: Pipeline, request: Request, pee
 
 
 def _search_given(
-    searcher: AnySearcher, pipeline: Pipeline, request: Request, names: Sequence[Spelling], peers: Peers
+    searcher: Searcher, pipeline: Pipeline, request: Request, names: Sequence[Spelling], peers: Peers
 ) -> Part:
     whole, timings = searcher.snapshot, Timings()
     with timings.of("gather"):
@@ -66,7 +65,7 @@ def _search_given(
     return replace(among.search(pipeline, replace(request, filter=filter_of(None)), peers, timings), unknown=unknown)
 
 
-def _sample(view: View[SegmentReader], count: int) -> Array:
+def _sample(view: View, count: int) -> Array:
     """Those whose ids have the lowest hashes: a fair sample, which is the same however the pictures are stored."""
     keys, pictures = [np.zeros(0, np.uint64)], [np.zeros(0, np.int64)]
     for first, segment, files in zip(view.firsts.tolist(), view.segments, view.manifest.segments, strict=False):
@@ -77,10 +76,10 @@ def _sample(view: View[SegmentReader], count: int) -> Array:
     return np.sort(in_order[view.alive[in_order]][:count])
 
 
-class _Among(Searcher[View[SegmentReader]]):
+class _Among(Searcher):
     """Verifies all pictures of a small view, and shows each of those that are given."""
 
-    def __init__(self, whole: AnySearcher, view: View[SegmentReader], is_given: Array, is_named: Array) -> None:
+    def __init__(self, whole: Searcher, view: View, is_given: Array, is_named: Array) -> None:
         """`is_named` is for those that were given by their own ids, rather than by their file's."""
         super().__init__(whole.pipeline, view, whole.models)
         self._is_given, self._is_named = is_given, is_named

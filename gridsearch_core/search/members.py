@@ -10,11 +10,11 @@ from ..store.trained import Models
 from .given_pictures import search_part
 from .parts import Part
 from .peers import Peers
-from .searcher import AnySearcher, Request
+from .searcher import Request, Searcher
 
 Arguments = ParamSpec("Arguments")
 Answer = TypeVar("Answer")
-Question = Callable[Concatenate[AnySearcher, Arguments], Answer]
+Question = Callable[Concatenate[Searcher, Arguments], Answer]
 """One of those in `questions.py`."""
 
 
@@ -42,12 +42,12 @@ class Members(ABC):
     def models(self) -> Models: ...
 
     @abstractmethod
-    def at_hand(self) -> list[AnySearcher]:
+    def at_hand(self) -> list[Searcher]:
         """Those that are on this machine."""
 
 
 class OneView(Members):
-    def __init__(self, searcher: AnySearcher) -> None:
+    def __init__(self, searcher: Searcher) -> None:
         self.searcher, self.names, self.missing = searcher, [searcher.snapshot.name], searcher.snapshot.missing
 
     def ask_all(
@@ -66,5 +66,5 @@ class OneView(Members):
     def models(self) -> Models:
         return self.searcher.models
 
-    def at_hand(self) -> list[AnySearcher]:
+    def at_hand(self) -> list[Searcher]:
         return [self.searcher]

@@ -16,7 +16,7 @@ from ..base.places import path_and_member
 from ..base.results import Stored
 from ..base.spelling import composed, on_disk
 from ..store.entries import Entry
-from ..store.segment_reader import SegmentReader
+from ..store.segment import ArraySegment
 from ..store.view import View
 from .catalogue import in_file_order
 
@@ -24,7 +24,7 @@ Name = PathSource | Stored
 """An id, or a path. `Stored` is never taken for a path."""
 
 # By segment, the ids and files that are not spelt in the composed form, under that form.
-_uncomposed: WeakKeyDictionary[SegmentReader, dict[str, set[str]]] = WeakKeyDictionary()
+_uncomposed: WeakKeyDictionary[ArraySegment, dict[str, set[str]]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def spelling_of(name: Name) -> Spelling:
     return Spelling(name.id, True, name.id) if isinstance(name, Stored) else _Typed(os.fspath(name))
 
 
-def find(snapshot: View[SegmentReader], name: Spelling) -> list[int]:
+def find(snapshot: View, name: Spelling) -> list[int]:
     """One picture, all those of a file, or none. `name` is an id, or else a path. Its exact spelling comes first."""
     given = name.given
 
@@ -78,7 +78,7 @@ def find(snapshot: View[SegmentReader], name: Spelling) -> list[int]:
     return sorted(found, key=lambda picture: in_file_order(found[picture].id, len(found[picture].place)))
 
 
-def _spellings(snapshot: View[SegmentReader], name: str) -> set[str]:
+def _spellings(snapshot: View, name: str) -> set[str]:
     """All in which the index may have a name."""
     if name.isascii():
         return set()
@@ -109,7 +109,7 @@ def checked_names(ids: Name | Iterable[Name]) -> list[Spelling]:
     return list(map(spelling_of, names))
 
 
-def find_each(snapshot: View[SegmentReader], names: Sequence[Spelling]) -> tuple[set[int], set[int], list[str]]:
+def find_each(snapshot: View, names: Sequence[Spelling]) -> tuple[set[int], set[int], list[str]]:
     """The pictures that are named themselves, those whose files are, and the names that it does not have."""
     named = snapshot.find_all(texts := {name.given for name in names})
     held = snapshot.find_all(texts - (ids := {entry.id for entry in named.values()}), "holder")
@@ -131,7 +131,7 @@ def absent_names(unknown: Sequence[Sequence[str]], index: str, missing: Sequence
     return names
 
 
-def require_all(snapshot: View[SegmentReader], names: Sequence[Name]) -> list[Entry]:
+def require_all(snapshot: View, names: Sequence[Name]) -> list[Entry]:
     absent_names([[str(name) for name in names if not is_name(name)]], snapshot.name, ())
     named, held, unknown = find_each(snapshot, list(map(spelling_of, names)))
     absent_names([unknown], snapshot.name, ())

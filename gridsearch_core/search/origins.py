@@ -10,7 +10,6 @@ from ..base.results import Box
 from ..input.decoder import PictureSource
 from ..input.locations import digest_of, digest_of_bytes
 from ..store.entries import Entry
-from ..store.segment_reader import SegmentReader
 from ..store.view import View
 
 
@@ -26,7 +25,7 @@ class Origin:
     place: str | None = None
     """In its file. None for the picture that the file opens with."""
 
-    def pictures(self, snapshot: View[SegmentReader]) -> Iterator[tuple[int, bool]]:
+    def pictures(self, snapshot: View) -> Iterator[tuple[int, bool]]:
         """Each picture with the example's content, and whether it is the one that was named rather than a copy."""
         if (named := None if self.stored is None else snapshot.find(self.stored)) is not None:
             yield named, True

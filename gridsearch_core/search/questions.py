@@ -12,12 +12,12 @@ from ..base.results import Box
 from ..input.pictures import Picture
 from ..store.entries import Entry
 from ..store.manifest import Vocabulary
-from ..store.segment_reader import SegmentReader
+from ..store.segment import ArraySegment
 from ..store.view import View
 from . import filters
 from .filters import Facts, Filter
 from .names import Spelling, find, find_each
-from .searcher import AnySearcher
+from .searcher import Searcher
 from .stored_features import StoredFeatures, stored_features
 from .stored_pictures import content_of, read_stored
 
@@ -62,24 +62,24 @@ class Tally:
     metadata_keys: list[str]
 
 
-def commit_mark(index: AnySearcher) -> str:
+def commit_mark(index: Searcher) -> str:
     """Equal to an earlier one, from any process, only if the index holds the same."""
     if (view := index.snapshot) not in _marks:
         _marks[view] = xxhash.xxh3_64_hexdigest(view.manifest.to_bytes())
     return _marks[view]
 
 
-def picture_count(index: AnySearcher) -> int:
+def picture_count(index: Searcher) -> int:
     return len(index.snapshot)
 
 
-def picture_ids(index: AnySearcher) -> list[str]:
+def picture_ids(index: Searcher) -> list[str]:
     return [
         name for name, is_alive in zip(index.snapshot.ids(), index.snapshot.alive.tolist(), strict=True) if is_alive
     ]
 
 
-def figures(index: AnySearcher) -> Figures:
+def figures(index: Searcher) -> Figures:
     view, frames, videos = index.snapshot, 0, set[str | None]()
     for first, entries in zip(view.firsts, (segment.entries for segment in view.segments), strict=False):
         own = entries.is_frame & view.alive[first : first + len(entries)]
@@ -97,29 +97,29 @@ def figures(index: AnySearcher) -> Figures:
     return Figures(counts, filters.metadata_keys(view), view.manifest.format, view.manifest.vocabulary)
 
 
-def vocabulary(index: AnySearcher) -> dict[str, Array]:
+def vocabulary(index: Searcher) -> dict[str, Array]:
     return dict(index.snapshot.trained)
 
 
-def value_counts(index: AnySearcher, key: str) -> dict[str, int]:
+def value_counts(index: Searcher, key: str) -> dict[str, int]:
     return filters.value_counts(key, index.snapshot)
 
 
-def filter_facts(index: AnySearcher, wanted: Filter) -> Facts:
+def filter_facts(index: Searcher, wanted: Filter) -> Facts:
     return filters.facts_of(wanted, index.snapshot)
 
 
-def first_named(index: AnySearcher, name: Spelling) -> list[Held]:
+def first_named(index: Searcher, name: Spelling) -> list[Held]:
     """The picture, or the first of the file, if there is one."""
     return [_held(index.snapshot, n, index.snapshot.entry(n)) for n in find(index.snapshot, name)[:1]]
 
 
-def with_ids(index: AnySearcher, ids: list[str]) -> list[Held]:
+def with_ids(index: Searcher, ids: list[str]) -> list[Held]:
     return [_held(index.snapshot, *pair) for pair in index.snapshot.find_all(ids).items()]
 
 
 def listed(
-    index: AnySearcher, selection: Selection, facts: Facts, start: int, stop: int
+    index: Searcher, selection: Selection, facts: Facts, start: int, stop: int
 ) -> tuple[int, list[tuple[str, int]]]:
     """How many are selected, and some of them in order, each as its id and the length of its place."""
     view, catalogue = index.snapshot, index.catalogue
@@ -129,7 +129,7 @@ def listed(
     return len(chosen), [(entry.id, len(entry.place)) for entry in view.read(chosen[start:stop])]
 
 
-def tally(index: AnySearcher, wanted: Filter, facts: Facts, ids: list[Spelling] | None, files: list[str]) -> Tally:
+def tally(index: Searcher, wanted: Filter, facts: Facts, ids: list[Spelling] | None, files: list[str]) -> Tally:
     """The durations are those of the videos in `files`."""
     view, durations = index.snapshot, dict[str, float]()
     searched = filters.passing(wanted, view, facts)
@@ -142,21 +142,19 @@ def tally(index: AnySearcher, wanted: Filter, facts: Facts, ids: list[Spelling] 
     return Tally(int(np.count_nonzero(searched)), durations, filters.metadata_keys(view))
 
 
-def pixels(
-    index: AnySearcher, picture_id: str, longest: tuple[float, float], box: Box | None, margin: float
-) -> Picture:
+def pixels(index: Searcher, picture_id: str, longest: tuple[float, float], box: Box | None, margin: float) -> Picture:
     return read_stored(index.pipeline.sources, *_located(index.snapshot, picture_id), longest, box, margin)
 
 
-def given_features(index: AnySearcher, picture_id: str) -> StoredFeatures:
+def given_features(index: Searcher, picture_id: str) -> StoredFeatures:
     return stored_features(index.pipeline, *_located(index.snapshot, picture_id))
 
 
-def _held(view: View[SegmentReader], picture: int, entry: Entry) -> Held:
+def _held(view: View, picture: int, entry: Entry) -> Held:
     return Held(entry, entry.digest or content_of(*view.locate(picture)))
 
 
-def _located(view: View[SegmentReader], picture_id: str) -> tuple[SegmentReader, int]:
+def _located(view: View, picture_id: str) -> tuple[ArraySegment, int]:
     if (picture := view.find(picture_id)) is None:
         raise PictureError(picture_id, "it has been removed")
     return view.locate(picture)

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -16,7 +15,6 @@ from ..base.verdict import at_threshold
 from ..pipeline.contracts import Contract
 from ..pipeline.stages import Pipeline
 from ..plugin import Candidate, Collection, Field, Query
-from ..store.segment_reader import SegmentReader
 from ..store.trained import Models, models_of
 from ..store.view import View
 from .appearances import appearances
@@ -39,7 +37,6 @@ Spans = dict[int, Span | None]
 Maps = dict[int, tuple[Array, float]]
 Shown = tuple[list[Judged], Spans, list[Judged]]
 """All that could be hits, the spans of their frames, and the matches in the other frames of those appearances."""
-Viewed = TypeVar("Viewed", bound=View[SegmentReader])
 
 
 @dataclass(frozen=True)
@@ -58,10 +55,10 @@ class Request:
     """Whether the slow rerankers are spared if `top` cuts matches off, since the caller will then ask for more."""
 
 
-class Searcher(Generic[Viewed]):
+class Searcher:
     """A snapshot, with what every search of it needs. The first search works that out, so opening reads nothing."""
 
-    def __init__(self, pipeline: Pipeline, snapshot: Viewed, models: Models | None = None) -> None:
+    def __init__(self, pipeline: Pipeline, snapshot: View, models: Models | None = None) -> None:
         """`models` are those of another searcher with the same vocabulary, which spares preparing them again."""
         self.pipeline, self.snapshot = pipeline, snapshot
         self.catalogue = Catalogue(snapshot)
@@ -199,9 +196,6 @@ class Searcher(Generic[Viewed]):
             picture: (grid.reshape(field.grid_shapes[picture]), share * max(self.snapshot.entry(picture).size))
             for picture, grid, share in zip(pictures.tolist(), np.split(cells, starts[1:]), shares, strict=False)
         }
-
-
-AnySearcher = Searcher[Any]
 
 
 def _is_spent(request: Request, ranking: Ranking, shown: Sequence[Judged]) -> bool:

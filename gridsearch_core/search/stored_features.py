@@ -8,8 +8,7 @@ from ..pipeline.features import kept_vectors, stored_points
 from ..pipeline.precomputed import precomputed_in
 from ..pipeline.stages import Pipeline
 from ..store.records import PIXELS, vectors_blob
-from ..store.segment import Segment
-from ..store.segment_reader import SegmentReader
+from ..store.segment import ArraySegment, Segment
 
 
 @dataclass(frozen=True)
@@ -25,7 +24,7 @@ class StoredFeatures:
     angle: Array | None
 
 
-def stored_features(pipeline: Pipeline, segment: SegmentReader, number: int) -> StoredFeatures:
+def stored_features(pipeline: Pipeline, segment: ArraySegment, number: int) -> StoredFeatures:
     entry, name = segment.entries[number], precomputed_in(pipeline)[0]
     assert isinstance(segment, Segment)
     (record,) = segment.records([number])

@@ -20,11 +20,10 @@ from ..store.in_memory import Excerpt
 from ..store.pixel_tiles import decode_tiles, encode_tiles, stored_side
 from ..store.records import PIXELS, PREVIEW
 from ..store.segment import ArraySegment, Segment
-from ..store.segment_reader import SegmentReader
 from .changed_files import has_changed
 
 
-def content_of(segment: SegmentReader, number: int) -> str:
+def content_of(segment: ArraySegment, number: int) -> str:
     """Tells a picture from any other that has had its id. Nothing is read or hashed for it."""
     if digest := segment.entries[number].digest:
         return digest
@@ -36,14 +35,13 @@ def content_of(segment: SegmentReader, number: int) -> str:
 
 
 def read_stored(
-    sources: Sources, segment: SegmentReader, number: int, longest: Longest, box: Box | None = None, margin: float = 0
+    sources: Sources, segment: ArraySegment, number: int, longest: Longest, box: Box | None = None, margin: float = 0
 ) -> Picture:
     """As `read_picture`. A picture that is a local file is read from that, and any other from the index's copy, unless
     that is too coarse and a local file has more. A file that has changed is never read."""
     entry = segment.entries[number]
     x0, y0, x1, y1 = (0, 0, *entry.size) if box is None else checked_box(box, *entry.size)
     scale = scale_for(x1 - x0, y1 - y0, longest)
-    assert isinstance(segment, ArraySegment)
     tiles = _tiles(segment, number)
     if entry.file and not is_url(entry.file):
         if tiles is None:
@@ -67,12 +65,11 @@ def read_stored(
 
 
 def read_crops(
-    sources: Sources, segment: SegmentReader, numbers: Array, boxes: Array, longest: int, grey: bool
+    sources: Sources, segment: ArraySegment, numbers: Array, boxes: Array, longest: int, grey: bool
 ) -> list[Crop | None]:
     """`Collection.crops` for one segment."""
     if isinstance(segment, Excerpt):
         return read_crops(sources, segment.whole, segment.numbers[numbers], boxes, longest, grey)
-    assert isinstance(segment, ArraySegment)
     tiles_of = lru_cache(1)(lambda number: _tiles(segment, number) or _tiles_from_file(sources, segment, number))
 
     def crop(number: int, box: Box) -> Crop | None:

@@ -13,7 +13,7 @@ from ..base.spelling import caseless
 from ..base.times import UNKNOWN
 from ..input.metadata import key_text, value_text
 from ..input.quantities import alphabetic, is_local_date, is_local_number, number_in, period_in
-from ..store.segment_reader import SegmentReader
+from ..store.segment import ArraySegment
 
 _LAST_CHARACTER = chr(0x10FFFF)
 
@@ -107,16 +107,16 @@ def is_padded(text: str) -> bool:
 
 
 # By segment and key. They are kept for as long as the segment is open.
-_tables: WeakKeyDictionary[SegmentReader, dict[str, Table]] = WeakKeyDictionary()
-_owners: WeakKeyDictionary[SegmentReader, dict[str, Array]] = WeakKeyDictionary()
+_tables: WeakKeyDictionary[ArraySegment, dict[str, Table]] = WeakKeyDictionary()
+_owners: WeakKeyDictionary[ArraySegment, dict[str, Array]] = WeakKeyDictionary()
 _NONE = np.zeros(0, np.int64)
 
 
-def _spellings(segment: SegmentReader, key: str) -> list[int]:
+def _spellings(segment: ArraySegment, key: str) -> list[int]:
     return [number for number, spelt in enumerate(segment.entries.keys) if key_text(spelt) == key]
 
 
-def owners(segment: SegmentReader, key: str) -> Array:
+def owners(segment: ArraySegment, key: str) -> Array:
     """The pictures that have the key, be it with an empty list of tags."""
     if key not in (known := _owners.setdefault(segment, {})):
         if not (spellings := _spellings(segment, key)):
@@ -125,7 +125,7 @@ def owners(segment: SegmentReader, key: str) -> Array:
     return known[key]
 
 
-def table_of(segment: SegmentReader, key: str) -> Table:
+def table_of(segment: ArraySegment, key: str) -> Table:
     if key not in (tables := _tables.setdefault(segment, {})):
         if not (spellings := _spellings(segment, key)):
             return Table({}, _NONE, _NONE)

@@ -10,7 +10,6 @@ from ..base.boxes import area, intersection
 from ..base.frozen import quickly_made
 from ..base.verdict import at_threshold
 from ..plugin import Box, Candidate
-from ..store.segment_reader import SegmentReader
 from ..store.view import View
 from .queries import Extracted
 
@@ -72,7 +71,7 @@ Marks = dict[int, list[Mark]]
 def marks_of(
     positives: Sequence[Extracted],
     negatives: Sequence[Extracted],
-    snapshot: View[SegmentReader],
+    snapshot: View,
     sizes: Array,
     allowed: Array,
 ) -> Marks:

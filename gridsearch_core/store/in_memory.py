@@ -9,7 +9,6 @@ from .manifest import Manifest
 from .postings import MAX_PICTURES
 from .records import Record
 from .segment import ArraySegment, segment_arrays
-from .segment_reader import SegmentReader
 from .view import View
 
 
@@ -31,31 +30,31 @@ class MemorySegment(ArraySegment):
 class Excerpt(MemorySegment):
     """The rows of some pictures of a segment, so that searching them reads nothing of the others. It has no pixels."""
 
-    def __init__(self, whole: SegmentReader, numbers: Array) -> None:
+    def __init__(self, whole: ArraySegment, numbers: Array) -> None:
         super().__init__(searched_records(whole, numbers))
         self.whole, self.numbers = whole, numbers
 
 
-def excerpts_of(view: View[SegmentReader], pictures: Array) -> list[Excerpt]:
+def excerpts_of(view: View, pictures: Array) -> list[Excerpt]:
     """`pictures` ascend, and the excerpts hold them in that order."""
     slots = view.firsts.searchsorted(pictures, "right") - 1
     return [Excerpt(view.segments[n], pictures[slots == n] - view.firsts[n]) for n in np.unique(slots).tolist()]
 
 
-def view_of(segments: Sequence[SegmentReader], like: View[SegmentReader]) -> View[SegmentReader]:
+def view_of(segments: Sequence[ArraySegment], like: View) -> View:
     """All pictures of these segments, under the name, pipeline and vocabulary of `like`."""
     view = View(like.name, like.manifest.model_copy(update={"segments": ()}), segments)
     view.trained, view.missing = like.trained, like.missing
     return view
 
 
-def view_of_records(records: Sequence[Record]) -> View[SegmentReader]:
+def view_of_records(records: Sequence[Record]) -> View:
     """Of no index. It has no vocabulary of its own."""
     segments = [MemorySegment(records[at : at + MAX_PICTURES]) for at in range(0, len(records), MAX_PICTURES)]
     return View("", Manifest(config={}, versions={}), segments)
 
 
-def searched_records(segment: SegmentReader, numbers: Array) -> list[Record]:
+def searched_records(segment: ArraySegment, numbers: Array) -> list[Record]:
     """These pictures without their blobs."""
     runs = {
         name: np.split(segment.runs(name, numbers), np.cumsum(starts[numbers + 1] - starts[numbers]))

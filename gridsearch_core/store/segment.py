@@ -1,6 +1,6 @@
 """A segment: some pictures' records, turned into a few large arrays and written once."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
 from functools import partial
@@ -22,7 +22,6 @@ from .manifest import FORMAT_VERSION, SegmentFiles
 from .packed_columns import PackedColumn
 from .postings import InvertedLists
 from .records import Column, Record
-from .segment_reader import Lookup, SegmentReader
 
 _COUNTS = (Column.TERM, Column.CELL, Column.FEATURE, Column.MASS)
 _PACKED = (Column.POINTS, Column.TERM)
@@ -87,14 +86,18 @@ def _fields(arrays: Iterable[str]) -> list[str]:
     return _named(arrays, "column/term/")
 
 
-class ArraySegment(SegmentReader):
+class ArraySegment(ABC):
     """A segment whose arrays are at hand, in a file or in memory. None is touched until it is needed.
 
+    A picture goes by its `number` in the segment. A row that does not exist raises IndexError.
     The values in `columns` and the postings in `lists` may be unchecked: read them only through the methods.
     """
 
     def __init__(self, arrays: Mapping[str, Array], committed: datetime | None = None) -> None:
         self._arrays, self.committed = arrays, committed
+
+    def __len__(self) -> int:
+        return len(self.working_sizes)
 
     @property
     def is_format_1(self) -> bool:
@@ -124,8 +127,13 @@ class ArraySegment(SegmentReader):
         return columns
 
     @once
-    def starts(self) -> dict[str, Array]:  # type: ignore[override]
+    def starts(self) -> dict[str, Array]:
+        """For each column, where each picture's rows start."""
         return self._under("starts/")
+
+    def lengths(self, column: str) -> Array:
+        """How many rows of a column each picture has."""
+        return np.diff(self.starts[column]) if column in self.starts else np.zeros(len(self), np.int64)
 
     @once
     def lists(self) -> dict[str, InvertedLists]:
@@ -149,14 +157,16 @@ class ArraySegment(SegmentReader):
         if array in self._unchecked:
             self._check(array, places, places + 1)
 
-    def lookup(self, field: str, terms: Array, near: Array | None = None) -> Lookup:
+    def lookup(self, field: str, terms: Array) -> tuple[Array, Array, Array, Array | None]:
+        """Where each term's postings start and stop, all postings, and the payloads that run beside them."""
         lists, payload = self.lists[field], Column.PAYLOAD.of(field)
         starts, stops = lists.find(terms)
         self._check(f"postings/{field}", starts, stops)
         self._check(f"column/{payload}", starts, stops)
-        return Lookup(starts, stops, lists.postings, self.columns.get(payload))
+        return starts, stops, lists.postings, self.columns.get(payload)
 
     def take(self, column: str, number: Array, row: Array) -> Array:
+        """Not for payloads."""
         values: Array | PackedColumn = self.columns[column]
         number, row = number.astype(np.int32, copy=False), row.astype(np.int32, copy=False)
         if isinstance(values, PackedColumn):
@@ -177,6 +187,7 @@ class ArraySegment(SegmentReader):
         return np.asarray(self.columns[payload].take(places, axis=0))
 
     def runs(self, column: str, numbers: Array) -> Array:
+        """All rows of these pictures, laid end to end."""
         kind, field = Column.parse(column)
         values, starts, stops = self.columns[column], self.starts[column][numbers], self.starts[column][numbers + 1]
         # Payloads lie in the order of the postings, which under one term is that of the pictures.

@@ -1,7 +1,8 @@
 """One committed state of an index. Nothing that a writer does later can change it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import cast
 
 from ..base.cache import once
 from .absent import AbsentFiles, read_absent
@@ -13,7 +14,9 @@ from .segment import Segment
 from .view import View
 
 
-class Snapshot(View[Segment]):
+class Snapshot(View):
+    segments: Sequence[Segment]
+
     def __init__(self, folder: Path, text: bytes, earlier: "Snapshot | None") -> None:
         self.folder = folder
         self.text = text
@@ -47,6 +50,9 @@ class Snapshot(View[Segment]):
                 stale, text = text, read_manifest(folder)
                 if text == stale:
                     raise
+
+    def locate(self, picture: int) -> tuple[Segment, int]:
+        return cast(tuple[Segment, int], super().locate(picture))
 
     def check_new(self, earlier: "Snapshot | None" = None) -> None:
         """Every byte of the vocabulary and of the segments' arrays, but for the files that `earlier` has open."""

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from ..base.arrays import Array
-from .segment_reader import SegmentReader
 from .view import View
 
 Models = Mapping[str, Mapping[str, Array]]
@@ -32,7 +31,7 @@ class Learned(Mapping[str, Array]):
         return len(self._keys)
 
 
-def models_of(snapshot: View[SegmentReader]) -> Models:
+def models_of(snapshot: View) -> Models:
     return models_in(snapshot.trained)
 
 
@@ -41,7 +40,7 @@ def models_in(trained: Mapping[str, Array]) -> Models:
     return {mark[:-1]: Learned(trained, trained[mark].shape[-1] if mark in trained else 0, mark) for mark in marks}
 
 
-def pairs_of(snapshot: View[SegmentReader]) -> Mapping[str, Array]:
+def pairs_of(snapshot: View) -> Mapping[str, Array]:
     return Learned(snapshot.trained, prefix=_PAIRS)
 
 

@@ -1,7 +1,7 @@
 """A fixed set of segments with one vocabulary, which is all that reading needs: one commit, or those of some shards."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 
@@ -9,12 +9,10 @@ from ..base.arrays import Array, starts_of
 from .entries import Entries, Entry, keys_of
 from .manifest import Manifest
 from .records import Column
-from .segment_reader import SegmentReader
-
-Kind = TypeVar("Kind", bound=SegmentReader, covariant=True)
+from .segment import ArraySegment
 
 
-class View(Generic[Kind]):
+class View:
     """Pictures are numbered through all segments, deleted ones included."""
 
     trained: Mapping[str, Array]
@@ -23,7 +21,7 @@ class View(Generic[Kind]):
     drawn_from: int | None = None
     """If its pictures were picked out of a larger view, how many that has."""
 
-    def __init__(self, name: str, manifest: Manifest, segments: Sequence[Kind]) -> None:
+    def __init__(self, name: str, manifest: Manifest, segments: Sequence[ArraySegment]) -> None:
         self.name = name
         self.manifest = manifest
         self.segments = segments
@@ -35,7 +33,7 @@ class View(Generic[Kind]):
     def __len__(self) -> int:
         return int(np.count_nonzero(self.alive))
 
-    def locate(self, picture: int) -> tuple[Kind, int]:
+    def locate(self, picture: int) -> tuple[ArraySegment, int]:
         slot = int(self.firsts.searchsorted(picture, "right")) - 1
         return self.segments[slot], picture - int(self.firsts[slot])
 

@@ -45,7 +45,7 @@ RECORDS = [made_record(number) for number in range(PICTURES)]
 
 
 def listed(part, terms):
-    starts, stops, postings, payload, _ = part.lookup("words", terms)
+    starts, stops, postings, payload = part.lookup("words", terms)
     return [(postings[start:stop], payload[start:stop]) for start, stop in zip(starts, stops, strict=True)]
 
 
