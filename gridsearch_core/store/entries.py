@@ -16,7 +16,7 @@ from ..base.arrays import Array, ranges, starts_of
 from ..base.cache import once
 from ..base.places import MEMBER, PAGE, named
 from ..base.results import Metadata, Span
-from ..base.times import UNKNOWN, clock_and_zone, time_at
+from ..base.times import clock_and_zone, time_at
 
 Stamp = tuple[int, ...]
 """Three numbers that change when a file does. The first is its size."""
@@ -124,8 +124,7 @@ class Entries:
     """A picture goes by its `number` in the segment."""
 
     def __init__(self, columns: Mapping[str, Array]) -> None:
-        unknown = np.broadcast_to(np.int64(UNKNOWN), (len(columns["parts"]), 2))
-        self.columns = {"taken": unknown, "added": unknown[:, 0], **columns}
+        self.columns = dict(columns)
         self._read: dict[int, Entry] = {}
 
     def note_commit(self, time: datetime) -> None:

@@ -11,14 +11,14 @@ import pydantic
 from gridsearch_core.plugin import Array, Box, Candidate, Collection, Context, Crop, Example, Field, Query, Shared
 
 from ..lib.candidates import changed
-from ..lib.geometry.confidence import MATCH
+from ..lib.geometry.confidence import MATCH, chance_of
 from ..lib.geometry.fits import boxes_of_ovals, grown, same_place
 from ..lib.matching.alignment import Frame
 from ..lib.matching.areas import Calibrated, areas_of, total_area
 from ..lib.matching.copies import copies_in
 from ..lib.matching.repeats import repeats_of
 from ..lib.matching.sightings import Sightings, nothing_seen, sight
-from ..lib.matching.verdict import Verdicts, chance_of
+from ..lib.matching.verdict import Verdicts
 from ..lib.matching.witnesses import KINDS, MOST_RANKED, Company, company_of, judge_among, offered, ranks_elsewhere
 
 _PROMISING = 0.02  # every hit this sure is looked at, and one that is not looked at is no surer

@@ -10,16 +10,15 @@ import pydantic
 
 from gridsearch_core.plugin import Array, Candidate, Collection, Context, PluginError, Pooled, Query, Shared
 
-from ..lib.geometry.confidence import MATCH
+from ..lib.geometry.confidence import MATCH, chance_of, odds_of
 from ..lib.geometry.fits import overlap_of, same_place
 from ..lib.matching.areas import Calibrated, areas_of, total_area
 from ..lib.matching.copies import originals
-from ..lib.matching.likeness_verdict import FEWEST_ANCHORS, SLOPE, SUREST, Standard, is_refused, odds_of, pull_on
+from ..lib.matching.likeness_verdict import FEWEST_ANCHORS, SLOPE, SUREST, Standard, is_refused, pull_on
 from ..lib.matching.model_view import Looks, Template, nearer_to
 from ..lib.matching.order import in_pictures, matches_first, one_to_a_place, scores_of
 from ..lib.matching.patch_grids import with_patches
 from ..lib.matching.region_search import nearest_pictures
-from ..lib.matching.verdict import chance_of
 from ..lib.matching.witnesses import MOST_RANKED, are_originals, marks_of, ranks_elsewhere
 
 _GUESSES_LENT = 8

@@ -10,24 +10,15 @@ import pydantic
 from gridsearch_core.plugin import Array, Candidate, Context, PluginError, Pooled, Query, Shared
 
 from ..lib.clustering.whitened_codes import unit
-from ..lib.geometry.confidence import MATCH
+from ..lib.geometry.confidence import MATCH, chance_of, odds_of
 from ..lib.matching.areas import Calibrated, total_area
 from ..lib.matching.close_ups import CloseUps, windows_around
 from ..lib.matching.copies import originals
-from ..lib.matching.likeness_verdict import (
-    FEWEST_ANCHORS,
-    SUREST,
-    floor_for,
-    is_refused,
-    odds_of,
-    pull_on,
-    share_missed,
-)
+from ..lib.matching.likeness_verdict import FEWEST_ANCHORS, SUREST, floor_for, is_refused, pull_on, share_missed
 from ..lib.matching.model_view import Template, nearer_to, places_of
 from ..lib.matching.order import in_pictures, matches_first, one_to_a_place, scores_of
 from ..lib.matching.patch_grids import with_patches
 from ..lib.matching.region_search import Regions
-from ..lib.matching.verdict import chance_of
 from ..lib.matching.witnesses import MOST_RANKED, ranks_elsewhere
 from ..lib.vision.siglip import siglip
 

@@ -57,3 +57,12 @@ def confidence_of(evidence: Array, pictures: float) -> Array:
     """1 / (1 + 100 a), where a is the number of hits this good that a search for an absent object gives."""
     accidents = (chance_evidence(pictures) / np.maximum(evidence, 1e-3)) ** TAIL
     return np.asarray(1 / (1 + accidents / _ACCIDENTS_AT_MATCH))
+
+
+def odds_of(confidence: Array) -> Array:
+    """As logarithms."""
+    return np.asarray(np.log((confidence + 1e-15) / (1 - confidence + 1e-15)))
+
+
+def chance_of(odds: Array) -> Array:
+    return np.asarray(1 / (1 + np.exp(-odds.clip(-30, 30))))

@@ -65,11 +65,6 @@ def share_missed(missed: int, anchors: int, examples: int) -> float:
     return min(examples, 2) * max(0, missed - 1) / max(1, missed + anchors)
 
 
-def odds_of(confidence: Array) -> Array:
-    """As logarithms."""
-    return np.asarray(np.log((confidence + 1e-15) / (1 - confidence + 1e-15)))
-
-
 def pairs_of(hit: Candidate) -> int:
     return 0 if hit.pairs is None else len(hit.pairs)
 

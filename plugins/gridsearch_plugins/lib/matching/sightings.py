@@ -8,7 +8,7 @@ import numpy as np
 
 from gridsearch_core.plugin import Array, Candidate, Crop, Example
 
-from ..geometry.confidence import TAIL
+from ..geometry.confidence import TAIL, odds_of
 from ..geometry.fits import turns_of
 from ..vision.edge_fields import descriptor_centres, descriptors_of
 from .agreement import Agreement, agreement_of, layout_of, shading_of
@@ -77,7 +77,7 @@ def sight(
     is_first = np.zeros(len(hits), bool)
     is_first[np.unique(pictures, return_index=True)[1]] = True
     return transforms, Sightings(
-        np.log(confidence / (1 - confidence)) + TAIL * np.log(_off_bars(example, frame, hits)),
+        odds_of(confidence) + TAIL * np.log(_off_bars(example, frame, hits)),
         np.concatenate(descriptors),
         Agreement(*np.concatenate(agreements, axis=1)),
         shading_of(frame.grey),

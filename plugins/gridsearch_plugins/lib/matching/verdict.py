@@ -10,6 +10,7 @@ import numpy as np
 
 from gridsearch_core.plugin import Array
 
+from ..geometry.confidence import chance_of
 from ..vision.edge_fields import as_units
 from .sightings import Sightings
 
@@ -85,7 +86,3 @@ def _wholeness(seen: Sightings, direct: Array, likeness: Array, others: Array) -
     allowance = moved * (8 + 20 * (1 - visible)) - (1 - moved) * 12 * seen.coverage
     no_overlay = 14 * overall + 12 * (edges + detail) + allowance - 17
     return np.asarray(np.minimum(unchanged, no_overlay))
-
-
-def chance_of(odds: Array) -> Array:
-    return np.asarray(1 / (1 + np.exp(-odds.clip(-30, 30))))
