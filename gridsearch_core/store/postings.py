@@ -80,9 +80,16 @@ def _lower_bound(values: Array, low: int, high: int, wanted: int) -> int:
 def _find(terms: Array, offsets: Array, wanted: Array) -> tuple[Array, Array]:
     starts, stops = np.zeros(len(wanted), np.int64), np.zeros(len(wanted), np.int64)
     lists_every_term = len(terms) == 0 or terms[-1] == len(terms) - 1  # format 1 spells them out
-    for i, term in enumerate(wanted):
-        slot = term if lists_every_term else _lower_bound(terms, np.int64(0), len(terms), term)  # type: ignore[arg-type]
-        if 0 <= slot < len(offsets) - 1 and (lists_every_term or terms[slot] == term):
+    # All binary searches take each step together and without a branch, so that their cache misses overlap.
+    slots, length = np.zeros(len(wanted), np.int64), 0 if lists_every_term else len(terms)
+    while length > 1:
+        half = length >> 1
+        for i in range(len(wanted)):
+            slots[i] += half * (terms[np.uint64(slots[i] + half)] <= wanted[i])
+        length -= half
+    for i in range(len(wanted)):
+        slot = wanted[i] if lists_every_term else slots[i]
+        if 0 <= slot < len(offsets) - 1 and (lists_every_term or terms[slot] == wanted[i]):
             starts[i], stops[i] = offsets[slot], offsets[slot + 1]
     return starts, stops
 
