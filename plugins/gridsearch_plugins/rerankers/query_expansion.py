@@ -133,10 +133,12 @@ def _merged(
             guesses[candidate.picture].append(candidate)
     tail = []
     for found in again:
-        own = guesses[found.picture]
+        if not (own := guesses.get(found.picture, [])) and found.picture not in settled:
+            tail.append(found)
+            continue
         twins = [slot for slot, guess in enumerate(own) if same_place(found.box, guess.box)]
         twin = next((slot for slot in twins if own[slot].example == found.example), None)
-        if twin is None and any(same_place(found.box, other.box) for other in settled[found.picture]):
+        if twin is None and any(same_place(found.box, other.box) for other in settled.get(found.picture, ())):
             continue
         if twin is None and (twin := next(iter(twins), None)) is None:
             tail.append(found)

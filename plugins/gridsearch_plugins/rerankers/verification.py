@@ -43,11 +43,11 @@ class Verification(Calibrated):
         return round(self.top * math.cbrt(max(1.0, len(collection) / _SMALL_COLLECTION)))
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
-        pictures = list(dict.fromkeys(candidate.picture for candidate in candidates))
+        found: dict[int, list[Candidate]] = {candidate.picture: [] for candidate in candidates}
+        pictures = sorted(found)  # so that they are read segment by segment
         area = total_area(context.collection)
         chance = _ABOVE_CHANCE * chance_evidence(area)
         tolerances = Tolerances(self.tolerance, math.radians(25), 1.6, self.hypotheses, 0.5, chance)
-        found: dict[int, list[Candidate]] = {picture: [] for picture in pictures}
         for matches in context.scores.matches:
             example, most = query.positives[matches.example], _MATCHES_PER_INSTANCE * query.instances
             fits = fit_pictures(matches, example, np.array(pictures, np.int64), tolerances, query.instances, most)
