@@ -25,7 +25,7 @@ class Verification(Calibrated):
     """Scores each picture by the matches that agree on one transform, and boxes the query's outline under it."""
 
     top: int = pydantic.Field(160, ge=1, le=100_000)
-    """Pictures to verify among up to 2,000. Beyond that it grows with the cube root of their number."""
+    """Pictures to verify among up to 2,000. Beyond that it grows with the sixth root of their number."""
     tolerance: float = pydantic.Field(0.08, gt=0, le=1)
     """How far an inlier may lie from its place, as a share of the object's size."""
     hypotheses: int = pydantic.Field(6, ge=1, le=100_000)
@@ -40,7 +40,7 @@ class Verification(Calibrated):
         return {"transforms"}
 
     def shortlist(self, collection: Collection) -> int:
-        return round(self.top * math.cbrt(max(1.0, len(collection) / _SMALL_COLLECTION)))
+        return round(self.top * math.pow(max(1.0, len(collection) / _SMALL_COLLECTION), 1 / 6))
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
         found: dict[int, list[Candidate]] = {candidate.picture: [] for candidate in candidates}
