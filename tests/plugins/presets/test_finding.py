@@ -113,7 +113,7 @@ def test_expansion_reaches_what_only_a_hit_shows(tmp_path):
 
     with Index.create(tmp_path) as index:
         index.add_image("whole", pasted(0, (LOGO, 100, 100), width=300)[0])
-        scene, boxes = pasted(1, (covered(0, 0.55), 150, 120), width=260)
+        scene, boxes = pasted(1, (covered(0, 0.6), 150, 120), width=260)
         index.add_image("other half", scene)
         whole = (0, 0, *LOGO.size)  # or the grey would be trimmed off as a backdrop
         direct = index.search(covered(0.45, 1), whole, config={"search": {"rerankers": ["verification"]}})
@@ -129,9 +129,12 @@ def test_expansion_is_no_surer_than_the_hit_that_led_there(tmp_path):
     with Index.create(tmp_path / "index") as index:
         index.add(sample.photos)
         # The lettering in this box resembles another logo's in scene 2, and scene 7 shows that other logo too.
-        hits = index.search(sample.photos / "scene-05.jpg", (88, 294, 312, 522))
+        query = sample.photos / "scene-05.jpg", (88, 294, 312, 522)
+        hits = index.search(*query, config={"search": {"rerankers": ["verification", "query_expansion"]}})
+        checked = {hit.id[-6:-4]: hit.confidence for hit in index.search(*query)}
     sure = {hit.id[-6:-4]: hit.confidence for hit in hits}
     assert sure["07"] <= sure["02"] < 0.9 < sure["08"]
+    assert max(checked["07"], checked["02"]) < 0.01 and checked["08"] > 0.9
 
 
 def test_surroundings_that_put_the_object_outside_the_picture_give_no_fit(tmp_path):

@@ -17,6 +17,7 @@ from .sightings import Sightings
 _ROUNDS = 2
 _COMMON = 0.8  # more beyond ten sure hits: a few may be look-alikes, but so many seldom are
 _OFFSET = 1.5  # sets the precision of `match`
+_SAME_DETAIL, _SAME_VIEW = 0.85, 0.005
 MOST_LENDERS = 100
 _FEWEST_LENDERS, _LEAST_CREDIT = 4, 0.03  # what a hit with less credit could lend is lost in the noise
 _SURE = 0.4  # log odds. Hits lend their looks only well above this, or look-alikes would vouch for one another.
@@ -48,6 +49,16 @@ def judge(examples: list[Sightings]) -> list[Verdicts]:
     return verdicts
 
 
+def _others(seen: Sightings, trust: Array, support: float) -> Array:
+    """For each hit, the log of the number of other sure ones.
+
+    The example's own picture does not show that any other has the object, so it counts only beside a further one.
+    """
+    itself = trust.max(where=(seen.agreement.detail > _SAME_DETAIL) & (seen.parallax < _SAME_VIEW), initial=0)
+    further = np.maximum(support - trust - itself, 0)
+    return np.asarray(np.log1p(further + itself * np.minimum(further, 1)))
+
+
 def _round(seen: Sightings, odds: Array, trust: Array, support: float) -> Verdicts:
     doubt = (chance_of(-odds - 2) * (seen.is_witness & seen.is_first)).astype(np.float32)
     shared = np.float32(_SHARED) * (doubt @ seen.descriptors[1:]) / (doubt.sum() + np.float32(6))
@@ -60,11 +71,14 @@ def _round(seen: Sightings, odds: Array, trust: Array, support: float) -> Verdic
     likeness = np.sort(np.column_stack([lent, direct, direct]), axis=1)[:, -2:].mean(axis=1)
     usual = (doubt @ likeness - doubt * likeness + _USUAL_HITS * _USUAL_LIKENESS) / (doubt.sum() - doubt + _USUAL_HITS)
     keypoints = 0.45 * seen.prior.clip(-6.5, 8) + 0.7 * seen.prior.clip(0, 8)
-    others = np.log1p(np.maximum(support - trust, 0))
+    others = _others(seen, trust, support)
     company = 1.25 * others + _COMMON * np.maximum(others - 2.4, 0) - np.log(np.cumsum(seen.is_witness) + 2)
     # Where the sure hits agree closely, one that agrees far less is of something else.
     agreement = seen.agreement.edges + seen.agreement.detail
     company -= 8 * np.maximum(credit @ agreement / (credit.sum() + 0.5) - agreement - 0.4, 0)
+    # Another thing of the same make has the object's tones, but not its detail. Only many sure hits excuse that.
+    _, detail, alike, replaced, _ = seen.agreement
+    company -= 12 * np.maximum(alike + replaced - 2 * detail - 0.1, 0) * np.maximum(1 - others / 3, 0)
     evidence = keypoints + 7 * likeness - 8.8 * usual + company - 0.5 * seen.turn - _OFFSET
     return Verdicts(np.minimum(evidence, _wholeness(seen, direct, likeness, others)), likeness - usual)
 
