@@ -1,6 +1,7 @@
 """What one index has found, as plain data, and the user's result from the finds of one index or of several shards."""
 
 import heapq
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, repeat
@@ -51,7 +52,7 @@ def result_of(
 ) -> SearchResult:
     """`parts` are by shard, and `missing` names the shards that have given none."""
     unavailable = absent_names([part.unknown for part in parts.values()], index, missing)
-    found = list(islice(_merged(parts), top + 1))
+    found = list(islice(_merged(parts), min(top + 1, sys.maxsize)))
     is_cut = any(part.is_cut for part in parts.values()) or any(one.candidate.match for one in found[top:])
     hits = list(map(_hit, found[:top], _falling_scores(found), repeat(examples)))
     if passed := [one for part in parts.values() for one in part.passed]:

@@ -8,7 +8,7 @@ import pydantic
 from gridsearch_core.plugin import Array, Collection, Example, Field, Query, Scorer, Scores
 
 from ..lib.matching.information import information
-from ..lib.matching.shared_words import postings_by_picture, word_matches
+from ..lib.matching.shared_words import counts_in_all, postings_by_picture, word_counts, word_matches
 
 # With no sigma given, one word shared with the query multiplies a cell's odds by e to this power, whatever the
 # query's size. A fixed sigma cannot do that: one shared word moves the intersection by about 1 / |Q|.
@@ -65,7 +65,8 @@ class MutualInformation(Scorer):
         return {"matches"}
 
     def shard_statistics(self, query: Query, collection: Collection) -> Mapping[str, Array]:
-        return {f"shared words {self.field}": _Overlap(query.positives, collection.fields[self.field]).by_chance}
+        field = collection.fields[self.field]
+        return {f"shared words {self.field}": _Overlap(query.positives, field).by_chance, **word_counts(field, query)}
 
     def score(self, query: Query, collection: Collection, so_far: Scores | None) -> Scores:
         field = collection.fields[self.field]
@@ -94,7 +95,14 @@ class MutualInformation(Scorer):
         value = score_of(positive.intersection(places, masses) - against) - background.take(masses, mode="clip")
         wanted = np.isin(picture, positive.found.picture)
         matches = tuple(
-            word_matches(field, number, example.rows[field.name], positive.terms, positive.found)
+            word_matches(
+                field,
+                number,
+                example.rows[field.name],
+                positive.terms,
+                positive.found,
+                counts_in_all(collection, field, example),
+            )
             for number, example in enumerate(query.positives)
             if field.name in example.rows and example.rows[field.name].cell is None
         )

@@ -1,5 +1,6 @@
 """Whole pictures as tf-idf vectors, scored incrementally through the inverted file (Nistér and Stewénius, 2006)."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 import numpy as np
@@ -18,7 +19,7 @@ from gridsearch_core.plugin import (
     ranges,
 )
 
-from ..lib.matching.shared_words import postings_by_picture, word_matches
+from ..lib.matching.shared_words import counts_in_all, list_lengths, postings_by_picture, word_counts, word_matches
 
 _ROW_BITS = PostingLists.ROW_BITS
 _PICTURES_AT_ONCE = 512  # bounds the memory that listing the terms takes
@@ -35,6 +36,9 @@ class TfIdf(Scorer):
     def provides(self) -> set[str]:
         return {"matches"}
 
+    def shard_statistics(self, query: Query, collection: Collection) -> Mapping[str, Array]:
+        return word_counts(collection.fields[self.field], query)
+
     def score(self, query: Query, collection: Collection, so_far: Scores | None) -> Scores:
         field, power = collection.fields[self.field], 1 if self.norm == "l1" else 2
         known, all_idf, lengths = field.remember(("tf-idf", power), lambda: _statistics(field, power))
@@ -50,7 +54,10 @@ class TfIdf(Scorer):
         picture = np.flatnonzero(similarity * field.allowed)
         # Half in the first cell and half in the last, so that on any grid the best box is the whole picture.
         corners = (field.grid_shapes[picture].prod(axis=1, keepdims=True) - 1) * [0, 1]
-        matches = tuple(_matches(field, number, rows) for number, rows in examples.items())
+        matches = tuple(
+            _matches(field, number, rows, counts_in_all(collection, field, query.positives[number]))
+            for number, rows in examples.items()
+        )
         return Scores(field, picture.repeat(2), corners.ravel(), similarity[picture].repeat(2) / 2, (), matches)
 
 
@@ -71,13 +78,14 @@ def _statistics(field: Field, power: int) -> tuple[Array, Array, Array]:
     return terms, idf, np.where(lengths > 0, lengths, 1) ** (1 / power)
 
 
-def _matches(field: Field, number: int, rows: Rows) -> Matches:
+def _matches(field: Field, number: int, rows: Rows, counts: Array | None) -> Matches:
     """By each feature's rarest term, which in a tree is its leaf."""
-    listed = sum((lists.stops - lists.starts for lists in field.lists(rows.term)), np.zeros(len(rows.term)))
+    listed = list_lengths(field, rows.term) if counts is None else counts[:-1]
     order = np.lexsort((listed, rows.features()))
     features, first = np.unique(rows.features()[order], return_index=True)
     terms = np.unique(rarest := rows.term[order[first]])
-    return word_matches(field, number, Rows(rarest, features), terms, postings_by_picture(field, terms))
+    counts = None if counts is None else counts[np.append(order[first], -1)]
+    return word_matches(field, number, Rows(rarest, features), terms, postings_by_picture(field, terms), counts)
 
 
 @kernel

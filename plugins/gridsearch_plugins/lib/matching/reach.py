@@ -4,7 +4,6 @@ Before the search, each shard counts its postings within some distances of each 
 the radius that one index would find. The features of a later query, such as an expanded one, have no such round.
 """
 
-import zlib
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from gridsearch_core.plugin import Array, Collection, Example, Field, Query, Sco
 
 from .copies import copies_in
 from .neighbours import ALL_BUT_EQUAL, STEPS, Neighbours, Reach, distance_counts, nearest_rows
+from .shared_words import key_of
 
 _CODES_AN_OCTAVE = 16  # counts travel as bytes
 _TIED = 0.25  # if fewer of the neighbours lie a step inside the radius, they are all equally far, and all are taken
@@ -75,7 +75,7 @@ class NearestScorer(Scorer):
         return f"{type(self).__name__} {self.field} {what}"
 
     def _name_of(self, field: Field, example: Example) -> str:
-        return self._name(zlib.crc32(example.features[field.features].points.xy.tobytes()))
+        return self._name(key_of(field, example))
 
 
 @dataclass(frozen=True)
