@@ -19,7 +19,16 @@ from ..lib.matching.copies import copies_in
 from ..lib.matching.repeats import repeats_of
 from ..lib.matching.sightings import Sightings, nothing_seen, sight
 from ..lib.matching.verdict import Verdicts
-from ..lib.matching.witnesses import KINDS, MOST_RANKED, Company, company_of, judge_among, offered, ranks_elsewhere
+from ..lib.matching.witnesses import (
+    KINDS,
+    MOST_RANKED,
+    Company,
+    among_the_best,
+    company_of,
+    judge_among,
+    offered,
+    ranks_elsewhere,
+)
 
 _PROMISING = 0.02  # every hit this sure is looked at, and one that is not looked at is no surer
 _SURROUNDINGS = 0.12  # of a box are read too, for the correction may move it
@@ -121,9 +130,11 @@ class PixelCheck(Calibrated):
                 offers |= {f"{kind} {number}": table for kind, table in zip(KINDS, tables, strict=True)}
         pooled, joined = context.share(offers), []
         for look in looks:
-            theirs, own = [pooled[f"{kind} {hits[look.slots[0]].example}"] for kind in KINDS], look.slots
-            company = company_of(look.seen, [hits[slot] for slot in own], scores[own], sizes, is_sure[own], theirs)
-            joined.append(look._replace(company=company))
+            theirs = [pooled[f"{kind} {hits[look.slots[0]].example}"] for kind in KINDS]
+            if len(kept := among_the_best(look.seen, is_sure[look.slots], theirs)):
+                own, seen = [look.slots[n] for n in kept.tolist()], look.seen.in_order(kept)
+                company = company_of(seen, [hits[slot] for slot in own], scores[own], sizes, theirs)
+                joined.append(look._replace(slots=own, transforms=look.transforms[kept], seen=seen, company=company))
         return joined, ranks_elsewhere(scores, pooled["hits"])
 
     def _chosen(self, hits: Sequence[Candidate], query: Query, field: Field) -> list[int]:

@@ -46,8 +46,13 @@ def offered(
     ]
 
 
+def among_the_best(seen: Sightings, is_sure: Array, pooled: Sequence[Pooled]) -> Array:
+    """The hits that one index would have looked at: all but the doubtful witnesses that other shards' have outranked."""
+    return np.delete(np.arange(len(is_sure)), np.delete(_by_kind(seen, is_sure)[1], pooled[1].own))
+
+
 def company_of(
-    seen: Sightings, hits: Sequence[Candidate], scores: Array, sizes: Array, is_sure: Array, pooled: Sequence[Pooled]
+    seen: Sightings, hits: Sequence[Candidate], scores: Array, sizes: Array, pooled: Sequence[Pooled]
 ) -> Company:
     """`pooled` is what `offered` has become. `scores` put the shard's own hits among the others."""
     theirs: Mapping[str, Array] = {
@@ -60,9 +65,8 @@ def company_of(
     measured = prior, descriptors, Agreement(*agreement), seen.shading, coverage, parallax, turn
     others = Sightings(*measured, np.ones(len(prior), bool), is_first > 0)
     order = np.argsort(-np.concatenate([*(each.merit[len(each.own) :] for each in pooled), scores]), kind="stable")
-    # One index would have looked at only the best of the doubtful hits, and a copy in another shard is no new evidence.
-    is_witness = np.append(others.is_witness, seen.is_witness & is_sure)
-    is_witness[len(prior) + _by_kind(seen, is_sure)[1][pooled[1].own]] = True
+    # A copy in another shard is no new evidence.
+    is_witness = np.append(others.is_witness, seen.is_witness)
     is_witness[order] &= are_originals(np.concatenate([measures[:, _MEASURES:], marks_of(hits, sizes)])[order])
     return Company(others, order, is_witness)
 
