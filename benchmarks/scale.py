@@ -1,23 +1,25 @@
 """Accuracy, search time and memory as a collection grows.
 
-Each index is searched in a fresh process on one core, from the page cache. Times are the processor's, and leave out the
-query's extraction. `allocated MB` is the most that NumPy and the kernels hold at once in a search, as a median.
+Times are the processor's, on one core and from the page cache, and leave out the query's extraction. They are for a
+sample of the queries, each of which has run once before, and the indexes take turns. `allocated MB` is the most that
+NumPy and the kernels hold at once in a search, as a median.
 """
 
 import argparse
 import tracemalloc
+from contextlib import ExitStack
 from pathlib import Path
 from statistics import median
 from time import process_time
-from unittest.mock import patch
 
-from common import Row, extracting_once, in_child, kept_index, load, median_ms, report
+from common import Row, extracting_once, in_child, kept_index, load, report
 from simulation import parser_with_sizes, showing_distractors, simulated
 
 from gridsearch_core import Index
-from gridsearch_core.evaluation import EvaluationSet, queries, run_queries, score
+from gridsearch_core.evaluation import EvaluationSet, Query, run_queries, score
+from gridsearch_core.evaluation.metrics import DEPTH
 
-_TRACED_QUERIES = 7
+_TRACED_QUERIES, _TIMED_QUERIES = 7, 24
 
 
 def allocated(index: Index, dataset: EvaluationSet, preset: str) -> float:
@@ -33,9 +35,7 @@ def allocated(index: Index, dataset: EvaluationSet, preset: str) -> float:
 def search(args: argparse.Namespace, path: Path, preset: str) -> Row:
     dataset = load(args, args.set)
     with Index.open(path) as index, showing_distractors(args), extracting_once():
-        index.verify()  # which brings it into the page cache
-        with patch("time.perf_counter", process_time), patch.object(queries, "perf_counter", process_time):
-            run = run_queries(index, dataset, preset)
+        run = run_queries(index, dataset, preset)
         info, figures, peak = index.info(), score(dataset, run.answers), allocated(index, dataset, preset)
     return {
         "preset": preset,
@@ -44,9 +44,24 @@ def search(args: argparse.Namespace, path: Path, preset: str) -> Row:
         "segments": info.segments,
         "index MB": (info.index_bytes + info.vocabulary_bytes) / 1e6,
         **{name: figures[name] for name in ("map", "top1", "precision", "recall") if name in figures},
-        "median ms": median_ms(run.search_seconds),
         "allocated MB": peak / 1e6,
     }
+
+
+def median_times(args: argparse.Namespace, paths: list[Path], preset: str) -> list[float]:
+    dataset = load(args, args.set)
+
+    def milliseconds(index: Index, query: Query) -> float:
+        start = process_time()
+        index.search(dataset.folder / query.image, box=query.box, top=DEPTH, config=preset)
+        return 1000 * (process_time() - start)
+
+    with ExitStack() as stack, showing_distractors(args), extracting_once():
+        indexes, times = [stack.enter_context(Index.open(path)) for path in paths], []
+        sample = dataset.queries[:: -(-len(dataset.queries) // _TIMED_QUERIES)]
+        for query in [*sample, *sample]:
+            times.append([milliseconds(index, query) for index in indexes])
+    return [median(own) for own in zip(*times[len(sample) :], strict=True)]
 
 
 def main() -> None:
@@ -56,10 +71,12 @@ def main() -> None:
     with kept_index(args, args.set, args.preset) as index:
         paths = [index.path, *(simulated(args, pictures, args.features) for pictures in sorted(args.pictures))]
     for preset in (args.preset, *args.also):
+        times, _ = in_child(1, median_times, args, paths, preset)
         for number, path in enumerate(paths):
             row, memory = in_child(1, search, args, path, preset)
-            growth = {"x time of the row above": row["median ms"] / rows[-1]["median ms"]} if number else {}
-            rows.append({"collection": "simulated" if number else "real", **row, "peak private MB": memory, **growth})
+            row |= {"peak private MB": memory, "median ms": times[number]}
+            growth = {"x time of the row above": times[number] / times[number - 1]} if number else {}
+            rows.append({"collection": "simulated" if number else "real", **row, **growth})
     report(args.work, f"scale-{paths[-1].name}", rows)
 
 
