@@ -10,9 +10,9 @@ jittered. One signature bit in eight is flipped, so that no two copies are equal
 `showing_distractors` puts them together when a reranker asks, so it is judged as a real picture would be.
 
 This flatters, because no false match holds together beyond one tile, and jitter and flipped bits thin out the densest
-clusters of descriptors. Above all there are only some 14,000 different tiles, so the rarest accidents are missing.
+clusters of descriptors. Above all there are only some 15,000 different tiles, so the rarest accidents are missing.
 
-It hurts, because half of all tiles show a sign. And each tile recurs, about 85 times in 100,000 pictures, so one that
+It hurts, because half of all tiles show a sign. And each tile recurs, about 80 times in 100,000 pictures, so one that
 resembles a query fills its neighbours and its shortlist with copies, which vouch for one another.
 
 With fewer features a picture, a tile keeps only its strongest, and the real pictures keep all. Such a collection shows
