@@ -47,7 +47,7 @@ def offered(
 
 
 def among_the_best(seen: Sightings, is_sure: Array, pooled: Sequence[Pooled]) -> Array:
-    """The hits that one index would have looked at: all but the doubtful witnesses that other shards' have outranked."""
+    """The hits that one index would have looked at: all but the doubtful witnesses that others have outranked."""
     return np.delete(np.arange(len(is_sure)), np.delete(_by_kind(seen, is_sure)[1], pooled[1].own))
 
 
