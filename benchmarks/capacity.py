@@ -6,14 +6,14 @@ It measures nothing. It prints the table of docs/reference/capacity.md, which a 
 import argparse
 import re
 from collections.abc import Callable
-from math import sqrt
 from pathlib import Path
 
 from gridsearch_core import check_config
 
 PERFORMANCE = Path(__file__).parents[1] / "docs/reference/performance.md"
 SIZES = {"1 million": 10**6, "100 million": 10**8}
-POSTING_BYTES = 8  # what a shard's server sends for each: the posting and its distance
+SHARD = 10**6  # pictures
+MEASURED_SHARDS = 4
 
 
 def figure(page: str, row: str, column: str) -> float:
@@ -32,7 +32,8 @@ def rounded(value: float) -> str:
 
 
 def size(count: float) -> str:
-    return f"{rounded(count / 1e12)} TB" if count >= 1e12 else f"{rounded(count / 1e9)} GB"
+    length, unit = (1e12, "TB") if count >= 1e12 else (1e9, "GB") if count >= 1e8 else (1e6, "MB")
+    return f"{rounded(count / length)} {unit}"
 
 
 def duration(seconds: float) -> str:
@@ -41,63 +42,50 @@ def duration(seconds: float) -> str:
 
 
 def estimates(page: str) -> str:
-    default = check_config("default")
-    vocabulary, query = default["index"]["features"]["sift"]["quantizer"], default["search"]["features"]["sift"]
-    (expansion,) = (each for each in default["search"]["rerankers"] if each["use"] == "query_expansion")
-    lists = (query["extractor"]["query_features"] + expansion["features"]) * query["quantizer"]["query_words"]
-
+    vocabulary = check_config("default")["index"]["features"]["sift"]["quantizer"]
     features = figure(page, "Features in a picture", "Amount")
     feature_bytes = figure(page, "Bytes a feature, without the vocabulary", "Amount")
     word_bytes = figure(page, "Bytes a word of the vocabulary", "Amount")
     build_ms = figure(page, "Indexing with `default`, vocabulary included", "ms a picture")
     driver_ms = figure(page, "Two Dask workers", "Driver's ms a picture")
-    traffic = figure(page, "Four servers", "MB a search") * 1e6
-    real = figure(page, "`logos`", "Pictures")
-
-    small, large = "10,000, simulated", "100,000, simulated"
-    fewer, simulated = (figure(page, row, "Pictures") for row in (small, large))
-    memory = (figure(page, large, "Private memory") - figure(page, small, "Private memory")) * 1e6 / (simulated - fewer)
-    reading = figure(page, "From disk, at worst", "Seconds") / (figure(page, large, "Index") * 1e9)
-    search_ms = figure(page, large, "ms")
-
-    def disk(pictures: float) -> float:
-        return pictures * features * feature_bytes
-
-    def words(pictures: float) -> float:
-        return float(min(pictures * features / vocabulary["features_per_word"], vocabulary["max_words"]))
-
-    def postings_sent(pictures: float) -> float:
-        return float(lists * POSTING_BYTES * pictures * features / words(pictures))
+    pixel_bytes = figure(page, "KB of stored pixels", "800x600") * 1e3
+    traffic = figure(page, "Evenly", "MB, median") * 1e6
+    searcher_ms = figure(page, "Evenly", "Searcher's ms") / MEASURED_SHARDS
+    (few, few_ms), (many, many_ms) = (
+        (figure(page, row, "Pictures"), figure(page, row, "ms")) for row in ("10,000, simulated", "100,000, simulated")
+    )
+    shard_ms = many_ms + (many_ms - few_ms) / (many - few) * (SHARD - many)
 
     rows: list[tuple[str, str, Callable[[int], str]]] = [
-        ("Disk, and as much page cache", f"{features:,g} features of {feature_bytes:g} bytes", lambda n: size(disk(n))),
+        (
+            "Memory for the page cache, and as much disk",
+            f"{features:,g} features of {feature_bytes:g} bytes",
+            lambda n: size(n * features * feature_bytes),
+        ),
+        ("Disk for the stored pixels", f"Up to {pixel_bytes / 1e3:.0f} KB a picture", lambda n: size(n * pixel_bytes)),
         (
             "The vocabulary, in each index",
-            f"{word_bytes:g} bytes a word, for up to {vocabulary['max_words']:,} words",
-            lambda n: size(words(n) * word_bytes),
+            f"{vocabulary['max_words']:,} words of {word_bytes:g} bytes",
+            lambda _: size(vocabulary["max_words"] * word_bytes),
         ),
-        ("The searcher's own memory", f"{rounded(memory / 1e3)} KB a picture, simulated", lambda n: size(n * memory)),
         ("Building, in time of one core", f"{build_ms:g} ms a picture", lambda n: duration(n * build_ms / 1e3)),
         (
             "The driver's part of that",
             f"{driver_ms:g} ms a picture, so it keeps {rounded(build_ms / driver_ms)} cores busy",
             lambda n: duration(n * driver_ms / 1e3),
         ),
+        ("Shards", f"{SHARD:,} pictures each", lambda n: f"{n // SHARD}"),
         (
-            "Reading all of it from disk, shared among any servers",
-            f"{rounded(reading * 1e9)} s a GB, simulated",
-            lambda n: duration(disk(n) * reading),
+            "One search, on one core of each shard",
+            f"{few_ms:g} ms at {few:,g} simulated pictures and {many_ms:g} ms at {many:,g}, in a straight line",
+            lambda _: duration(shard_ms / 1e3),
         ),
         (
-            "One search, on one core",
-            f"{search_ms:g} ms at {simulated:,g} simulated pictures, growing with the square root",
-            lambda n: duration(search_ms / 1e3 * sqrt(n / simulated)),
+            "The same search, on the searcher",
+            f"{rounded(searcher_ms)} ms for each shard",
+            lambda n: duration(n / SHARD * searcher_ms / 1e3),
         ),
-        (
-            "Traffic of one search through servers",
-            f"The postings of {lists:,} lists. The rest of {traffic / 1e6:g} MB grows with the square root.",
-            lambda n: size(postings_sent(n) + (traffic - postings_sent(real)) * sqrt(n / real)),
-        ),
+        ("Its traffic", f"{traffic / 1e6:g} MB for each shard", lambda n: size(n / SHARD * traffic)),
     ]
     lines = [["Cost", "Basis", *SIZES], *([name, basis, *map(at, SIZES.values())] for name, basis, at in rows)]
     head, *body = (f"| {' | '.join(line)} |" for line in lines)

@@ -3,7 +3,7 @@
 The pictures are dealt to the shards in three ways: `evenly`, at random; `by label`, with all pictures of a label in one
 shard; and `unevenly`, likewise, but with each shard a quarter as large as the one before. The servers share the
 searcher's cores. Requests and traffic are those of one search with one shard, and count the bodies both ways. The
-searcher's memory is what Python and NumPy hold at the peak of opening the shards and making one search.
+searcher's time is the processor's, without the query's extraction. Its memory is what Python and NumPy hold at the peak of opening the shards and making one search.
 """
 
 import argparse
@@ -18,6 +18,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
+from time import process_time
 from unittest.mock import patch
 
 import numpy as np
@@ -68,6 +69,7 @@ def figures(index: Index | Shards, dataset: EvaluationSet, preset: str) -> Row:
 
 def over_servers(urls: list[str], dataset: EvaluationSet, preset: str) -> Row:
     post, search, searches = Link._post, Shards.search, [defaultdict[str, Counter[str]](Counter)]
+    seconds = []
 
     def counted_post(link: Link, message: bytes, bulk: bool) -> tuple:
         response, body = post(link, message, bulk)
@@ -76,7 +78,9 @@ def over_servers(urls: list[str], dataset: EvaluationSet, preset: str) -> Row:
 
     def counted_search(*arguments: object, **options: object) -> object:
         searches.append(defaultdict(Counter))
-        return search(*arguments, **options)
+        start, hits = process_time(), search(*arguments, **options)
+        seconds.append(process_time() - start)
+        return hits
 
     with patch.object(Link, "_post", counted_post), patch.object(Shards, "search", counted_search):
         with Shards.open(urls, timeout=300) as shards:
@@ -89,7 +93,11 @@ def over_servers(urls: list[str], dataset: EvaluationSet, preset: str) -> Row:
     tracemalloc.stop()
     megabytes = [own["bytes"] / 1e6 for own in exchanges]
     traffic = {"most requests": max(own["requests"] for own in exchanges), "median MB": median(megabytes)}
-    return row | traffic | {"most MB": max(megabytes), "searcher's MB": peak / 1e6}
+    return (
+        row
+        | traffic
+        | {"most MB": max(megabytes), "searcher's ms": 1000 * median(seconds), "searcher's MB": peak / 1e6}
+    )
 
 
 def main() -> None:

@@ -75,5 +75,19 @@ class Catalogue:
         frames[[picture for picture, entry in held.items() if entry.video == video]] = True
         return frames
 
+    def ids_and_places(self, pictures: Array) -> list[tuple[str, int]]:
+        """The id of each, and the length of its place, without reading their entries."""
+        view, found = self._snapshot, dict[int, tuple[str, int]]()
+        slots = view.firsts.searchsorted(pictures, "right") - 1
+        for slot in np.unique(slots).tolist():
+            own, entries = pictures[slots == slot], view.segments[slot].entries
+            numbers = own - view.firsts[slot]
+            found |= zip(
+                own.tolist(),
+                zip(entries.ids(numbers), entries.place_lengths[numbers].tolist(), strict=True),
+                strict=True,
+            )
+        return [found[picture] for picture in pictures.tolist()]
+
     def in_order(self, mask: Array) -> Array:
         return self._order[mask[self._order]]

@@ -126,7 +126,7 @@ def listed(
     allowed = filters.passing(selection.filter, view, facts)
     allowed = allowed & catalogue.containing(selection.containing) & catalogue.named(selection.name)
     chosen = catalogue.in_order(allowed & catalogue.frames_of(selection.video) if selection.video else allowed)
-    return len(chosen), [(entry.id, len(entry.place)) for entry in view.read(chosen[start:stop])]
+    return len(chosen), catalogue.ids_and_places(chosen[start:stop])
 
 
 def tally(index: Searcher, wanted: Filter, facts: Facts, ids: list[Spelling] | None, files: list[str]) -> Tally:

@@ -163,8 +163,8 @@ class Entries:
             for name, digest, metadata, size, stamp, span, length, parts, taken, added in rows
         ]
 
-    def ids(self) -> list[str]:
-        return self._text("ids", np.arange(len(self)))
+    def ids(self, numbers: Array | None = None) -> list[str]:
+        return self._text("ids", np.arange(len(self)) if numbers is None else numbers)
 
     def files(self) -> list[str]:
         """Empty for a picture that was added from memory."""

@@ -147,6 +147,7 @@ def test_a_file_that_crashes_workers_is_named_and_no_other_is_lost(client, tmp_p
 
 
 def test_a_hung_worker_is_replaced_and_the_callers_environment_stays(client, tmp_path, monkeypatch):
+    eventually(lambda: not connection._TidyNanny._starting)  # a worker that an earlier test has crashed
     for name in ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "PYTHONHASHSEED"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setattr(job, "HUNG_SECONDS", 2)

@@ -1,5 +1,6 @@
 """A toy index whose contents a dictionary predicts, and forked processes to use it from."""
 
+import gc
 import json
 import multiprocessing
 import sys
@@ -120,6 +121,7 @@ def in_child(work):
     """What `work` returns in a forked process, where a crash or a hang fails the test and not the run."""
 
     def answer(pipe):
+        gc.freeze()  # the garbage of earlier tests may wait for threads that only the parent has
         try:
             pipe.send((work(), None))
         except BaseException:
