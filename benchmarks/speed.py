@@ -85,10 +85,11 @@ def posting_scan(path: Path, dataset: EvaluationSet, preset: str) -> list[Row]:
             scans += [(rows.payload, lists) for lists in field.lists(rows.term)]
     scattered, contiguous, total = [], [], 0
     for _, lists in scans:
-        words, width = lists.payload.view(np.uint64).ravel(), lists.payload.shape[1] // 8
-        scattered.append((words, lists.starts * width, lists.stops * width))
+        words = lists.payload.ravel()[: lists.payload.size // 8 * 8].view(np.uint64)
+        starts, stops = (ends * lists.payload.shape[1] // 8 for ends in (lists.starts, lists.stops))
+        scattered.append((words, starts, stops))
         # Each run goes on where the last one stopped, so that it does not find its bytes in the cache.
-        stop = total + width * int((lists.stops - lists.starts).sum())
+        stop = total + int((stops - starts).sum())
         laps = np.arange(total // len(words), stop // len(words) + 1) * len(words)
         contiguous.append((words, (total - laps).clip(0, len(words)), (stop - laps).clip(0, len(words))))
         total = stop

@@ -9,7 +9,6 @@ import traceback
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
@@ -19,6 +18,7 @@ import pluggy
 import pydantic
 
 from ..base.arguments import resolved
+from ..base.cache import once
 from ..base.errors import PluginError
 from ..base.garbage import importing
 from ..base.installation import DISTRIBUTION
@@ -54,7 +54,7 @@ class Offer:
     code: str | None = None
     """The digest of its code, if it comes from a loose file and shapes what is stored."""
 
-    @cached_property
+    @once
     def value(self) -> Any:
         try:
             with importing():

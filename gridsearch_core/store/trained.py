@@ -30,6 +30,16 @@ class Learned(Mapping[str, Array]):
     def __len__(self) -> int:
         return len(self._keys)
 
+    # A quantizer's `train` may return a dict, and then expects to be given one.
+    def copy(self) -> dict[str, Array]:
+        return dict(self)
+
+    def __or__(self, other: Mapping[str, Array]) -> dict[str, Array]:
+        return {**self, **other}
+
+    def __ror__(self, other: Mapping[str, Array]) -> dict[str, Array]:
+        return {**other, **self}
+
 
 def models_of(snapshot: View) -> Models:
     return models_in(snapshot.trained)

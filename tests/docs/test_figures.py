@@ -25,5 +25,5 @@ def test_the_readme_repeats_the_performance_page(preset):
     logos = PERFORMANCE.partition("## Accuracy")[2].partition("| `artwork` |")[0]
     measured = cells_after(f"| {preset}", logos)
     assert [accuracy, box, recall] == [*measured[:2], f"{float(measured[4]):.0%}"]
-    (median,) = re.findall(rf"^\| {preset}[^|]* \| ([\d,]+) \|", PERFORMANCE.partition("## Speed")[2], re.MULTILINE)
-    assert speed == CAPACITY["rounded"](float(median.replace(",", "")))
+    (ratio,) = re.findall(rf"^\| {preset}[^|]* \| [\d,]+ \| ([\d.]+) \|", PERFORMANCE.partition("## Speed")[2], re.M)
+    assert speed == ratio

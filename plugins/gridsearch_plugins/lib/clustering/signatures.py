@@ -5,7 +5,8 @@ signs are chosen to make that close, and W is fitted to the signs so chosen, in 
 much about r as 120 signs of random projections. The last byte holds |r| in its upper six bits, and in the lower two the
 gain g, which evens out the length of s W.
 
-A model of format 1 has no `overlaps`. Its signs are those of random projections, and its whole last byte is |r|.
+A model that the first release learned has no `overlaps`. Its signs are those of random projections, and its whole last
+byte is |r|.
 """
 
 import numpy as np
