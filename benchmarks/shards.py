@@ -3,7 +3,8 @@
 The pictures are dealt to the shards in three ways: `evenly`, at random; `by label`, with all pictures of a label in one
 shard; and `unevenly`, likewise, but with each shard a quarter as large as the one before. The servers share the
 searcher's cores. Requests and traffic are those of one search with one shard, and count the bodies both ways. The
-searcher's time is the processor's, without the query's extraction. Its memory is what Python and NumPy hold at the peak of opening the shards and making one search.
+searcher's time is the processor's, without the query's extraction. Its memory is what Python and NumPy hold at the peak
+of opening the shards and making one search.
 """
 
 import argparse
