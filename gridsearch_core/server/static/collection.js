@@ -81,6 +81,8 @@ export function startCollection(pick) {
     clearTimeout(pause);
     pause = setTimeout(() => change({ name: containing.value, page: 1 }), TYPING_PAUSE_MS);
   };
+  // The field can be typed in while the page still waits for its server.
+  if (containing.value) containing.oninput();
   byId("page-before").onclick = () => turnTo(state.page - 1);
   byId("page-after").onclick = () => turnTo(state.page + 1);
   pageInput.onchange = () => turnTo(Number(pageInput.value));
