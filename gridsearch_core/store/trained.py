@@ -51,7 +51,8 @@ def models_in(trained: Mapping[str, Array]) -> Models:
 
 
 def pairs_of(snapshot: View) -> Mapping[str, Array]:
-    return Learned(snapshot.trained, prefix=_PAIRS)
+    """Copies, which do not keep the file open: Windows could not delete it."""
+    return {name: array.copy() for name, array in Learned(snapshot.trained, prefix=_PAIRS).items()}
 
 
 def trained_arrays(models: Mapping[str, Learned], pairs: Mapping[str, Array]) -> dict[str, Array]:
