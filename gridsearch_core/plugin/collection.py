@@ -1,9 +1,8 @@
 """The stored pictures as scorers and rerankers see them: one snapshot, whatever its segments."""
 
 import copy
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -259,15 +258,7 @@ class Collection:
 
         None where the index has no copy, which can happen only for a picture that an earlier release added.
         """
-        snapshot, numbers, places = self._snapshot, np.array(pictures, np.int64), np.array(boxes, float).reshape(-1, 4)
-        slots = snapshot.firsts.searchsorted(numbers, "right") - 1
-
-        def read(slot: int) -> Iterable[tuple[int, Crop | None]]:
-            own = np.flatnonzero(slots == slot)
-            found = self._read_crops(
-                snapshot.segments[slot], numbers[own] - snapshot.firsts[slot], places[own], longest, grey
-            )
-            return zip(own.tolist(), found, strict=True)
-
-        crops = dict(chain.from_iterable(map(read, np.unique(slots).tolist())))
-        return [crops[place] for place in range(len(numbers))]
+        places, crops = np.array(boxes, float).reshape(-1, 4), dict[int, Crop | None]()
+        for segment, own, numbers in self._snapshot.by_segment(np.array(pictures, np.int64)):
+            crops |= zip(own.tolist(), self._read_crops(segment, numbers, places[own], longest, grey), strict=True)
+        return [crops[position] for position in range(len(pictures))]

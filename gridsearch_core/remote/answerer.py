@@ -26,6 +26,7 @@ LONGEST_PATIENCE = 600.0
 _MOST_SHARDS = 100_000
 _PIPELINES_KEPT = 32
 _ROOM = 9  # the widest margin makes a box this many times as large
+_STARTS_OF_STEPS = tuple(pack(Asked(step, [])).partition(b",")[0] for step in ("begin", "resume"))
 
 
 class Answerer:
@@ -45,7 +46,7 @@ class Answerer:
     @staticmethod
     def is_search(message: bytes) -> bool:
         """Whether it asks for a step of a search, rather than for something that is quick to answer."""
-        return message.startswith(tuple(pack(Asked(step, [])).partition(b",")[0] for step in ("begin", "resume")))
+        return message.startswith(_STARTS_OF_STEPS)
 
     def answer(self, message: bytes) -> bytes:
         """An error of the user's, or of the pipeline, is an answer too. One of the request's form is raised."""

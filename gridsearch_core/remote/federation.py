@@ -55,8 +55,8 @@ class Federation(Members):
         turn = _turns.setdefault(self._shards[0], {}).setdefault(os.getpid(), Semaphore(_SEARCHES_AT_ONCE))
         while True:
             for_servers = cache(partial(sent, pipeline, request))
-            with turn, ExitStack() as unless_finished:
-                begun = self._from_all(partial(self._begin, pipeline, request, for_servers, unless_finished))
+            with turn, ExitStack() as abandonments:
+                begun = self._from_all(partial(self._begin, pipeline, request, for_servers, abandonments))
                 if self.missing and request.is_quick_if_cut and pipeline.is_slow:
                     request = replace(request, is_quick_if_cut=False)  # nobody asks again for more of a partial result
                     continue
@@ -82,11 +82,11 @@ class Federation(Members):
         pipeline: Pipeline,
         request: Request,
         for_servers: Callable[[], SentSearch],
-        ending: ExitStack,
+        abandonments: ExitStack,
         replica: Replica,
     ) -> tuple[Running, Step, str]:
         running, start = replica.search(pipeline, request, for_servers, len(self._shards))
-        ending.callback(running.abandon)
+        abandonments.callback(running.abandon)
         return running, start(), replica.name
 
     def _from_all(self, act: Callable[[Replica], Answer]) -> dict[str, Answer]:

@@ -77,17 +77,11 @@ class Catalogue:
 
     def ids_and_places(self, pictures: Array) -> list[tuple[str, int]]:
         """The id of each, and the length of its place, without reading their entries."""
-        view, found = self._snapshot, dict[int, tuple[str, int]]()
-        slots = view.firsts.searchsorted(pictures, "right") - 1
-        for slot in np.unique(slots).tolist():
-            own, entries = pictures[slots == slot], view.segments[slot].entries
-            numbers = own - view.firsts[slot]
-            found |= zip(
-                own.tolist(),
-                zip(entries.ids(numbers), entries.place_lengths[numbers].tolist(), strict=True),
-                strict=True,
-            )
-        return [found[picture] for picture in pictures.tolist()]
+        found: dict[int, tuple[str, int]] = {}
+        for segment, own, numbers in self._snapshot.by_segment(pictures):
+            pairs = zip(segment.entries.ids(numbers), segment.entries.place_lengths[numbers].tolist(), strict=True)
+            found |= zip(own.tolist(), pairs, strict=True)
+        return [found[position] for position in range(len(pictures))]
 
     def in_order(self, mask: Array) -> Array:
         return self._order[mask[self._order]]

@@ -37,8 +37,7 @@ class Excerpt(MemorySegment):
 
 def excerpts_of(view: View, pictures: Array) -> list[Excerpt]:
     """`pictures` ascend, and the excerpts hold them in that order."""
-    slots = view.firsts.searchsorted(pictures, "right") - 1
-    return [Excerpt(view.segments[n], pictures[slots == n] - view.firsts[n]) for n in np.unique(slots).tolist()]
+    return [Excerpt(segment, numbers) for segment, _, numbers in view.by_segment(pictures)]
 
 
 def view_of(segments: Sequence[ArraySegment], like: View) -> View:

@@ -41,13 +41,19 @@ class View:
         segment, number = self.locate(picture)
         return segment.entries[number]
 
+    def by_segment(self, pictures: Array) -> Iterator[tuple[ArraySegment, Array, Array]]:
+        """Each segment that holds some of `pictures`, their positions in `pictures`, and their numbers in it."""
+        slots = self.firsts.searchsorted(pictures, "right") - 1
+        for slot in np.unique(slots).tolist():
+            own = np.flatnonzero(slots == slot)
+            yield self.segments[slot], own, pictures[own] - self.firsts[slot]
+
     def read(self, pictures: Array) -> list[Entry]:
         """As `entry` for each, but faster for many, and they are not remembered."""
-        slots, found = self.firsts.searchsorted(pictures, "right") - 1, dict[int, Entry]()
-        for slot in np.unique(slots).tolist():
-            own = pictures[slots == slot]
-            found |= zip(own.tolist(), self.segments[slot].entries.read(own - self.firsts[slot]), strict=True)
-        return [found[picture] for picture in pictures.tolist()]
+        found: dict[int, Entry] = {}
+        for segment, own, numbers in self.by_segment(pictures):
+            found |= zip(own.tolist(), segment.entries.read(numbers), strict=True)
+        return [found[position] for position in range(len(pictures))]
 
     def find(self, picture_id: str) -> int | None:
         return next(iter(self.find_all([picture_id])), None)

@@ -16,6 +16,7 @@ from ..lib.geometry.fits import same_place
 from ..lib.matching.areas import Calibrated, total_area
 from ..lib.matching.copies import originals
 from ..lib.matching.lending import borrowed, lent
+from ..lib.matching.order import scores_of
 
 _MAX_PER_REGION = 400
 
@@ -47,9 +48,7 @@ class QueryExpansion(Calibrated):
         for number, example in enumerate(query.positives):
             if (own := sources[number]) or collection.is_shard:
                 columns, lengths = lent(field, own, example.outline, self.margin, self._each(len(own)))
-                offers[str(number)] = Shared(
-                    np.array([one.score for one in own], float), self.regions, columns, lengths
-                )
+                offers[str(number)] = Shared(scores_of(own), self.regions, columns, lengths)
         pooled = {int(name): each for name, each in context.share(offers).items() if len(each.merit)}
         if not pooled:
             return list(candidates)

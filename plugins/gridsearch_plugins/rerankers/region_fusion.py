@@ -13,13 +13,13 @@ from gridsearch_core.plugin import Array, Candidate, Collection, Context, Plugin
 from ..lib.geometry.confidence import MATCH, chance_of, odds_of
 from ..lib.geometry.fits import overlap_of, same_place
 from ..lib.matching.areas import Calibrated, areas_of, total_area
-from ..lib.matching.copies import originals
+from ..lib.matching.copies import are_originals, marks_of, originals
 from ..lib.matching.likeness_verdict import FEWEST_ANCHORS, SLOPE, SUREST, Standard, is_refused, pull_on
 from ..lib.matching.model_view import Looks, Template, nearer_to
 from ..lib.matching.order import in_pictures, matches_first, one_to_a_place, scores_of
 from ..lib.matching.patch_grids import with_patches
 from ..lib.matching.region_search import nearest_pictures
-from ..lib.matching.witnesses import MOST_RANKED, are_originals, marks_of, ranks_elsewhere
+from ..lib.matching.witnesses import MOST_RANKED, ranks_elsewhere
 
 _GUESSES_LENT = 8
 _AGREES = 0.2  # intersection over union

@@ -65,10 +65,19 @@ def with_copies(field: Field, picture: Array, priority: Array, most: int) -> tup
 
 def originals(hits: Sequence[Candidate], sizes: Array) -> list[bool]:
     """False for a hit whose box is where an earlier one's is, in a picture of the same shape."""
-    sides = sizes[[hit.picture for hit in hits]]
-    boxes = np.array([hit.box for hit in hits]).reshape(-1, 4) / np.tile(sides, 2)
-    places = np.column_stack([boxes, np.log(sides[:, 0] / sides[:, 1])]) * _STEPS
-    return list(_unlike_earlier(places).tolist())
+    return list(are_originals(marks_of(hits, sizes)).tolist())
+
+
+def marks_of(hits: Sequence[Candidate], sizes: Array) -> Array:
+    """(hits, 6): each one's box and the size of its picture, by which any shard can tell copies."""
+    boxes = np.array([hit.box for hit in hits], float).reshape(-1, 4)
+    return np.hstack([boxes, sizes[[hit.picture for hit in hits]]])
+
+
+def are_originals(marks: Array) -> Array:
+    """As `originals`, from the hits' marks."""
+    boxes, sides = np.hsplit(marks.astype(float), [4])
+    return _unlike_earlier(np.column_stack([boxes / np.tile(sides, 2), np.log(sides[:, 0] / sides[:, 1])]) * _STEPS)
 
 
 @kernel

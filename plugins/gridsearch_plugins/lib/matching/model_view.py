@@ -9,11 +9,11 @@ from gridsearch_core.plugin import Array, Candidate, Context, Example, Field, Sh
 
 from ..clustering.whitened_codes import unit
 from .areas import areas_of
+from .copies import are_originals, marks_of
 from .order import scores_of
 from .patch_grids import white_patches, with_patches
 from .patch_places import Grids
 from .region_search import Regions
-from .witnesses import are_originals, marks_of
 
 _MOST_LENDERS = 40
 _COARSE = 2.5  # patches

@@ -9,7 +9,8 @@ from gridsearch_core.plugin import Array, Candidate, Pooled, Shared
 
 from ..vision.edge_fields import as_units
 from .agreement import Agreement
-from .copies import originals
+from .copies import are_originals, marks_of
+from .order import scores_of
 from .sightings import Sightings
 from .verdict import MOST_LENDERS, Verdicts, judge
 
@@ -39,7 +40,7 @@ def offered(
     levels = (
         np.floor(seen.descriptors[1:] * (seen.descriptors.shape[1] ** 0.5 / _STEP) + 8).clip(0, 15).astype(np.uint8)
     )
-    packed, scores = levels[:, ::2] << 4 | levels[:, 1::2], np.array([hit.score for hit in hits], float)
+    packed, scores = levels[:, ::2] << 4 | levels[:, 1::2], scores_of(hits)
     return [
         Shared(scores[own], most, {"measures": measures[own], "descriptor": packed[own]})
         for own, most in zip(_by_kind(seen, is_sure), (MOST_LENDERS, most_doubtful), strict=True)
@@ -82,17 +83,6 @@ def judge_among(examples: Sequence[Sightings], companies: Sequence[Company | Non
             joined[number] = replace(both, is_witness=is_witness).in_order(order)
             places[number] = np.argsort(order)[len(company.seen.prior) :]
     return [Verdicts(each.odds[own], each.likeness[own]) for each, own in zip(judge(joined), places, strict=True)]
-
-
-def marks_of(hits: Sequence[Candidate], sizes: Array) -> Array:
-    """(hits, 6): each one's box and the size of its picture, by which any shard can tell copies."""
-    boxes = np.array([hit.box for hit in hits], float).reshape(-1, 4)
-    return np.hstack([boxes, sizes[[hit.picture for hit in hits]]])
-
-
-def are_originals(marks: Array) -> Array:
-    hits = [Candidate(number, 0, tuple(box)) for number, box in enumerate(marks[:, :4].tolist())]
-    return np.array(originals(hits, marks[:, 4:].astype(float)), bool)
 
 
 def ranks_elsewhere(scores: Array, pooled: Pooled) -> Array:
