@@ -15,8 +15,8 @@ from ..base.arguments import (
     ConfigSource,
     PathSource,
     checked_interval,
+    index_folder,
     listed,
-    resolved,
     thread_count,
 )
 from ..base.errors import InputError, StoreError
@@ -52,7 +52,7 @@ from .reader import Reader
 
 
 def _folders(paths: PathSource | Iterable[PathSource]) -> list[Path]:
-    if not (folders := list(map(resolved, listed(paths)))):
+    if not (folders := list(map(index_folder, listed(paths)))):
         raise InputError("Name at least one folder.")
     return folders
 
@@ -102,11 +102,11 @@ class Index(Reader):
         `plugins` are modules or objects with hooks, beside the installed ones. Indexing runs on `threads` threads, by
         default one a core. A change waits `lock_timeout` seconds for another writer; -1 means for ever.
         """
-        registry, folder, threads = Registry(plugins), resolved(path), thread_count(threads)
+        registry, folder, threads = Registry(plugins), index_folder(path), thread_count(threads)
         if like is not None:
             if config is not None:
                 raise InputError("Give 'config' or 'like', not both: an index like another has its pipeline.")
-            with cls(resolved(like), registry, threads, lock_timeout) as model:
+            with cls(index_folder(like), registry, threads, lock_timeout) as model:
                 merges.create_like(folder, model._snapshot())
             return cls(folder, registry, threads, lock_timeout)
         pipeline = load_pipeline("default" if config is None else config, registry)
@@ -133,18 +133,18 @@ class Index(Reader):
         """A new index with the pictures of others, as by `merge`, and the pipeline of the first. It appears whole."""
         folders = _folders(sources)
         with cls.open(folders[0], **options) as first:
-            merges.create_merged(resolved(path), first._snapshot(), folders[1:], progress or (lambda _: None))
-            return cls(resolved(path), first._registry, first._threads, first._lock_timeout)
+            merges.create_merged(index_folder(path), first._snapshot(), folders[1:], progress or (lambda _: None))
+            return cls(index_folder(path), first._registry, first._threads, first._lock_timeout)
 
     @staticmethod
     def exists(path: PathSource) -> bool:
-        return os.path.exists(resolved(path) / MANIFEST)  # noqa: PTH110 (pathlib raises if it may not look)
+        return os.path.exists(index_folder(path) / MANIFEST)  # noqa: PTH110 (pathlib raises if it may not look)
 
     @classmethod
     def open(
         cls, path: PathSource, *, plugins: Iterable[object] = (), threads: int | None = None, lock_timeout: float = 60.0
     ) -> Self:
-        return cls(resolved(path), Registry(plugins), threads, lock_timeout)
+        return cls(index_folder(path), Registry(plugins), threads, lock_timeout)
 
     @classmethod
     def open_or_create(cls, path: PathSource, config: ConfigSource | None = None, **options: Any) -> Self:
@@ -299,7 +299,7 @@ class Index(Reader):
     def backup(self, target: PathSource) -> None:
         """Copy the last commit to a new or empty folder, with nothing of removed pictures. Writers go on meanwhile."""
         with Workers(self._threads) as workers:
-            backups.backup(self._snapshot(), self._pipeline, workers, resolved(target))
+            backups.backup(self._snapshot(), self._pipeline, workers, index_folder(target))
 
     def split(self, targets: Iterable[PathSource], *, progress: ProgressCallback | None = None) -> list[int]:
         """Copy the pictures to shards of about equal size, in new or empty folders. Returns how many each has."""

@@ -44,6 +44,18 @@ def open_readers(name: str) -> list["Reader"]:
     return [reader for reader in alive if reader is not None and reader._name == name]
 
 
+def values_of(index: "Reader", key: str) -> tuple[dict[str, int], bool]:
+    """`metadata_values`, and whether every shard has answered."""
+
+    def read(members: Members) -> tuple[dict[str, int], bool]:
+        counts = Counter[str]()
+        for own in members.ask_all(questions.value_counts, key).values():
+            counts.update(own)
+        return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0]))), not members.missing
+
+    return index._reading(read)
+
+
 def is_slow(reader: "Reader", config: ConfigSource | None) -> bool:
     """Whether a search with this `config` has a slow reranker."""
     return reader._pipeline_for(config).is_slow
@@ -109,10 +121,7 @@ class Reader(ABC):
 
     def metadata_values(self, key: str) -> dict[str, int]:
         """How many pictures have each value, as text. The most frequent first."""
-        counts = Counter[str]()
-        for own in self._reading(lambda members: members.ask_all(questions.value_counts, key)).values():
-            counts.update(own)
-        return dict(sorted(counts.items(), key=lambda item: (-item[1], item[0])))
+        return values_of(self, key)[0]
 
     def preview(self, picture_id: PathSource, longest: int = 640, box: Box | None = None) -> Picture:
         """A picture of the index, or a box in it, at most `longest` pixels wide and high."""

@@ -3,6 +3,7 @@
 import math
 import operator
 import os
+import re
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from pathlib import Path
@@ -24,6 +25,7 @@ SHARD_TIMEOUT = 30.0
 BETWEEN_REPLICAS = " | "
 MANIFEST = "gridsearch-manifest.json"
 """The file that makes a folder an index."""
+_SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+]+:[/\\]")  # a `Path` keeps one of the slashes, and a drive has one letter
 
 
 def listed(names: PathSource | Iterable[PathSource]) -> list[PathSource]:
@@ -49,6 +51,17 @@ def resolved(path: PathSource) -> Path:
         raise InputError(f"{path!r} is not a path.")
     expanded = Path(os.path.expanduser(path))  # noqa: PTH111 (pathlib raises on an unknown user)
     return Path(os.path.realpath(on_disk(expanded)))
+
+
+def index_folder(path: PathSource) -> Path:
+    """Refuses a URL, which would otherwise become a new folder here, with a name such as `http:`."""
+    folder = resolved(path)
+    if _SCHEME.match(os.fspath(path)) and not os.path.isdir(folder):  # noqa: PTH112 (pathlib can raise)
+        raise InputError(
+            f"{os.fspath(path)} is a URL, but this needs an index's folder. To change the index of a server, give its "
+            "folder on that machine, or use its HTTP API."
+        )
+    return folder
 
 
 def at_least_one(name: str, value: int, most: int | None = None) -> int:

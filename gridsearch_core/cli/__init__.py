@@ -26,7 +26,7 @@ from . import (
     shards,
     upkeep,
 )
-from .terminal import print_error
+from .terminal import print_error, printing_warnings
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 for command in (
@@ -76,7 +76,8 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments is None:
         collect_garbage_sparingly()
     try:
-        app(typed_arguments() if arguments is None else arguments, prog_name="gridsearch")
+        with printing_warnings():
+            app(typed_arguments() if arguments is None else arguments, prog_name="gridsearch")
     except GridSearchError as error:
         print_error(str(error))
         sys.exit(1)

@@ -1,6 +1,7 @@
 """All that commands print. Nothing here reads markup, so a file name is only ever text."""
 
 import json
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -29,6 +30,22 @@ def print_line(text: str = "", *, style: str | None = None, stderr: bool = False
 
 def print_error(sentence: str) -> None:
     print_line(sentence, style="red", stderr=True)
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print_line(record.getMessage(), style="yellow", stderr=True)
+
+
+@contextmanager
+def printing_warnings() -> Iterator[None]:
+    """The library only logs them."""
+    log, handler = logging.getLogger("gridsearch"), _Warnings(logging.WARNING)
+    log.addHandler(handler)
+    try:
+        yield
+    finally:
+        log.removeHandler(handler)
 
 
 def print_json(value: object) -> None:

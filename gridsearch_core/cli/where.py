@@ -12,7 +12,8 @@ _VALUES_SHOWN = 20
 
 
 def conditions(texts: list[str], known: list[str], index: "Index | Shards") -> dict[str, Any]:
-    """Whoever types a value that no picture has is shown those that there are."""
+    """Whoever types a value that no picture has is shown those that there are, unless a missing shard may have it."""
+    from gridsearch_core.api.reader import values_of
     from gridsearch_core.input.conditions import refuse_operators_in, typed_where
     from gridsearch_core.input.metadata import meant_by, value_text
 
@@ -20,7 +21,8 @@ def conditions(texts: list[str], known: list[str], index: "Index | Shards") -> d
     for key, values in wanted.items():
         if key not in known or not isinstance(values, list):
             continue
-        if not meant_by(set(map(value_text, values)), present := index.metadata_values(key)):
+        present, is_whole = values_of(index, key)
+        if is_whole and not meant_by(set(map(value_text, values)), present):
             refuse_operators_in(key, values)
             asked, listed = " or ".join(map(repr, values)), some_of(list(map(repr, present)), _VALUES_SHOWN)
             raise InputError(f"No picture has the value {asked} for '{key}'; the values are {listed}.")

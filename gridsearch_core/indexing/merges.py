@@ -21,7 +21,7 @@ def create_like(target: Path, model: Snapshot) -> None:
     if _will_relearn(model):
         raise StoreError(
             f"The vocabulary of {model.folder} is provisional, for it has too few pictures to speak for others: add "
-            "more to it first, to about a thousand photographs."
+            "more to it first, to about 800 photographs."
         )
     with new_indexes([target]) as manifests:
         manifests.append(manifest_like(model, target))

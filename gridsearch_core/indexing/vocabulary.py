@@ -14,7 +14,7 @@ from ..store.records import Column, Record
 from ..store.snapshot import Snapshot
 from ..store.trained import Learned, models_of
 
-# With this many features, about a thousand photographs, a vocabulary serves other pictures as well as its own.
+# With this many features, about 800 photographs, a vocabulary serves other pictures as well as its own.
 SETTLED_FEATURES = 2_000_000
 # A provisional vocabulary is relearned when this many times its features have been added since: sooner at the end
 # of a run than in the middle. Either way the total work stays in proportion to the collection.

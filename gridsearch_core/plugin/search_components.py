@@ -4,6 +4,8 @@ from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, Protocol
 
+import numpy as np
+
 from ..base.arrays import Array
 from ..base.results import Box
 from .collection import Collection
@@ -25,7 +27,7 @@ class Weighing(Component):
         """From those of each shard. Every stage then finds them in `Collection.statistics`. By default, their sums."""
         sums: dict[str, Array] = {}
         for name, values in (pair for shard in shards for pair in shard.items()):
-            sums[name] = sums[name] + values if name in sums else values
+            sums[name] = np.asarray(sums[name] + values) if name in sums else values
         return sums
 
 

@@ -13,6 +13,7 @@ from typing import Any
 import httpx
 
 from ..base import errors
+from ..base.arguments import BETWEEN_REPLICAS
 from ..base.errors import GridSearchError, InputError, ShardError
 from ..search import questions
 from ..store.manifest import Manifest
@@ -24,11 +25,32 @@ _BULK = (questions.vocabulary, questions.picture_ids)
 _CONNECTIONS = 8
 # What a server that lacks the route answers.
 _NO_ROUTE = (httpx.codes.NOT_FOUND, httpx.codes.METHOD_NOT_ALLOWED, httpx.codes.NOT_IMPLEMENTED)
+_WRONG_TOKEN = "The token is missing or wrong: give the command GRIDSEARCH_TOKEN, or `Shards.open` its `token`"
+_PORTS = range(1, 1 << 16)  # the system would take a larger number modulo 65,536, and so send the token elsewhere
 
 
 def _certificates_setting() -> str | None:
     """The variable from which httpx takes the certificates to trust, with its value."""
     return next((f"{name}={os.environ[name]}" for name in ("SSL_CERT_FILE", "SSL_CERT_DIR") if os.getenv(name)), None)
+
+
+def _checked(url: str) -> httpx.URL:
+    if url.count("://") > 1 or "|" in url:
+        raise InputError(
+            f"'{url}' is not one URL. Give each shard on its own, and its replicas as a list in Python, or as "
+            f"'A{BETWEEN_REPLICAS}B' to a command."
+        )
+    try:
+        parsed = httpx.URL(url)
+    except httpx.InvalidURL as error:
+        raise InputError(f"'{url}' is not a URL: {error}.") from None
+    if parsed.userinfo:
+        raise InputError("A shard's URL cannot hold a password: give the token on its own.")
+    if not parsed.host:
+        raise InputError(f"'{url}' is not a URL: it names no host.")
+    if parsed.port is not None and parsed.port not in _PORTS:
+        raise InputError(f"'{url}' is not a URL: a port is a number from 1 to {_PORTS[-1]}.")
+    return parsed
 
 
 def _trust(url: httpx.URL) -> ssl.SSLContext:
@@ -54,7 +76,8 @@ def _refusal(response: httpx.Response, body: bytes) -> str:
     if response.is_success or status in _NO_ROUTE:
         return f"is not a gridsearch server that has {ROUTE}: it answered {status}"
     with suppress(ValueError, KeyError, TypeError, AttributeError):
-        return f"answered {status}: {json.loads(body)['error'].removesuffix('.')}"
+        sentence = json.loads(body)["error"].removesuffix(".")
+        return f"answered {status}: {_WRONG_TOKEN if status == httpx.codes.UNAUTHORIZED else sentence}"
     answer = f"answered {status} {httpx.codes.get_reason_phrase(status)}".rstrip()
     if response.has_redirect_location:
         return f"{answer}: give the URL that it has moved to, {response.headers['Location'].removesuffix(ROUTE)}"
@@ -72,12 +95,7 @@ class Link:
         token = (token or "").strip()  # httpx refuses a header that ends in a space, with an error that quotes it
         if not (token.isascii() and token.isprintable()):
             raise InputError("A token has only printable ASCII characters.")
-        try:
-            if httpx.URL(url).userinfo:
-                raise InputError("A shard's URL cannot hold a password: give the token on its own.")
-            self._trust = _trust(httpx.URL(url))
-        except httpx.InvalidURL as error:
-            raise InputError(f"'{url}' is not a URL: {error}.") from None
+        self._trust = _trust(_checked(url))
         self._headers = {"Content-Type": "application/octet-stream"} | (
             {"Authorization": f"Bearer {token}"} if token else {}
         )

@@ -1,5 +1,6 @@
 """One shard, and the folders or servers that can each stand for it."""
 
+import logging
 import os
 import re
 import time
@@ -29,7 +30,10 @@ from .sessions import Reply, Session, Step
 if TYPE_CHECKING:
     from .client import Link
 
+log = logging.getLogger("gridsearch")
+
 _NOTICEABLE_SECONDS = 1.0
+_SECONDS_BETWEEN_WARNINGS = 60.0
 # A shard waits for the others, of which each may try several replicas in turn.
 _TIMEOUTS_OF_PATIENCE, _LEAST_PATIENCE = 4, 60.0
 _ALMOST_URL = re.compile(r"\w+:/.*|[^/]*:\d+/?")
@@ -43,7 +47,7 @@ class MisfitError(ShardError):
 
 
 def _is_url(source: object) -> bool:
-    return isinstance(source, str) and source.lower().startswith(("http://", "https://"))
+    return isinstance(source, str) and source.strip().lower().startswith(("http://", "https://"))
 
 
 def unreadable(name: str, error: StoreError) -> ShardError:
@@ -54,7 +58,7 @@ class Replica:
     """A folder or a server."""
 
     def __init__(self, source: PathSource, token: str | None, timeout: float) -> None:
-        self.name = str(source).rstrip("/") if _is_url(source) else str(resolved(source))
+        self.name = str(source).strip().rstrip("/") if _is_url(source) else str(resolved(source))
         self.link: Link | None = None
         self._patience = max(_LEAST_PATIENCE, _TIMEOUTS_OF_PATIENCE * timeout)
         self._agreed: tuple[Manifest, Pipeline] | None = None
@@ -179,6 +183,7 @@ class Shard:
         self.name = BETWEEN_REPLICAS.join(replica.name for replica in replicas)
         self.replicas = self._line = replicas
         self._failure: tuple[ShardError, float] | None = None
+        self._quiet_until: dict[str, float] = {}
 
     def answer(self, act: Callable[[Replica], Answer], failures: Failures) -> Answer | ShardError:
         """That of the first replica that gives one. Those that fail are added to `failures`."""
@@ -188,12 +193,16 @@ class Shard:
         start = time.monotonic()
         for replica in (replica for replica in self._line if replica.name not in failures):
             try:
-                return act(replica)
+                answer = act(replica)
             except MisfitError:
                 raise
             except ShardError as failed:
                 failures[replica.name] = failed
                 self._send_back(failures)
+            else:
+                for other in (other for other in self.replicas if other.name in failures):
+                    self.warn(failures[other.name], f"Its replica {replica.name} is used.")
+                return answer
         own = [failures[replica.name] for replica in self.replicas]
         causes = "; ".join(f"{error.shard} {error.problem}" for error in own)
         error = own[0] if len(own) == 1 else ShardError(self.name, f"has no replica that answers: {causes}")
@@ -201,6 +210,12 @@ class Shard:
         if (waited := time.monotonic() - start) > _NOTICEABLE_SECONDS:
             self._failure = error, time.monotonic() + waited
         return error
+
+    def warn(self, error: ShardError, remedy: str) -> None:
+        """Of a failure that the caller will not see as an error."""
+        if (now := time.monotonic()) >= self._quiet_until.get(error.shard, now):
+            self._quiet_until[error.shard] = now + _SECONDS_BETWEEN_WARNINGS
+            log.warning("%s %s", error, remedy)
 
     def _send_back(self, failures: Failures) -> None:
         if failures:  # a new list, because other threads may be walking the old one
@@ -215,4 +230,7 @@ def answers_of(
     errors = [answer for answer in answers if isinstance(answer, ShardError)]
     if errors and not (is_partial and given):
         raise errors[0]
+    for shard, answer in zip(shards, answers, strict=True):
+        if isinstance(answer, ShardError):
+            shard.warn(answer, "It is left out.")
     return given, [error.shard for error in errors]

@@ -80,16 +80,19 @@ def check_options(wanted: Pipeline, known: Callable[[], Iterable[Pipeline]], nam
             same = (own.component for pipeline in known() for own in pipeline.stages() if type(own.component) is kind)
             usual += [getattr(component, option) for component in same]
             if not (_is_modest(value, usual) or (isinstance(value, str) and value in names())):
+                smaller = f"give at most {_most(usual):,g}, or " if isinstance(value, int | float) else ""
                 raise ConfigError(
-                    f"It does not take {value!r:.80} from a searcher as the option '{option}' of the {stage}: install "
-                    "a preset with that value on the shard."
+                    f"It does not take {value!r:.80} from a searcher as the option '{option}' of the {stage}: {smaller}"
+                    "start the shard with a plugin whose `gridsearch_presets` has a preset with that value."
                 )
 
 
 def _is_modest(value: object, usual: Sequence[object]) -> bool:
-    numbers = (abs(each) for each in usual if isinstance(each, int | float))
-    is_number = isinstance(value, int | float)
-    return value in usual or (is_number and abs(value) <= max([_SMALL, *(_LEEWAY * n for n in numbers)]))  # type: ignore[arg-type]
+    return value in usual or (isinstance(value, int | float) and abs(value) <= _most(usual))
+
+
+def _most(usual: Sequence[object]) -> float:
+    return max([_SMALL, *(_LEEWAY * abs(each) for each in usual if isinstance(each, int | float))])
 
 
 def received(search: SentSearch, pipeline: Pipeline, pictures: int, limits: Allowed) -> Request:

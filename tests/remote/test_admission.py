@@ -48,8 +48,8 @@ def test_a_shard_runs_only_its_own_components_and_loads_nothing_for_a_searcher(p
     shards = Shards.open([url_of(serve(index))], plugins=plugins)
     for allowed in ({}, {"model": "large"}, {"tries": 800}):
         assert shards.search(QUERY, config=loading(**allowed))[0].notes["model"] == allowed.get("model", "usual")
-    for refused in ({"model": str(preset)}, {"tries": 801}):
-        with pytest.raises(ConfigError, match=f"does not take .* as the option '{next(iter(refused))}'"):
+    for refused, remedy in (({"model": str(preset)}, "start the shard"), ({"tries": 801}, "give at most 800, or")):
+        with pytest.raises(ConfigError, match=f"does not take .* as the option '{next(iter(refused))}' .*: {remedy}"):
             shards.search(QUERY, config=loading(**refused))
 
 

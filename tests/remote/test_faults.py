@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 import toys
@@ -15,7 +16,8 @@ from server.clients import TOKEN
 from toys import with_words
 
 from gridsearch_core import Index, InputError, ShardError, Shards, search_batch
-from gridsearch_core.demo import write_collection
+from gridsearch_core.cli import main
+from gridsearch_core.demo import draw_scene, write_collection
 from gridsearch_core.remote.answerer import Answerer
 from gridsearch_core.remote.messages import Asked, pack
 from gridsearch_core.server import create_app
@@ -222,3 +224,70 @@ def test_the_command_searches_running_servers_until_one_is_killed(real, tmp_path
         failed = search()
         assert failed.returncode == 1 and f"The shard {urls[1]} cannot be reached" in failed.stderr
         assert f"partial: {urls[1]} did not answer" in search("--partial").stdout
+
+
+@pytest.mark.parametrize(
+    ("typed", "cause"),
+    [
+        ("http://127.0.0.1:{wrapped}", "a port is a number from 1 to 65535"),
+        ("http://127.0.0.1:0", "a port is a number"),
+        ("http://", "it names no host"),
+        ("{url},{url}", "is not one URL"),
+        ("{url}|spare.idx", "is not one URL"),
+        ("{url} | {url}", "its replicas as a list"),
+    ],
+)
+def test_an_address_that_is_no_url_is_refused_before_it_is_used(pair, silent, typed, cause):
+    typed = typed.format(url=silent[1], wrapped=silent[0].getsockname()[1] + 65536)
+    with pytest.raises(InputError, match=cause):
+        opened([pair[0].path, typed], partial=True)
+
+
+def test_space_around_a_url_is_ignored(pair, serve):
+    assert opened([pair[0].path, f" {url_of(serve(pair[1]))}/ "], partial=True).ids() == ["a", "b"]
+
+
+@pytest.mark.parametrize("url", ["http://127.0.0.1:1", "s3://bucket/photos.idx", " HTTPS://localhost/"])
+def test_a_url_never_becomes_a_folder(pair, tmp_path, monkeypatch, capsys, url):
+    (empty := tmp_path / "empty").mkdir()
+    monkeypatch.chdir(empty)
+    for make in (
+        Index.create,
+        Index.open,
+        Index.open_or_create,
+        pair[0].backup,
+        pair[0].merge,
+        lambda path: pair[0].split([path]),
+        lambda path: Index.create("new", like=path),
+        lambda path: Index.create_merged(path, [pair[0].path], plugins=toys.PLUGINS),
+    ):
+        for given in (url, Path(url)):
+            with pytest.raises(InputError, match="is a URL, but this needs an index's folder"):
+                make(given)
+    with pytest.raises(SystemExit, match="1"):
+        main(["index", *toys.write_files(tmp_path, {"new.png": QUERY}), "--index", url])
+    assert "is a URL" in capsys.readouterr().err
+    assert not list(empty.iterdir())
+
+
+def test_a_failure_that_is_hidden_is_logged_with_its_cause_and_not_for_each_search(pair, serve, tmp_path, caplog):
+    locked, typo = url_of(serve(pair[1], token=TOKEN)), tmp_path / "typo"
+    shards = opened([[pair[0].path, typo], locked], partial=True)
+    assert [ids(shards.search(QUERY)) for _ in range(3)] == [["a"]] * 3
+    spare, left_out = (record.getMessage() for record in caplog.records if record.name == "gridsearch")
+    assert re.fullmatch(r"The shard .*typo cannot be read\. There is no index .* Its replica .* is used\.", spare)
+    assert re.fullmatch(rf"The shard {locked} answered 401: .* GRIDSEARCH_TOKEN.*\. It is left out\.", left_out)
+
+
+def test_the_command_gives_the_cause_and_denies_no_value_that_a_missing_shard_may_have(real, silent, tmp_path, capsys):
+    index = Index.create_merged(tmp_path / "labelled", real[0].path)
+    index.set_metadata({index.ids()[0]: {"brand": "here"}})
+    draw_scene(0).image.save(query := tmp_path / "query.png")
+    command = ["search", str(query), "--index", str(index.path), "--where", "brand=there", "--partial"]
+    with pytest.raises(SystemExit, match="0"):
+        main([*command, "--index", silent[1]])
+    printed = capsys.readouterr()
+    assert "These results are partial" in printed.out and f"{silent[1]} cannot be reached" in printed.err
+    with pytest.raises(SystemExit, match="1"):
+        main(command)
+    assert "No picture has the value 'there'" in capsys.readouterr().err

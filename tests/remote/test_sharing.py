@@ -27,14 +27,14 @@ class Podium(Reranker):
     calls: ClassVar[list] = []
 
     def shard_statistics(self, query, collection):
-        return {"pictures": np.array([len(collection)])}
+        return {"pictures": np.array(len(collection))}
 
     def rerank(self, query, candidates, context):
         self.calls.append(self)
         collection = context.collection
         hits = context.search(query, unfiltered=True) if collection.is_filtered else candidates
         best = context.share({"best": Shared(np.array([hit.score for hit in hits]), 2)})["best"]
-        notes = {"of": int(collection.statistics["pictures"][0]) if collection.is_shard else len(collection.allowed)}
+        notes = {"of": int(collection.statistics["pictures"]) if collection.is_shard else len(collection.allowed)}
         return [replace(hit, match=hit.score >= best.merit.min(), notes=notes) for hit in candidates]
 
 
