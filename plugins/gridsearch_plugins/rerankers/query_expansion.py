@@ -1,5 +1,6 @@
 """Query expansion from verified regions (Chum et al., 2007)."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ from ..lib.matching.lending import borrowed, lent
 from ..lib.matching.order import scores_of
 
 _MAX_PER_REGION = 400
+_CHOICE = 2.4  # so many features are offered for each that is used
 
 
 class QueryExpansion(Calibrated):
@@ -26,8 +28,8 @@ class QueryExpansion(Calibrated):
 
     regions: int = pydantic.Field(16, ge=1, le=100)
     """Hits to take features from."""
-    features: int = pydantic.Field(1600, ge=1, le=100_000)
-    """From all regions together."""
+    features: int = pydantic.Field(1000, ge=1, le=100_000)
+    """From all regions together. Those that several regions show at one spot come first."""
     min_confidence: float = pydantic.Field(0.003, ge=0, le=1)
     """Less sure hits are not used. At 0.003, about three hits a search are that good by accident."""
     margin: float = pydantic.Field(0.2, ge=0, le=2)
@@ -54,8 +56,9 @@ class QueryExpansion(Calibrated):
             return list(candidates)
         examples, xs, trusts = [], [], []
         for number, each in pooled.items():
-            features, trust = borrowed(field, each, self._each(len(each.merit)))
-            examples.append(context.example(query.positives[number].outline, {field.features: features}))
+            outline = query.positives[number].outline
+            features, trust = borrowed(field, each, outline, self._each(len(each.merit)), self.features)
+            examples.append(context.example(outline, {field.features: features}))
             xs.append(features.points.xy[:, 0])
             trusts.append(trust)
         again = context.search(replace(query, positives=tuple(examples)), len({c.picture for c in candidates}))
@@ -81,8 +84,8 @@ class QueryExpansion(Calibrated):
         return sources
 
     def _each(self, sources: int) -> int:
-        """How many features one of so many sources lends."""
-        return min(-(-self.features // max(1, sources)), _MAX_PER_REGION)
+        """How many features one of so many sources offers."""
+        return min(math.ceil(_CHOICE * self.features / max(1, sources)), _MAX_PER_REGION)
 
 
 def _place(hit: Candidate) -> tuple[object, ...]:

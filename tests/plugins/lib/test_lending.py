@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from gridsearch_plugins.lib.candidates import changed
 from gridsearch_plugins.lib.geometry.confidence import confidence_of
-from gridsearch_plugins.lib.matching.lending import borrowed, lent
+from gridsearch_plugins.lib.matching.lending import borrowed, lent, recurring
 from gridsearch_plugins.rerankers.query_expansion import _no_surer_than_sources
 
 from gridsearch_core.plugin import Candidate, Codes, Points, Pooled
+
+BOX = 0, 0, 500, 500
 
 
 def random_points(seed, count, side):
@@ -41,14 +43,37 @@ def test_each_hit_lends_its_strongest_features_on_the_object_in_the_query_s_fram
     points, pose = random_points(0, 30, 1000), np.array([[0, -2, 2500], [2, 0, 40], [0, 0, 1.0]])
     field = Stored(points, replace(points.transformed(pose), polarity=~points.polarity))
     sources = [Candidate(0, 1, (), 0.25, transform=np.eye(3)), Candidate(1, 1, (), 0.75, transform=pose, swapped=True)]
-    features, trust = borrowed(
-        field, Pooled(np.arange(2), np.ones(2), *lent(field, sources, (0, 0, 500, 500), 0.2, 6)), 5
-    )
+    features, trust = borrowed(field, Pooled(np.arange(2), np.ones(2), *lent(field, sources, BOX, 0.2, 6)), BOX, 5, 10)
     rows = np.flatnonzero(points.inside((0, 0, 600, 600)))[:5].tolist() * 2
     assert trust.tolist() == [0.25] * 5 + [0.75] * 5 and features.vectors.ravel().tolist() == rows
     np.testing.assert_allclose(features.points.xy, points.xy[rows], atol=1e-2)
     np.testing.assert_allclose(features.points.axes(), points[rows].axes(), atol=1e-4)
     assert (features.points.polarity == points.polarity[rows]).all()
+
+
+def test_what_two_hits_show_at_one_spot_is_borrowed_before_their_stronger_backgrounds():
+    one = replace(random_points(1, 30, 500), xy=80 * np.indices((6, 5), np.float32).reshape(2, -1).T)
+    other = replace(one, scale=2 * one.scale + 8)
+    # The first eight are the same features, under the same terms. The last five are the object, under other terms.
+    field = Stored(one, Points.concatenate([one[:8], other[8:25], one[:24:-1]]))
+    sources = [Candidate(picture, 1, (), 0.25 + picture / 2, transform=np.eye(3)) for picture in range(2)]
+    pooled = Pooled(np.arange(2), np.ones(2), *lent(field, sources, BOX, 0, 30))
+    features, trust = borrowed(field, pooled, BOX, 30, 17)
+    assert features.vectors[trust == 0.25].ravel().tolist() == [*range(8), 25, 26, 27, 28, 29]
+    assert features.vectors[trust == 0.75].ravel().tolist() == [25, 26, 28, 29]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_recurring_features_are_those_of_a_comparison_of_all_pairs(seed):
+    random, points = np.random.default_rng(seed), random_points(seed, 300, 100)
+    source, term = random.integers(4, size=300), random.integers(3, size=300)
+    ratio, turn = points.scale[:, None] / points.scale, points.angle[:, None] - points.angle
+    agree = (abs(points.xy[:, None] - points.xy).max(axis=2) <= 9) & (ratio < 1.4) & (1 / ratio < 1.4)
+    agree &= (np.cos(turn) > 0.9) & (points.polarity[:, None] == points.polarity) & (source[:, None] != source)
+    repeats = agree & (source[:, None] > source) & (term[:, None] == term)
+    expected = agree.any(axis=1) & ~repeats.any(axis=1)
+    assert repeats.any() and 0.2 < expected.mean() < 0.8
+    assert recurring(points, source, term, 9).tolist() == expected.tolist()
 
 
 def test_a_hit_is_as_sure_as_the_best_share_of_its_inliers_and_their_sources():
