@@ -12,4 +12,4 @@ search:
     - {use: verification, further_guesses: true}
     - {use: query_expansion}
     - {use: patch_fusion}
-    - {use: pixel_check, weight: 1}
+    - {use: pixel_check, weight: 0.15}

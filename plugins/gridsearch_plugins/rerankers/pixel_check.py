@@ -31,6 +31,7 @@ from ..lib.matching.witnesses import (
 )
 
 _PROMISING = 0.02  # every hit this sure is looked at, and one that is not looked at is no surer
+_TELLING, _UNSEEN = (-6, 4), -5  # log odds: those that bear on the order, and those of a hit that is not looked at
 _SURROUNDINGS = 0.12  # of a box are read too, for the correction may move it
 _LEAST_DETAIL = 0.8  # pixels of a crop for each of the frame. Most get more, and the time to decode follows them.
 _FEW_PAIRS = 40  # more than these fix a transform better than so few pixels can
@@ -57,8 +58,8 @@ class PixelCheck(Calibrated):
     """Doubtful hits to look at for each example, besides all those with a confidence of 0.02 or more."""
     side: int = pydantic.Field(64, ge=32, le=128)
     """In pixels, at which a square object is compared."""
-    weight: float = pydantic.Field(1.5, ge=0, le=1000)
-    """Of a hit's likeness in the new order, against the logarithm of its rank in the old."""
+    weight: float = pydantic.Field(0.25, ge=0, le=1000)
+    """Of a hit's log odds in the new order, against the logarithm of its rank in the old."""
 
     def needs(self) -> set[str]:
         return {"transforms"}
@@ -99,7 +100,7 @@ class PixelCheck(Calibrated):
         merit, corrected = -np.log(_ranks(hits) + elsewhere + 3), dict[int, dict[str, Any]]()
         for (own, example, _, transforms, *_), verdicts in zip(looks, _judged(looks), strict=True):
             confidence[own] = chance_of(verdicts.odds)
-            merit[own] += self.weight * verdicts.likeness
+            merit[own] += self.weight * (verdicts.odds.clip(*_TELLING) - _UNSEEN)
             boxes = grown(boxes_of_ovals(transforms, example.outline), _SLACK).tolist()
             for slot, transform, box, likeness in zip(own, transforms, boxes, verdicts.likeness.tolist(), strict=True):
                 if likeness > 0 and ((pairs := hits[slot].pairs) is None or len(pairs) <= _FEW_PAIRS):
@@ -118,7 +119,7 @@ class PixelCheck(Calibrated):
         self, query: Query, looks: list[_Look], hits: Sequence[Candidate], witnesses: int, context: Context
     ) -> tuple[list[_Look], Array]:
         """The looks with the company of the other shards' hits, and how many of those rank above each of `hits`."""
-        sizes, by_example = context.scores.field.sizes, {id(look.example): look for look in looks}
+        by_example = {id(look.example): look for look in looks}
         scores = np.array([hit.score if slot < witnesses else -np.inf for slot, hit in enumerate(hits)], float)
         is_sure = np.array([hit.confidence >= _PROMISING for hit in hits], bool)
         offers = {"hits": Shared(scores[: min(witnesses, MOST_RANKED)], MOST_RANKED)}
@@ -126,14 +127,14 @@ class PixelCheck(Calibrated):
             if example.pixels is not None:
                 look = by_example.get(id(example))
                 seen, own = (look.seen, look.slots) if look else (nothing_seen(Frame(example, self.side)), [])
-                tables = offered(seen, [hits[slot] for slot in own], sizes, is_sure[own], self.top)
+                tables = offered(seen, scores[own], is_sure[own], self.top)
                 offers |= {f"{kind} {number}": table for kind, table in zip(KINDS, tables, strict=True)}
         pooled, joined = context.share(offers), []
         for look in looks:
             theirs = [pooled[f"{kind} {hits[look.slots[0]].example}"] for kind in KINDS]
             if len(kept := among_the_best(look.seen, is_sure[look.slots], theirs)):
                 own, seen = [look.slots[n] for n in kept.tolist()], look.seen.in_order(kept)
-                company = company_of(seen, [hits[slot] for slot in own], scores[own], sizes, theirs)
+                company = company_of(seen, scores[own], theirs)
                 joined.append(look._replace(slots=own, transforms=look.transforms[kept], seen=seen, company=company))
         return joined, ranks_elsewhere(scores, pooled["hits"])
 

@@ -103,6 +103,41 @@ def test_a_boxed_watermark_is_found_everywhere(index_of):
     assert {hit.id: hit.match and overlap(hit.box, WATERMARK) > 0.8 for hit in hits} == dict.fromkeys("0123", True)
 
 
+def plate(number):
+    """All have one frame and one typeface, and an emblem over a word."""
+    chance, picture = random.Random(number), Image.new("RGBA", (480, 300))
+    draw, ink, ground = ImageDraw.Draw(picture), *((*chance.choices(own, k=3),) for own in (range(90), range(190, 256)))
+    draw.rounded_rectangle((5, 5, 475, 295), 40, ground, ink, 6)
+    draw.regular_polygon((240, 100, 75), 3 + number % 6, chance.uniform(0, 360), ink)
+    draw.regular_polygon((chance.gauss(240, 15), chance.gauss(100, 15), 30), 3 + number // 3, 0, ground)
+    word = "".join(chance.choice("AEIOU" if place % 2 else "BDFGKLMNPRSTVZ") for place in range(5))
+    draw.text((240, 235), word, ink, ImageFont.load_default(90), "mm", stroke_width=1)
+    return picture
+
+
+def test_a_collection_that_is_full_of_one_layout_does_not_all_match(tmp_path):
+    chance, shots = random.Random(0), {}
+    for seed in range(72):
+        picture, width = unrelated(seed).resize((400, 300)), chance.randint(130, 220)
+        small = plate(seed % 12).resize((round(width * chance.uniform(0.75, 1)), width * 5 // 8), Image.LANCZOS)
+        small, x, y = small.rotate(chance.uniform(-15, 15), Image.BICUBIC, True), *chance.choices(range(110), k=2)
+        picture.paste(small, (x, y), small)
+        shots[f"{seed % 12} {seed}"] = (
+            picture.filter(ImageFilter.GaussianBlur(0.7)),
+            (x, y, x + small.width, y + small.height),
+        )
+    with Index.create(tmp_path) as index:
+        index.add_images((name, picture) for name, (picture, _) in shots.items())
+        matches = [
+            hit.id.split()[0] == name.split()[0]
+            for name in list(shots)[:12]
+            for hit in index.search(*shots[name], top=72)
+            if hit.match
+        ]
+    assert matches.count(True) == 12 * 6
+    assert matches.count(False) <= 0.05 * 12 * 66  # some plates have the same frame and nearly the same emblem
+
+
 def with_logo(seed, x, y, hidden=None):
     """The logo is 210 pixels wide. Part of another scene covers the box `hidden` of it."""
     picture, logo = scene(seed).copy(), LOGO.resize((210, 210))

@@ -13,6 +13,7 @@ from .alignment import Aligned, Frame
 from .windows import CELL, CROSS, DARKEST, LIGHTEST, MEAN, OWN, window_sums
 
 _CENTRED = 1.5  # a window's weight falls as exp(-this r²), with r = 1 at the box's edge, where backgrounds show
+_RIM = 0.2  # of each side
 _PLACES = 6  # each way, for the spread of pairs
 
 
@@ -79,7 +80,13 @@ def _bell(values: Array, width: float) -> Array:
 
 
 def shading_of(grey: Array) -> float:
-    """The log of the share of variance that the best two tones leave: about -1.5 for a photograph, -3 for lettering."""
+    """About -1.5 for a photograph, and -3 for lettering, even if its box has some background round the rim."""
+    top, left = (int(_RIM * side) for side in grey.shape)
+    return min(map(_left_by_two_tones, (grey, grey[top : len(grey) - top, left : grey.shape[1] - left])))
+
+
+def _left_by_two_tones(grey: Array) -> float:
+    """The log of the share of variance that the best two tones leave."""
     counts, levels = cv2.calcHist([grey], [0], None, [256], [0, 256]).ravel().astype(float), np.arange(256)
     counts /= counts.sum()
     levels = levels - counts @ levels

@@ -13,11 +13,11 @@ from ..geometry.fits import turns_of
 from ..vision.edge_fields import descriptor_centres, descriptors_of
 from .agreement import Agreement, agreement_of, layout_of, shading_of
 from .alignment import Frame, align, lie_inside
-from .copies import originals
+from .copies import are_originals, marks_of
 
 _COARSE_SIDE, _COARSE_REACH, _REACH = 32, 3, 2
 _AT_ONCE = 256  # hits, which bounds the memory
-_BY_HIT = "prior", "coverage", "parallax", "turn", "is_witness", "is_first"
+_BY_HIT = "prior", "coverage", "parallax", "turn", "marks", "is_witness", "is_first"
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class Sightings:
     parallax: Array
     turn: Array
     """In radians, either way."""
+    marks: Array
+    """(hits, 6): each one's box, and the size of its picture."""
     is_witness: Array
     """Whether a hit is evidence about the others. A second copy of a picture is not."""
     is_first: Array
@@ -41,7 +43,7 @@ class Sightings:
 
     def followed_by(self, more: "Sightings") -> "Sightings":
         """`more` are of the same example."""
-        joined: dict[str, Any] = {name: np.append(getattr(self, name), getattr(more, name)) for name in _BY_HIT}
+        joined: dict[str, Any] = {name: np.concatenate([getattr(self, name), getattr(more, name)]) for name in _BY_HIT}
         return replace(
             self,
             descriptors=np.concatenate([self.descriptors, more.descriptors[1:]]),
@@ -57,7 +59,9 @@ class Sightings:
 
 def nothing_seen(frame: Frame) -> Sightings:
     none, agreement = np.zeros(0), Agreement(*np.zeros((len(Agreement._fields), 0)))
-    return Sightings(none, descriptors_of(frame.edges), agreement, 0, none, none, none, none > 0, none > 0)
+    return Sightings(
+        none, descriptors_of(frame.edges), agreement, 0, none, none, none, np.zeros((0, 6)), none > 0, none > 0
+    )
 
 
 def sight(
@@ -74,7 +78,7 @@ def sight(
         descriptors.append(descriptors_of(aligned.edges, visible))
         agreements.append(agreement_of(frame, aligned))
     confidence = np.array([hit.confidence for hit in hits]).clip(1e-9, 1 - 1e-9)
-    is_first = np.zeros(len(hits), bool)
+    is_first, marks = np.zeros(len(hits), bool), marks_of(hits, sizes)
     is_first[np.unique(pictures, return_index=True)[1]] = True
     return transforms, Sightings(
         odds_of(confidence) + TAIL * np.log(_off_bars(example, frame, hits)),
@@ -83,7 +87,8 @@ def sight(
         shading_of(frame.grey),
         *layout_of(example, hits),
         turns_of(transforms),
-        may_witness & originals(hits, sizes),
+        marks,
+        may_witness & are_originals(marks),
         is_first,
     )
 

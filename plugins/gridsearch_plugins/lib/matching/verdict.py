@@ -11,18 +11,17 @@ import numpy as np
 from gridsearch_core.plugin import Array
 
 from ..geometry.confidence import chance_of
-from ..vision.edge_fields import as_units
+from .likenesses import Cosines, Likenesses, best_two
 from .sightings import Sightings
 
-_ROUNDS = 2
-_COMMON = 0.8  # more beyond ten sure hits: a few may be look-alikes, but so many seldom are
+_ROUNDS = 3
 _OFFSET = 1.5  # sets the precision of `match`
 _SAME_DETAIL, _SAME_VIEW = 0.85, 0.005
-MOST_LENDERS = 100
-_FEWEST_LENDERS, _LEAST_CREDIT = 4, 0.03  # what a hit with less credit could lend is lost in the noise
-_SURE = 0.4  # log odds. Hits lend their looks only well above this, or look-alikes would vouch for one another.
+_COMMON = 1.7, 2.6  # company counts for more from 5 to 12 sure hits: a few may be look-alikes, but so many seldom are
+_LENDING = -1.0  # the log odds at which a hit's looks count half
 _SHARED = 0.8  # of what the unlikely hits have in common is taken off every descriptor
 _USUAL_LIKENESS, _USUAL_HITS = 0.2, 4  # of accidents, and how many of them that is worth
+_DISAGREEING = 0.7  # edges and detail together
 
 
 @dataclass(frozen=True)
@@ -34,9 +33,8 @@ class Verdicts:
 
 def judge(examples: list[Sightings]) -> list[Verdicts]:
     """Hits that are likely lend their looks to the others, and the unlikely ones show what accidents look like."""
-    odds = []
-    for seen in examples:
-        direct = seen.descriptors[1:] @ seen.descriptors[0]
+    likenesses, odds = list(map(Likenesses, examples)), []
+    for seen, direct in zip(examples, (own.plain for own in likenesses), strict=True):
         odds.append(
             np.minimum(0.5 * seen.prior.clip(-6.5, 8) + 5 * direct - 1.5, _wholeness(seen, direct, direct, 0 * direct))
         )
@@ -44,9 +42,15 @@ def judge(examples: list[Sightings]) -> list[Verdicts]:
     for _ in range(_ROUNDS):
         trusts = [chance_of(own + 1) * seen.is_witness for seen, own in zip(examples, odds, strict=True)]
         support = max((float(trust.sum()) for trust in trusts), default=0.0)  # examples share their hits
-        verdicts = [_round(*each, support) for each in zip(examples, odds, trusts, strict=True)]
+        others = (_others(seen, trust, support) for seen, trust in zip(examples, trusts, strict=True))
+        verdicts = [_round(*each) for each in zip(examples, likenesses, odds, others, strict=True)]
         odds = [verdict.odds for verdict in verdicts]
     return verdicts
+
+
+def _is_itself(seen: Sightings) -> Array:
+    """Whether a hit is the very place that the example was taken from."""
+    return np.asarray((seen.agreement.detail > _SAME_DETAIL) & (seen.parallax < _SAME_VIEW))
 
 
 def _others(seen: Sightings, trust: Array, support: float) -> Array:
@@ -54,33 +58,64 @@ def _others(seen: Sightings, trust: Array, support: float) -> Array:
 
     The example's own picture does not show that any other has the object, so it counts only beside a further one.
     """
-    itself = trust.max(where=(seen.agreement.detail > _SAME_DETAIL) & (seen.parallax < _SAME_VIEW), initial=0)
+    itself = trust.max(where=_is_itself(seen), initial=0)
     further = np.maximum(support - trust - itself, 0)
     return np.asarray(np.log1p(further + itself * np.minimum(further, 1)))
 
 
-def _round(seen: Sightings, odds: Array, trust: Array, support: float) -> Verdicts:
-    doubt = (chance_of(-odds - 2) * (seen.is_witness & seen.is_first)).astype(np.float32)
-    shared = np.float32(_SHARED) * (doubt @ seen.descriptors[1:]) / (doubt.sum() + np.float32(6))
-    vectors = as_units(seen.descriptors - shared)
-    credit = chance_of(odds - _SURE) * seen.is_witness
-    lenders = np.argsort(-credit, kind="stable")[:MOST_LENDERS]
-    lenders = lenders[: _FEWEST_LENDERS + np.count_nonzero(credit > _LEAST_CREDIT)]
-    direct, lent = vectors[1:] @ vectors[0], vectors[1:] @ vectors[1 + lenders].T * credit[lenders]
-    lent[lenders, np.arange(len(lenders))] = 0
-    likeness = np.sort(np.column_stack([lent, direct, direct]), axis=1)[:, -2:].mean(axis=1)
+def _round(seen: Sightings, likenesses: Likenesses, odds: Array, others: Array) -> Verdicts:
+    doubt, credit = (
+        chance_of(-odds - 2) * (seen.is_witness & seen.is_first),
+        chance_of(odds - _LENDING) * seen.is_witness,
+    )
+    cosines = likenesses.without(_SHARED * doubt / (doubt.sum() + 6))
+    likeness = best_two(cosines.mutual * credit[likenesses.witnesses], cosines.direct)
     usual = (doubt @ likeness - doubt * likeness + _USUAL_HITS * _USUAL_LIKENESS) / (doubt.sum() - doubt + _USUAL_HITS)
     keypoints = 0.45 * seen.prior.clip(-6.5, 8) + 0.7 * seen.prior.clip(0, 8)
-    others = _others(seen, trust, support)
-    company = 1.25 * others + _COMMON * np.maximum(others - 2.4, 0) - np.log(np.cumsum(seen.is_witness) + 2)
+    evidence = keypoints + 7 * likeness - 8.8 * usual + _company(seen, odds, credit, others) - 0.5 * seen.turn - _OFFSET
+    evidence -= 2.3 * _clique(seen, likenesses, cosines, odds) + 25 * _kind(seen, likenesses.plain)
+    return Verdicts(np.minimum(evidence, _wholeness(seen, cosines.direct, likeness, others)), likeness - usual)
+
+
+def _company(seen: Sightings, odds: Array, credit: Array, others: Array) -> Array:
+    """What the number of sure hits, and how well they agree with the example, add to each hit's evidence."""
+    edges, detail, alike, replaced, _ = seen.agreement
+    company = 1.25 * others + others.clip(*_COMMON) - _COMMON[0] - np.log(np.cumsum(seen.is_witness) + 2)
+    # Company is worth more to a hit that agrees well itself, and less if the sure hits hardly agree.
+    agreement, sure = edges + detail, chance_of(odds) * (seen.is_witness & ~_is_itself(seen))
+    company += np.minimum(others / 2, 1) * (2.5 * (edges - 0.28) - 9 * max(0.75 - _mean(agreement, sure, 1.2, 1), 0))
     # Where the sure hits agree closely, one that agrees far less is of something else.
-    agreement = seen.agreement.edges + seen.agreement.detail
-    company -= 8 * np.maximum(credit @ agreement / (credit.sum() + 0.5) - agreement - 0.4, 0)
+    company -= 8 * np.maximum(_mean(agreement, credit, 0, 0.5) - agreement - 0.4, 0)
     # Another thing of the same make has the object's tones, but not its detail. Only many sure hits excuse that.
-    _, detail, alike, replaced, _ = seen.agreement
     company -= 12 * np.maximum(alike + replaced - 2 * detail - 0.1, 0) * np.maximum(1 - others / 3, 0)
-    evidence = keypoints + 7 * likeness - 8.8 * usual + company - 0.5 * seen.turn - _OFFSET
-    return Verdicts(np.minimum(evidence, _wholeness(seen, direct, likeness, others)), likeness - usual)
+    return np.asarray(company)
+
+
+def _clique(seen: Sightings, likenesses: Likenesses, cosines: Cosines, odds: Array) -> Array:
+    """The log of how much nearer each hit is to other unproved hits than to the example and the proved ones.
+
+    The pictures of a look-alike are much more like one another than like the object, and would vouch for one another.
+    So are the frames of one shot, whatever they show.
+    """
+    is_proved = (np.minimum(odds, seen.prior) > 0)[likenesses.witnesses]
+    is_peer = likenesses.is_other_shot & (~is_proved & seen.is_first[likenesses.witnesses])
+    to_object = best_two(cosines.mutual[:, is_proved], cosines.direct)
+    to_peers = best_two(cosines.mutual * is_peer, np.zeros_like(to_object))
+    return np.asarray(np.maximum(np.log((1.02 - to_object.clip(max=1)) / (1.02 - to_peers.clip(max=1))) - 0.2, 0))
+
+
+def _kind(seen: Sightings, likeness: Array) -> float:
+    """How far likeness alone carries the hits that plainly disagree in their windows.
+
+    It is high among things of one layout, such as signs with an emblem over a word. Verdicts cannot show that, because
+    there all would be sure and none an accident.
+    """
+    disagrees = chance_of(10 * (_DISAGREEING - seen.agreement.edges - seen.agreement.detail))
+    return max(_mean(likeness, disagrees * (seen.is_witness & seen.is_first), _USUAL_LIKENESS, _USUAL_HITS) - 0.3, 0)
+
+
+def _mean(values: Array, weights: Array, usual: float, its_weight: float) -> float:
+    return float((weights @ values + its_weight * usual) / (weights.sum() + its_weight))
 
 
 def _wholeness(seen: Sightings, direct: Array, likeness: Array, others: Array) -> Array:

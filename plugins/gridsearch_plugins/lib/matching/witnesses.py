@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gridsearch_core.plugin import Array, Candidate, Pooled, Shared
+from gridsearch_core.plugin import Array, Pooled, Shared
 
 from ..vision.edge_fields import as_units
 from .agreement import Agreement
-from .copies import are_originals, marks_of
-from .order import scores_of
+from .copies import are_originals
 from .sightings import Sightings
-from .verdict import MOST_LENDERS, Verdicts, judge
+from .verdict import Verdicts, judge
 
 _STEP = 0.335  # of the spread: the best of sixteen even steps for a normal distribution
 _MEASURES = 5 + len(Agreement._fields)
+_MOST_SURE = 100
 MOST_RANKED = 5000  # hits of all shards together. Beyond that, a rank makes little difference.
 KINDS = "sure", "doubtful"
 
@@ -31,19 +31,17 @@ class Company:
     """For the same, before they are put in order."""
 
 
-def offered(
-    seen: Sightings, hits: Sequence[Candidate], sizes: Array, is_sure: Array, most_doubtful: int
-) -> list[Shared]:
+def offered(seen: Sightings, scores: Array, is_sure: Array, most_doubtful: int) -> list[Shared]:
     """The witnesses of each of the `KINDS`."""
     by_hit = [seen.prior, seen.coverage, seen.parallax, seen.turn, seen.is_first, *seen.agreement]
-    measures = np.column_stack([*by_hit, marks_of(hits, sizes)]).astype(np.float32)
+    measures = np.column_stack([*by_hit, seen.marks]).astype(np.float32)
     levels = (
         np.floor(seen.descriptors[1:] * (seen.descriptors.shape[1] ** 0.5 / _STEP) + 8).clip(0, 15).astype(np.uint8)
     )
-    packed, scores = levels[:, ::2] << 4 | levels[:, 1::2], scores_of(hits)
+    packed = levels[:, ::2] << 4 | levels[:, 1::2]
     return [
         Shared(scores[own], most, {"measures": measures[own], "descriptor": packed[own]})
-        for own, most in zip(_by_kind(seen, is_sure), (MOST_LENDERS, most_doubtful), strict=True)
+        for own, most in zip(_by_kind(seen, is_sure), (_MOST_SURE, most_doubtful), strict=True)
     ]
 
 
@@ -52,9 +50,7 @@ def among_the_best(seen: Sightings, is_sure: Array, pooled: Sequence[Pooled]) ->
     return np.delete(np.arange(len(is_sure)), np.delete(_by_kind(seen, is_sure)[1], pooled[1].own))
 
 
-def company_of(
-    seen: Sightings, hits: Sequence[Candidate], scores: Array, sizes: Array, pooled: Sequence[Pooled]
-) -> Company:
+def company_of(seen: Sightings, scores: Array, pooled: Sequence[Pooled]) -> Company:
     """`pooled` is what `offered` has become. `scores` put the shard's own hits among the others."""
     theirs: Mapping[str, Array] = {
         name: np.concatenate([each.columns[name][len(each.own) :] for each in pooled]) for name in pooled[0].columns
@@ -64,11 +60,11 @@ def company_of(
     descriptors = np.concatenate([seen.descriptors[:1], as_units(levels - np.float32(7.5))])
     prior, coverage, parallax, turn, is_first, *agreement = measures[:, :_MEASURES].T
     measured = prior, descriptors, Agreement(*agreement), seen.shading, coverage, parallax, turn
-    others = Sightings(*measured, np.ones(len(prior), bool), is_first > 0)
+    others = Sightings(*measured, measures[:, _MEASURES:], np.ones(len(prior), bool), is_first > 0)
     order = np.argsort(-np.concatenate([*(each.merit[len(each.own) :] for each in pooled), scores]), kind="stable")
     # A copy in another shard is no new evidence.
     is_witness = np.append(others.is_witness, seen.is_witness)
-    is_witness[order] &= are_originals(np.concatenate([measures[:, _MEASURES:], marks_of(hits, sizes)])[order])
+    is_witness[order] &= are_originals(np.concatenate([others.marks, seen.marks])[order])
     return Company(others, order, is_witness)
 
 
