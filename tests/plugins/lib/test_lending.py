@@ -57,7 +57,7 @@ def test_what_two_hits_show_at_one_spot_is_borrowed_before_their_stronger_backgr
     # The first eight are the same features, under the same terms. The last five are the object, under other terms.
     field = Stored(one, Points.concatenate([one[:8], other[8:25], one[:24:-1]]))
     sources = [Candidate(picture, 1, (), 0.25 + picture / 2, transform=np.eye(3)) for picture in range(2)]
-    pooled = Pooled(np.arange(2), np.ones(2), *lent(field, sources, BOX, 0, 30))
+    pooled = Pooled(np.arange(2), np.array([2.0, 1.0]), *lent(field, sources, BOX, 0, 30))
     features, trust = borrowed(field, pooled, BOX, 30, 17)
     assert features.vectors[trust == 0.25].ravel().tolist() == [*range(8), 25, 26, 27, 28, 29]
     assert features.vectors[trust == 0.75].ravel().tolist() == [25, 26, 28, 29]

@@ -71,9 +71,10 @@ def borrowed(field: Field, pooled: Pooled, outline: Box, count: int, most: int) 
     own = {name: column.take(rows, axis=0) for name, column in pooled.columns.items()}
     points = Points(own["xy"], own["scale"], own["angle"], own["polarity"], own["shape"])
     if len(rows) > most:
-        source = np.repeat(np.arange(len(lengths)), lengths)
+        # Numbered by merit, so that the choice does not depend on where the sources are stored.
+        source = np.unique(-pooled.merit, return_inverse=True)[1].repeat(lengths)
         is_useful = recurring(points, source, own["term"], _NEAR * _longer_side(outline))
-        kept = np.sort(np.lexsort((rank, ~is_useful))[:most])
+        kept = np.sort(np.lexsort((source, rank, ~is_useful))[:most])
         own, points = {name: column.take(kept, axis=0) for name, column in own.items()}, points[kept]
     vectors = field.quantizer.decode(Codes(own["term"].astype(np.int64), payload=own.get("payload")), field.model)
     return Features(points, vectors), own["trust"]
