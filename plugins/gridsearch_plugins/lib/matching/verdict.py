@@ -64,10 +64,8 @@ def _others(seen: Sightings, trust: Array, support: float) -> Array:
 
 
 def _round(seen: Sightings, likenesses: Likenesses, odds: Array, others: Array) -> Verdicts:
-    doubt, credit = (
-        chance_of(-odds - 2) * (seen.is_witness & seen.is_first),
-        chance_of(odds - _LENDING) * seen.is_witness,
-    )
+    doubt = chance_of(-odds - 2) * (seen.is_witness & seen.is_first)
+    credit = chance_of(odds - _LENDING) * seen.is_witness
     cosines = likenesses.without(_SHARED * doubt / (doubt.sum() + 6))
     likeness = best_two(cosines.mutual * credit[likenesses.witnesses], cosines.direct)
     usual = (doubt @ likeness - doubt * likeness + _USUAL_HITS * _USUAL_LIKENESS) / (doubt.sum() - doubt + _USUAL_HITS)
@@ -95,7 +93,7 @@ def _clique(seen: Sightings, likenesses: Likenesses, cosines: Cosines, odds: Arr
     """The log of how much nearer each hit is to other unproved hits than to the example and the proved ones.
 
     The pictures of a look-alike are much more like one another than like the object, and would vouch for one another.
-    So are the frames of one shot, whatever they show.
+    The frames of one shot are as alike whatever they show, so they are not compared.
     """
     is_proved = (np.minimum(odds, seen.prior) > 0)[likenesses.witnesses]
     is_peer = likenesses.is_other_shot & (~is_proved & seen.is_first[likenesses.witnesses])
