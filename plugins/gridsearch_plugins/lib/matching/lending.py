@@ -34,11 +34,10 @@ def lent(
     stored = field.points(picture, row)
     # One row for each feature. They come strongest first, as the extractor gave them.
     is_new = (np.diff(field.feature_numbers(picture, row), prepend=np.int32(-1)) != 0) | (row == 0)
-    backs = np.linalg.inv(np.array([source.transform for source in sources]).reshape(-1, 3, 3)).astype(np.float32)[
-        :, :2
-    ]
-    zooms, runs = np.sqrt(abs(backs[:, 0, 0] * backs[:, 1, 1] - backs[:, 0, 1] * backs[:, 1, 0])), []
-    for back, zoom, start, stop in zip(backs, zooms, starts, starts[1:], strict=False):
+    transforms = np.array([source.transform for source in sources]).reshape(-1, 3, 3)
+    backs = np.linalg.inv(transforms).astype(np.float32)[:, :2]
+    runs = []
+    for back, zoom, start, stop in zip(backs, _zooms(backs), starts, starts[1:], strict=False):
         x, y = back[:, :2] @ stored.xy[start:stop].T + back[:, 2:]
         fits = (x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1) & is_new[start:stop]
         if "scale" not in field.lacks:
@@ -46,16 +45,14 @@ def lent(
         runs.append(start + fits.nonzero()[0][:count])
     chosen, lengths = np.concatenate([np.zeros(0, np.int64), *runs]), np.array(list(map(len, runs)), np.int64)
     lender = np.repeat(np.arange(len(runs)), lengths)
-    own, back, zoom, codes = stored[chosen], backs[lender], zooms[lender], field.codes(picture[chosen], row[chosen])
-    shape = back[..., :2] / zoom[:, None, None]
+    own, back, codes = stored[chosen], backs[lender], field.codes(picture[chosen], row[chosen])
+    # They travel between shards, so one matrix stands for scale, angle and shape.
     columns = {
         "xy": np.vecdot(back[..., :2], own.xy[:, None]) + back[..., 2],
-        "scale": own.scale * zoom,
-        "angle": own.angle,
+        "frame": back[..., :2] @ own.frames(),
         "polarity": own.polarities() ^ np.array([source.swapped for source in sources], bool)[lender],
-        "shape": shape if own.shape is None else shape @ own.shape,
         "term": codes.term.astype(np.uint32),
-        "trust": np.array([source.confidence for source in sources], float)[lender],
+        "trust": np.array([source.confidence for source in sources], np.float32)[lender],
     }
     return columns | ({} if codes.payload is None else {"payload": codes.payload}), lengths
 
@@ -69,7 +66,8 @@ def borrowed(field: Field, pooled: Pooled, outline: Box, count: int, most: int) 
     starts, lengths = starts_of(pooled.lengths)[:-1], np.minimum(pooled.lengths, count)
     rows, rank = ranges(starts, starts + lengths), ranges(0 * lengths, lengths)
     own = {name: column.take(rows, axis=0) for name, column in pooled.columns.items()}
-    points = Points(own["xy"], own["scale"], own["angle"], own["polarity"], own["shape"])
+    scale = _zooms(own["frame"])
+    points = Points(own["xy"], scale, polarity=own["polarity"], shape=own["frame"] / scale[:, None, None])
     if len(rows) > most:
         # Numbered by merit, so that the choice does not depend on where the sources are stored.
         source = np.unique(-pooled.merit, return_inverse=True)[1].repeat(lengths)
@@ -78,6 +76,10 @@ def borrowed(field: Field, pooled: Pooled, outline: Box, count: int, most: int) 
         own, points = {name: column.take(kept, axis=0) for name, column in own.items()}, points[kept]
     vectors = field.quantizer.decode(Codes(own["term"].astype(np.int64), payload=own.get("payload")), field.model)
     return Features(points, vectors), own["trust"]
+
+
+def _zooms(matrices: Array) -> Array:
+    return np.asarray(np.sqrt(abs(matrices[:, 0, 0] * matrices[:, 1, 1] - matrices[:, 0, 1] * matrices[:, 1, 0])))
 
 
 def _longer_side(outline: Box) -> float:
