@@ -14,11 +14,12 @@ from gridsearch_core.plugin import Array, Candidate, Context, Field, Query, Shar
 from ..lib.candidates import changed
 from ..lib.geometry.confidence import MATCH, confidence_of
 from ..lib.geometry.fits import same_place
-from ..lib.matching.areas import Calibrated, total_area
+from ..lib.matching.areas import SMALL_COLLECTION, Calibrated, total_area
 from ..lib.matching.copies import originals
 from ..lib.matching.lending import borrowed, lent
 from ..lib.matching.order import scores_of
 
+_LEAST_CONFIDENCE = 0.003
 _MAX_PER_REGION = 400
 _CHOICE = 2.4  # so many features are offered for each that is used
 
@@ -30,8 +31,9 @@ class QueryExpansion(Calibrated):
     """Hits to take features from."""
     features: int = pydantic.Field(1000, ge=1, le=100_000)
     """From all regions together. Those that several regions show at one spot come first."""
-    min_confidence: float = pydantic.Field(0.003, ge=0, le=1)
-    """Less sure hits are not used. At 0.003, about three hits a search are that good by accident."""
+    min_confidence: float | None = pydantic.Field(None, ge=0, le=1)
+    """Less sure hits are not used. None is 0.003, which about three hits a search reach by accident, among up to 2,000
+    pictures. Beyond that it falls with the square root of their number, much as the confidence of one fit does."""
     margin: float = pydantic.Field(0.2, ge=0, le=2)
     """Features this share of the object's size beyond its box are used too, as a box seldom holds all of it."""
 
@@ -45,7 +47,8 @@ class QueryExpansion(Calibrated):
         if not field or (collection.is_shard and not field.row_counts.any()):
             return list(candidates)
         # The same hits lend their features whatever the filter, or that would change the others' scores.
-        sources = self._sources(context.search(query, unfiltered=True) if collection.is_filtered else candidates, field)
+        hits = context.search(query, unfiltered=True) if collection.is_filtered else candidates
+        sources = self._sources(hits, field, area := total_area(collection))
         offers = {}
         for number, example in enumerate(query.positives):
             if (own := sources[number]) or collection.is_shard:
@@ -62,7 +65,7 @@ class QueryExpansion(Calibrated):
             xs.append(features.points.xy[:, 0])
             trusts.append(trust)
         again = context.search(replace(query, positives=tuple(examples)), len({c.picture for c in candidates}))
-        again = _no_surer_than_sources(again, np.concatenate(xs), np.concatenate(trusts), total_area(collection))
+        again = _no_surer_than_sources(again, np.concatenate(xs), np.concatenate(trusts), area)
         numbers = list(pooled)
         again = [
             hit if numbers[hit.example] == hit.example else changed(hit, example=numbers[hit.example]) for hit in again
@@ -72,9 +75,12 @@ class QueryExpansion(Calibrated):
         lift = sum(float(each.merit.sum()) for each in pooled.values()) if collection.is_shard else 0.0
         return _merged(candidates, again, lenders, lift)
 
-    def _sources(self, hits: Sequence[Candidate], field: Field) -> dict[int, list[Candidate]]:
+    def _sources(self, hits: Sequence[Candidate], field: Field, area: float) -> dict[int, list[Candidate]]:
         """By example, in the order in which they are stored."""
-        likely = [hit for hit in hits if hit.transform is not None and hit.confidence >= self.min_confidence]
+        least = self.min_confidence
+        if least is None:
+            least = _LEAST_CONFIDENCE / math.sqrt(max(1, area / SMALL_COLLECTION))
+        likely = [hit for hit in hits if hit.transform is not None and hit.confidence >= least]
         sources: dict[int, list[Candidate]] = defaultdict(list)
         for hit in compress(likely, originals(likely, field.sizes)):
             if len(sources[hit.example]) < self.regions:

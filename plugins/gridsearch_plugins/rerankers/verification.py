@@ -12,9 +12,8 @@ from ..lib.candidates import changed
 from ..lib.geometry.confidence import MATCH, chance_evidence, confidence_of, evidence_of
 from ..lib.geometry.consensus import Tolerances
 from ..lib.geometry.fits import boxes_under, fit_pictures, same_place
-from ..lib.matching.areas import Calibrated, total_area
+from ..lib.matching.areas import SMALL_COLLECTION, Calibrated, total_area
 
-_SMALL_COLLECTION = 2000
 _MATCHES_PER_INSTANCE = 400
 _ABOVE_CHANCE = 1.4  # a fit's evidence is about this much less than its score
 # Examples that find the same place see much the same features, so the weaker ones add only this share.
@@ -40,7 +39,7 @@ class Verification(Calibrated):
         return {"transforms"}
 
     def shortlist(self, collection: Collection) -> int:
-        return round(self.top * math.pow(max(1.0, len(collection) / _SMALL_COLLECTION), 1 / 6))
+        return round(self.top * math.pow(max(1.0, len(collection) / SMALL_COLLECTION), 1 / 6))
 
     def rerank(self, query: Query, candidates: Sequence[Candidate], context: Context) -> list[Candidate]:
         found: dict[int, list[Candidate]] = {candidate.picture: [] for candidate in candidates}

@@ -1,11 +1,12 @@
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from gridsearch_plugins.lib.candidates import changed
 from gridsearch_plugins.lib.geometry.confidence import confidence_of
 from gridsearch_plugins.lib.matching.lending import borrowed, lent, recurring
-from gridsearch_plugins.rerankers.query_expansion import _no_surer_than_sources
+from gridsearch_plugins.rerankers.query_expansion import QueryExpansion, _no_surer_than_sources
 
 from gridsearch_core.plugin import Candidate, Codes, Points, Pooled
 
@@ -74,6 +75,18 @@ def test_recurring_features_are_those_of_a_comparison_of_all_pairs(seed):
     expected = agree.any(axis=1) & ~repeats.any(axis=1)
     assert repeats.any() and 0.2 < expected.mean() < 0.8
     assert recurring(points, source, term, 9).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize(
+    ("least", "area", "count"), [(None, 10, 2), (None, 2000, 2), (None, 200_000, 3), (0.003, 200_000, 2), (0, 10, 4)]
+)
+def test_less_sure_hits_lend_in_a_larger_collection_unless_the_user_sets_a_limit(least, area, count):
+    hits = [
+        Candidate(n, 1, (50 * n, 0, 300, 300), sure, transform=np.eye(3))
+        for n, sure in enumerate((0.9, 0.004, 0.0004, 0.0002))
+    ]
+    field = SimpleNamespace(sizes=np.full((4, 2), 800))
+    assert QueryExpansion(min_confidence=least)._sources(hits, field, area)[0] == hits[:count]
 
 
 def test_a_hit_is_as_sure_as_the_best_share_of_its_inliers_and_their_sources():

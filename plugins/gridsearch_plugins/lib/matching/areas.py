@@ -9,6 +9,8 @@ from gridsearch_core.plugin import Array, Collection, Field, Query, Reranker
 from .copies import copies_in
 
 _ORDINARY = 800 * 800
+SMALL_COLLECTION = 2000
+"""Up to so many pictures, the rerankers' settings do not depend on their number."""
 
 
 class Calibrated(Reranker):
