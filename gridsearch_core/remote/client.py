@@ -36,8 +36,8 @@ def _certificates_setting() -> str | None:
 
 def _checked(url: str) -> httpx.URL:
     if url.count("://") > 1 or "|" in url:
-        raise InputError(
-            f"'{url}' is not one URL. Give each shard on its own, and its replicas as a list in Python, or as "
+        raise InputError(  # without the address, which may hold a password
+            "A shard's address is not one URL. Give each shard on its own, and its replicas as a list in Python, or as "
             f"'A{BETWEEN_REPLICAS}B' to a command."
         )
     try:

@@ -243,6 +243,13 @@ def test_an_address_that_is_no_url_is_refused_before_it_is_used(pair, silent, ty
         opened([pair[0].path, typed], partial=True)
 
 
+@pytest.mark.parametrize("typed", ["http://me:sec|ret@{place}", "http://me:secret@{place},http://{place}"])
+def test_a_password_in_a_refused_address_is_not_repeated(silent, typed):
+    with pytest.raises(InputError) as caught:
+        opened([typed.format(place=silent[1].removeprefix("http://"))])
+    assert "me:sec" not in str(caught.value)
+
+
 def test_space_around_a_url_is_ignored(pair, serve):
     assert opened([pair[0].path, f" {url_of(serve(pair[1]))}/ "], partial=True).ids() == ["a", "b"]
 
