@@ -59,10 +59,12 @@ def test_a_called_kernel_gets_no_machine_code_of_its_own_until_python_calls_it(r
     assert _doubled(np.int8(4)) == 8
 
 
-def test_what_the_short_cuts_cannot_do_is_compiled_in_the_ordinary_way(refusals):
+def test_what_the_short_cuts_cannot_do_is_compiled_in_the_ordinary_way(refusals, monkeypatch):
     def smallest(values):
         return min(values)
 
+    # Made anew, for the one made on import would be read from an earlier run's cache.
+    monkeypatch.setitem(globals(), "_factorial", kernel(_factorial.py_func))
     assert kernel(smallest)((3, 1, 2)) == 1
     assert _factorial(5) == 120
     assert {"smallest", "_factorial"} <= set(refusals)
