@@ -133,8 +133,9 @@ class Index(Reader):
         """A new index with the pictures of others, as by `merge`, and the pipeline of the first. It appears whole."""
         folders = _folders(sources)
         with cls.open(folders[0], **options) as first:
-            merges.create_merged(index_folder(path), first._snapshot(), folders[1:], progress or (lambda _: None))
-            return cls(index_folder(path), first._registry, first._threads, first._lock_timeout)
+            target = index_folder(path)
+            merges.create_merged(target, first._snapshot(), folders[1:], progress or (lambda _: None))
+            return cls(target, first._registry, first._threads, first._lock_timeout)
 
     @staticmethod
     def exists(path: PathSource) -> bool:

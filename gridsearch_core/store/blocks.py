@@ -84,7 +84,8 @@ class Blocks:
                 with found_in(self._path.parent):
                     raise changed(self._path)
             self._is_checked[blocks] = True
-            self._is_all_checked = bool(self._is_checked.all())
+            if self._is_checked.all():
+                self._is_all_checked = True
 
     def _blocks(self, but: Array, starts: Array, stops: Array, overrun: int) -> Array:
         return _wanted(but, starts, stops, self._row_bytes, overrun, _BLOCK_BITS).nonzero()[0]

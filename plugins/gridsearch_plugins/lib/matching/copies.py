@@ -76,8 +76,13 @@ def marks_of(hits: Sequence[Candidate], sizes: Array) -> Array:
 
 def are_originals(marks: Array) -> Array:
     """As `originals`, from the hits' marks."""
+    return _unlike_earlier(placings_of(marks) * _STEPS)
+
+
+def placings_of(marks: Array) -> Array:
+    """(hits, 5): each one's box as shares of its picture's sides, and the log of that picture's aspect."""
     boxes, sides = np.hsplit(marks.astype(float), [4])
-    return _unlike_earlier(np.column_stack([boxes / np.tile(sides, 2), np.log(sides[:, 0] / sides[:, 1])]) * _STEPS)
+    return np.column_stack([boxes / np.tile(sides, 2), np.log(sides[:, 0] / sides[:, 1])])
 
 
 @kernel

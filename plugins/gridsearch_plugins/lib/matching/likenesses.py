@@ -6,6 +6,7 @@ import numpy as np
 
 from gridsearch_core.plugin import Array
 
+from .copies import placings_of
 from .sightings import Sightings
 
 _MOST_WITNESSES = 200
@@ -50,15 +51,8 @@ def best_two(likenesses: Array, least: Array) -> Array:
 
 def of_one_shot(ours: Array, theirs: Array) -> Array:
     """By their marks: whether two hits are at much the same place in pictures of one shape, as a video's frames are."""
-
-    def placed(marks: Array) -> tuple[Array, ...]:
-        x0, y0, x1, y1, width, height = marks.astype(np.float32).T
-        return x0 / width, y0 / height, x1 / width, y1 / height, np.log(width / height)
-
-    (left, top, right, bottom, aspect), (x0, y0, x1, y1, other) = (
-        (side[:, None] for side in placed(ours)),
-        placed(theirs),
-    )
+    left, top, right, bottom, aspect = placings_of(ours).T[..., None]
+    x0, y0, x1, y1, other = placings_of(theirs).T
     across, down = np.minimum(right, x1) - np.maximum(left, x0), np.minimum(bottom, y1) - np.maximum(top, y0)
     shared = np.maximum(across, 0) * np.maximum(down, 0)
     union = (right - left) * (bottom - top) + (x1 - x0) * (y1 - y0) - shared

@@ -38,12 +38,13 @@ def judge(examples: list[Sightings]) -> list[Verdicts]:
         odds.append(
             np.minimum(0.5 * seen.prior.clip(-6.5, 8) + 5 * direct - 1.5, _wholeness(seen, direct, direct, 0 * direct))
         )
+    kinds = [_kind(seen, own.plain) for seen, own in zip(examples, likenesses, strict=True)]
     verdicts: list[Verdicts] = []
     for _ in range(_ROUNDS):
         trusts = [chance_of(own + 1) * seen.is_witness for seen, own in zip(examples, odds, strict=True)]
         support = max((float(trust.sum()) for trust in trusts), default=0.0)  # examples share their hits
         others = (_others(seen, trust, support) for seen, trust in zip(examples, trusts, strict=True))
-        verdicts = [_round(*each) for each in zip(examples, likenesses, odds, others, strict=True)]
+        verdicts = [_round(*each) for each in zip(examples, likenesses, kinds, odds, others, strict=True)]
         odds = [verdict.odds for verdict in verdicts]
     return verdicts
 
@@ -63,7 +64,7 @@ def _others(seen: Sightings, trust: Array, support: float) -> Array:
     return np.asarray(np.log1p(further + itself * np.minimum(further, 1)))
 
 
-def _round(seen: Sightings, likenesses: Likenesses, odds: Array, others: Array) -> Verdicts:
+def _round(seen: Sightings, likenesses: Likenesses, kind: float, odds: Array, others: Array) -> Verdicts:
     doubt = chance_of(-odds - 2) * (seen.is_witness & seen.is_first)
     credit = chance_of(odds - _LENDING) * seen.is_witness
     cosines = likenesses.without(_SHARED * doubt / (doubt.sum() + 6))
@@ -71,7 +72,7 @@ def _round(seen: Sightings, likenesses: Likenesses, odds: Array, others: Array) 
     usual = (doubt @ likeness - doubt * likeness + _USUAL_HITS * _USUAL_LIKENESS) / (doubt.sum() - doubt + _USUAL_HITS)
     keypoints = 0.45 * seen.prior.clip(-6.5, 8) + 0.7 * seen.prior.clip(0, 8)
     evidence = keypoints + 7 * likeness - 8.8 * usual + _company(seen, odds, credit, others) - 0.5 * seen.turn - _OFFSET
-    evidence -= 2.3 * _clique(seen, likenesses, cosines, odds) + 25 * _kind(seen, likenesses.plain)
+    evidence -= 2.3 * _clique(seen, likenesses, cosines, odds) + 25 * kind
     return Verdicts(np.minimum(evidence, _wholeness(seen, cosines.direct, likeness, others)), likeness - usual)
 
 
