@@ -16,6 +16,7 @@ import xxhash
 from ..base.arrays import Array
 from ..base.errors import InputError
 from ..base.installation import DISTRIBUTION
+from ..base.parsing import saved_array
 from ..base.whole_files import write_whole
 
 Arrays = Mapping[str, Array]
@@ -72,7 +73,7 @@ def _read(path: Path, prefix: str) -> Arrays | None:
     with suppress(Exception), ZipFile(path) as archive:
         # Read whole, since only then is a member's checksum compared.
         def member(name: str) -> Array:
-            return np.asarray(np.load(io.BytesIO(archive.read(f"{name}.npy")), allow_pickle=False))
+            return saved_array(archive.read(f"{name}.npy"))
 
         return {name: member(name) for name in member(_NAMES).tolist() if name.startswith(prefix)}
     return None

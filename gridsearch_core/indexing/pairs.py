@@ -5,12 +5,14 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from dataclasses import fields
+from functools import partial
 
 import numpy as np
 
 from ..base.arguments import PathSource, resolved
 from ..base.arrays import Array
 from ..base.errors import InputError
+from ..base.parsing import undisturbed
 from ..pipeline.stages import Pipeline
 from ..plugin import Pairs
 from ..store.snapshot import Snapshot
@@ -30,7 +32,7 @@ def read_pairs(source: PairsSource, pipeline: Pipeline, snapshot: Snapshot) -> d
     try:
         if isinstance(source, str | os.PathLike):
             with resolved(source).open("rb") as file:
-                source = dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+                source = undisturbed(partial(dict, np.lib.npyio.NpzFile(file, allow_pickle=False)))
         first, second, same = arrays = [np.asarray(source[part]) for part in _PARTS]
     except OSError as error:
         raise InputError(f"Cannot read the pairs in {source}: {error.strerror}.") from error

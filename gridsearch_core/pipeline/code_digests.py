@@ -6,6 +6,8 @@ from functools import lru_cache
 
 import xxhash
 
+from ..base.parsing import undisturbed
+
 SAME_CODE = "gridsearch_same_code"
 """A dict in the file, from a digest to the earlier one whose results its author says that it has."""
 
@@ -13,7 +15,7 @@ SAME_CODE = "gridsearch_same_code"
 @lru_cache(maxsize=64)
 def code_digest(source: bytes, name: str) -> str:
     """Of the statements that the top-level `name` rests on. Comments, docstrings and layout do not count."""
-    statements = list(_statements(ast.parse(source)))
+    statements = list(_statements(undisturbed(lambda: ast.parse(source))))
     names, used = {name}, set[int]()
     while found := {n for n, (sets, _) in enumerate(statements) if sets is None or sets & names} - used:
         used |= found

@@ -12,6 +12,7 @@ from PIL import Image
 from ..base.arrays import Array, narrowest
 from ..base.errors import PluginError
 from ..base.forks import no_forks
+from ..base.parsing import saved_array
 from ..input.pictures import Picture
 from ..plugin import Box, Codes, Example, Extractor, Features, Grid, Points, Rows
 from ..plugin.points import NOMINAL_SCALE, pack_points, unpack_points
@@ -31,7 +32,7 @@ _FINEST = 1.5
 
 
 def kept_vectors(record: Record, features: str) -> Array:
-    return _widened(np.load(io.BytesIO(record.blobs[vectors_blob(features)]()), allow_pickle=False))
+    return _widened(saved_array(record.blobs[vectors_blob(features)]()))
 
 
 def _widened(vectors: Array) -> Array:

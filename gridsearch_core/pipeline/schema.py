@@ -6,11 +6,13 @@ import textwrap
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import pydantic
 
+from ..base.parsing import undisturbed
 from .builder import IndexHalf, SearchHalf
 from .changes import CHAIN
 from .keys import LISTS
@@ -49,12 +51,16 @@ def _in_words(schema: Schema) -> str:
     return f"{name} ({bounds})" if bounds else str(name)
 
 
+def _source_of(kind: type) -> ast.Module:
+    return ast.parse(textwrap.dedent(inspect.getsource(kind)))
+
+
 def _docstrings(model: type) -> dict[str, str]:
     """The string under each field. Pydantic's own reading, on import, would add 0.2 s to every command."""
     found = {}
     for base in reversed(model.__mro__[: model.__mro__.index(pydantic.BaseModel)]):
         with suppress(OSError, TypeError, SyntaxError):  # a class with no source
-            (definition,) = ast.parse(textwrap.dedent(inspect.getsource(base))).body
+            (definition,) = undisturbed(partial(_source_of, base)).body
             for statements in pairwise(getattr(definition, "body", ())):
                 match statements:
                     case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
