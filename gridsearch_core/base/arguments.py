@@ -26,6 +26,10 @@ BETWEEN_REPLICAS = " | "
 MANIFEST = "gridsearch-manifest.json"
 """The file that makes a folder an index."""
 _SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+]+:[/\\]")  # a `Path` keeps one of the slashes, and a drive has one letter
+_HOST_AND_PORT = re.compile(r"[^/]*:\d+/?")
+CREDENTIALS = r"[^/]*(@|:(?!\d+/).*@)"
+"""After a URL's scheme. A secret may have slashes in it, and a path an @."""
+_WITH_CREDENTIALS = re.compile(rf"(.*:[/\\]+|(?!.*:[/\\]))(?!\[[\w:]+\](:\d+)?/){CREDENTIALS}", re.DOTALL)
 
 
 def listed(names: PathSource | Iterable[PathSource]) -> list[PathSource]:
@@ -53,10 +57,23 @@ def resolved(path: PathSource) -> Path:
     return Path(os.path.realpath(on_disk(expanded)))
 
 
+def is_address(path: PathSource) -> bool:
+    """Whether it is no folder, and looks like a URL, with or without its scheme."""
+    is_folder = os.path.isdir(resolved(path))  # noqa: PTH112 (pathlib can raise)
+    return not is_folder and bool(_SCHEME.match(os.fspath(path)) or _HOST_AND_PORT.fullmatch(os.fspath(path)))
+
+
+def refuse_credentials(address: PathSource) -> None:
+    """Before any message can quote the address."""
+    if _WITH_CREDENTIALS.match(os.fspath(address)):
+        raise InputError("The URL of an index cannot hold a password or a user name: give the token on its own.")
+
+
 def index_folder(path: PathSource) -> Path:
     """Refuses a URL, which would otherwise become a new folder here, with a name such as `http:`."""
     folder = resolved(path)
-    if _SCHEME.match(os.fspath(path)) and not os.path.isdir(folder):  # noqa: PTH112 (pathlib can raise)
+    if _SCHEME.match(os.fspath(path)) and is_address(path):
+        refuse_credentials(path)
         raise InputError(
             f"{os.fspath(path)} is a URL, but this needs an index's folder. To change the index of a server, give its "
             "folder on that machine, or use its HTTP API."

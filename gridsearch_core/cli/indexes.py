@@ -36,7 +36,7 @@ def _replicas_in(source: str) -> list[str]:
     if len(replicas) == 1 or os.path.isdir(resolved(source)):  # noqa: PTH112 (pathlib can raise)
         return [source]
     if not all(replicas):
-        raise InputError(f"--index '{source}' lacks a replica on one side of a bar.")
+        raise InputError("An --index lacks a replica on one side of a bar.")
     return replicas
 
 

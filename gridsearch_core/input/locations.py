@@ -13,13 +13,13 @@ from typing import Any
 
 import xxhash
 
+from ..base.arguments import CREDENTIALS
 from ..base.errors import InputError
 from ..base.installation import needing_extra
 from ..base.system import changed_at, scratch_folder
 
 _URL = re.compile(r"(\w+::)*[a-zA-Z][a-zA-Z0-9+.-]+://")
-# A secret key may have slashes in it, and a file's name an @.
-_MAY_HOLD_CREDENTIALS = re.compile(r"://[^/]*(@|:(?!\d+/).*@)|\?|::(?![\w:]*\])", re.DOTALL)
+_MAY_HOLD_CREDENTIALS = re.compile(rf"://{CREDENTIALS}|\?|::(?![\w:]*\])", re.DOTALL)
 # Each file system has its own name for what changes with an object's content.
 _VERSION_KEYS = (
     "ETag",

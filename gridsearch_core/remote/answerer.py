@@ -52,6 +52,7 @@ class Answerer:
         """An error of the user's, or of the pipeline, is an answer too. One of the request's form is raised."""
         index = self._latest()
         manifest = json.dumps(index.snapshot.manifest.model_dump(mode="json", exclude={"segments", "absent"}))
+        answered = partial(Answered, manifest, index.snapshot.manifest.contents())
         own = {question.__name__: question for question in (Answerer.begin, Answerer.resume, Answerer.abandon)}
         of_index = {question.__name__: question for question in questions.QUESTIONS}
         try:
@@ -59,10 +60,10 @@ class Answerer:
             question: Any = (own | of_index)[asked.question]
             arguments = typed(asked.arguments, signature_of(question)[0])
             if question is questions.pixels:
-                return pack(Answered(manifest, self._pixels(index, *arguments)))
-            return pack(Answered(manifest, question(self if asked.question in own else index, *arguments)))
+                return pack(answered(self._pixels(index, *arguments)))
+            return pack(answered(question(self if asked.question in own else index, *arguments)))
         except (InputError, ConfigError, PluginError) as error:
-            return pack(Answered(manifest, error=(type(error).__name__, list(map(str, error.args)))))
+            return pack(answered(error=(type(error).__name__, list(map(str, error.args)))))
         except ValidationError as error:
             cause = f"there is a fault at {'.'.join(map(str, error.errors()[0]['loc'][1:])) or 'its start'}"
         except KeyError as error:

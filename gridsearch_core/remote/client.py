@@ -13,7 +13,7 @@ from typing import Any
 import httpx
 
 from ..base import errors
-from ..base.arguments import BETWEEN_REPLICAS
+from ..base.arguments import BETWEEN_REPLICAS, refuse_credentials
 from ..base.errors import GridSearchError, InputError, ShardError
 from ..search import questions
 from ..store.manifest import Manifest
@@ -36,16 +36,15 @@ def _certificates_setting() -> str | None:
 
 def _checked(url: str) -> httpx.URL:
     if url.count("://") > 1 or "|" in url:
-        raise InputError(  # without the address, which may hold a password
+        raise InputError(
             "A shard's address is not one URL. Give each shard on its own, and its replicas as a list in Python, or as "
             f"'A{BETWEEN_REPLICAS}B' to a command."
         )
+    refuse_credentials(url)
     try:
         parsed = httpx.URL(url)
     except httpx.InvalidURL as error:
         raise InputError(f"'{url}' is not a URL: {error}.") from None
-    if parsed.userinfo:
-        raise InputError("A shard's URL cannot hold a password: give the token on its own.")
     if not parsed.host:
         raise InputError(f"'{url}' is not a URL: it names no host.")
     if parsed.port is not None and parsed.port not in _PORTS:
@@ -92,6 +91,8 @@ def _close_own(clients: Mapping[int, httpx.Client]) -> None:
 class Link:
     def __init__(self, url: str, token: str | None, timeout: float) -> None:
         self.name, self._timeout = url, timeout
+        self.contents: str | None = None
+        """Those of its index, as of the last answer."""
         token = (token or "").strip()  # httpx refuses a header that ends in a space, with an error that quotes it
         if not (token.isascii() and token.isprintable()):
             raise InputError("A token has only printable ASCII characters.")
@@ -121,6 +122,7 @@ class Link:
         try:
             answered = typed(unpack(body), Answered)
             manifest = Manifest.model_validate(json.loads(answered.manifest))
+            self.contents = answered.contents
             if answered.error:
                 return manifest, self._error(*answered.error)
             return manifest, typed(answered.answer, signature_of(question)[1])

@@ -90,6 +90,14 @@ class Federation(Members):
         return running, start(), replica.name
 
     def _from_all(self, act: Callable[[Replica], Answer]) -> dict[str, Answer]:
-        answers = at_once(lambda shard: shard.answer(act, self._failures), self._shards)
+        """An index that goes by two names answers under the first, or all its pictures would count twice."""
+
+        def with_contents(replica: Replica) -> tuple[Answer, str | None]:
+            return act(replica), replica.contents()
+
+        answers = at_once(lambda shard: shard.answer(with_contents, self._failures), self._shards)
         given, self.missing = answers_of(self._shards, answers, self._is_partial)
-        return given
+        first_names = {contents: name for name, (_, contents) in reversed(given.items())}
+        return {
+            name: answer for name, (answer, contents) in given.items() if not contents or first_names[contents] == name
+        }

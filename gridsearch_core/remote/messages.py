@@ -31,6 +31,8 @@ class Asked:
 class Answered:
     manifest: str
     """The shard's, as JSON and without its segments, so that every answer shows whether it still fits."""
+    contents: str | None
+    """The digest of those segments."""
     answer: Any = None
     error: tuple[str, list[str]] | None = None
     """The name of its class, and its arguments."""

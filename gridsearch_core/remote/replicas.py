@@ -1,8 +1,6 @@
 """One shard, and the folders or servers that can each stand for it."""
 
 import logging
-import os
-import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -12,7 +10,7 @@ from secrets import token_hex
 from threading import Thread
 from typing import TYPE_CHECKING, Any, cast
 
-from ..base.arguments import BETWEEN_REPLICAS, PathSource, resolved
+from ..base.arguments import BETWEEN_REPLICAS, PathSource, is_address, refuse_credentials, resolved
 from ..base.errors import GridSearchError, InputError, ShardError, StoreError
 from ..base.installation import needing_extra
 from ..pipeline.stages import Pipeline
@@ -36,7 +34,6 @@ _NOTICEABLE_SECONDS = 1.0
 _SECONDS_BETWEEN_WARNINGS = 60.0
 # A shard waits for the others, of which each may try several replicas in turn.
 _TIMEOUTS_OF_PATIENCE, _LEAST_PATIENCE = 4, 60.0
-_ALMOST_URL = re.compile(r"\w+:/.*|[^/]*:\d+/?")
 
 Failures = dict[str, ShardError]
 """By name, the replicas that have failed during one call, which does not ask them again."""
@@ -68,11 +65,18 @@ class Replica:
             with needing_extra("server", "A shard on a server"):
                 from . import client
             self.link = client.Link(self.name, token, timeout)
-        elif _ALMOST_URL.fullmatch(str(source)) and not os.path.isdir(self.name):  # noqa: PTH112 (pathlib can raise)
+        elif is_address(source):
+            refuse_credentials(source)
             raise InputError(f"There is no folder {source}, and a server's URL starts with http:// or https://.")
 
     def manifest(self) -> Manifest:
         return self.link.ask(questions.picture_count, ())[0] if self.link else cast(Snapshot, self.snapshot()).manifest
+
+    def contents(self) -> str | None:
+        """As of its last answer."""
+        if self.link:
+            return self.link.contents
+        return None if self._seen is None else self._seen.manifest.contents()
 
     def hold_to(self, manifest: Manifest, pipeline: Pipeline) -> None:
         """From now on it must fit this manifest."""

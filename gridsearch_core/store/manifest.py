@@ -70,6 +70,11 @@ class Manifest(BaseModel, frozen=True):
         of_segments = (file for segment in self.segments for file in segment.files())
         return [file for file in (self.vocabulary.file, self.absent, *of_segments) if file]
 
+    def contents(self) -> str | None:
+        """A digest that an index shares only with itself and its unchanged copies. An empty one has none."""
+        parts = [(segment.arrays.name, segment.arrays.checksum, hash(segment.deleted)) for segment in self.segments]
+        return xxhash.xxh3_128_hexdigest(repr(parts).encode()) if parts else None
+
     def has_pipeline_of(self, other: "Manifest") -> bool:
         """Resolution aside: each picture's positions stand by themselves, so it can change while the index is open."""
         mine, theirs = (

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -17,8 +18,10 @@ from toys import with_words
 
 from gridsearch_core import Index, InputError, ShardError, Shards, search_batch
 from gridsearch_core.cli import main
+from gridsearch_core.cli.indexes import open_for_reading
 from gridsearch_core.demo import draw_scene, write_collection
 from gridsearch_core.remote.answerer import Answerer
+from gridsearch_core.remote.client import Link
 from gridsearch_core.remote.messages import Asked, pack
 from gridsearch_core.server import create_app
 
@@ -243,11 +246,59 @@ def test_an_address_that_is_no_url_is_refused_before_it_is_used(pair, silent, ty
         opened([pair[0].path, typed], partial=True)
 
 
-@pytest.mark.parametrize("typed", ["http://me:sec|ret@{place}", "http://me:secret@{place},http://{place}"])
-def test_a_password_in_a_refused_address_is_not_repeated(silent, typed):
-    with pytest.raises(InputError) as caught:
-        opened([typed.format(place=silent[1].removeprefix("http://"))])
-    assert "me:sec" not in str(caught.value)
+@pytest.mark.parametrize("password", ["hush", "hush|x", "hush/x", "hush#x", "hush?x", "hush@x", "hush x\n", "[hush"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "http://me:{password}@{place}",
+        "http://:{password}@{place}/below",
+        "http://me:{password}@{place}x",
+        "http://me:{password}@{place},http://{place}",
+        "http://me:{password}@{place} | ",
+        "http:/me:{password}@{place}",
+        "htp://me:{password}@{place}",
+    ],
+)
+def test_a_password_in_a_refused_address_is_not_repeated(silent, form, password):
+    typed = form.format(password=password, place=silent[1].removeprefix("http://"))
+    for use in (Index.open, lambda one: opened([one]), lambda one: open_for_reading([one], None)):
+        with pytest.raises(InputError) as caught:
+            use(typed)
+        assert "hush" not in str(caught.value)
+
+
+def test_a_password_before_a_bare_host_is_not_repeated(silent):
+    with pytest.raises(InputError, match=r"^The URL of an index cannot hold a password"):
+        opened([silent[1].replace("http://", "me:hush@")])
+
+
+@pytest.mark.parametrize("url", ["https://hub/user/me@lab/proxy/8000", "http://hub:80/@me", "http://[::1]:80/@me"])
+def test_an_at_sign_in_a_path_is_no_password(url):
+    assert Link(url, None, 1).name == url
+
+
+@pytest.mark.parametrize("other_name", ["folder", "server", "copy"])
+def test_an_index_under_two_names_counts_once(real, serve, tmp_path, other_name):
+    index, sample = real
+    index.split(parts := [tmp_path / "one", tmp_path / "two"])
+    urls = [url_of(serve(Index.open(part))) for part in parts]
+    if other_name == "server":
+        again = url_of(serve(Index.open(parts[0])))
+    else:
+        again = parts[0] if other_name == "folder" else shutil.copytree(parts[0], tmp_path / "copy")
+    once, twice = Shards.open(urls), Shards.open([*urls, again])
+    assert (len(twice), twice.ids()) == (len(index), once.ids())
+    found = [[(hit.id, hit.confidence) for hit in each.search(sample.logos["volpek"])] for each in (once, twice)]
+    assert found[0] == found[1] != []
+
+
+def test_a_copy_that_has_changed_is_a_shard_of_its_own(pair, serve, tmp_path):
+    copy = Index.open(shutil.copytree(pair[0].path, tmp_path / "copy"), plugins=toys.PLUGINS)
+    shards = opened([url_of(serve(pair[0])), url_of(serve(copy))])
+    assert shards.ids() == ["a"]
+    copy.add_image("c", with_words(1, 2))
+    copy.remove("a")
+    assert ids(shards.search(QUERY)) == shards.ids() == ["a", "c"]
 
 
 def test_space_around_a_url_is_ignored(pair, serve):
