@@ -29,8 +29,8 @@ def split(request, sample, tmp_path_factory):
     if request.param == "learned-patches":
         request.getfixturevalue("torch")
         changes = {"features": {"patches": {"extractor": {"patches": 12, "query_patches": [4]}}}}
-    if request.param == "thorough":  # which has all stages of `learned`
-        changes = request.getfixturevalue("tiny_learned")()["index"]
+    if request.param == "thorough":  # which has all stages of `learned`. A random model would match by chance.
+        request.getfixturevalue("torch")
     folder, photos = tmp_path_factory.mktemp("split"), sorted(sample.photos.iterdir())
     whole = Index.create(folder / "whole", {"extends": request.param, "index": {"size": 400} | changes})
     whole.add(photos, metadata={str(path): {"odd": number % 2} for number, path in enumerate(photos)})

@@ -62,11 +62,16 @@ def test_patches_alone_rank_box_and_judge(index, scenes):
 def test_filters_and_negatives_reach_the_patches(index):
     assert {hit.id for hit in index.search(draw_logo("volpek"), where={"half": 1})} == {"1", "3", "5", "7"}
     untrimmed = {"search": PATCHES_ALONE["search"] | {"trim": False}}
-    plain, warned = (
-        {hit.id: hit.score for hit in index.search(draw_logo("marelune"), negatives=negatives, config=untrimmed)}
-        for negatives in ([], draw_logo("volpek"))
-    )
-    assert warned["0"] < plain["0"] / 2 and warned["1"] == pytest.approx(plain["1"])
+
+    def scores(name, negatives):
+        """As the patches gave them, before they were pressed between -1 and 1 to stay below any match."""
+        hits = index.search(draw_logo(name), negatives=negatives, config=untrimmed)
+        return {hit.id: hit.score / (1 - abs(hit.score)) for hit in hits}
+
+    plain, unwanted, warned = scores("marelune", []), scores("volpek", []), scores("marelune", draw_logo("volpek"))
+    assert unwanted["0"] > 1.2 * plain["0"] and unwanted["1"] < plain["1"]
+    # A picture loses as much as it is more like the negative than like the query.
+    assert warned == pytest.approx({id: own - max(unwanted[id] - own, 0) for id, own in plain.items()}, abs=1e-4)
 
 
 def test_a_flat_query_has_no_features(index):
