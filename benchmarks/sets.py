@@ -1,12 +1,13 @@
 """The sets on which the presets and their peers are compared, and the record of a run on one.
 
-Beside the folders in `--data`, there are three sets that are made from them or from nothing:
+Beside the folders in `--data`, there are four sets that are made from them or from nothing:
 
 artwork   The pictures of `logos`, with the brands' clean artwork as queries.
 sheets    The pictures of `logos`, doubled to 1,000 pixels and laid twelve to a sheet of 4,000 by 3,000, with the same
           queries. A hit is carried back to the picture under its centre, so the figures compare with those of `logos`.
           `sheet_map` scores the sheets themselves, of which one is right if it holds a right picture.
 invented  The demo's logos, which no model has seen, made small, oblique and blurred in generated scenes.
+siblings  Generated signs in families, whose members differ only in their word.
 """
 
 import argparse
@@ -20,12 +21,13 @@ from types import SimpleNamespace
 from common import Row, kept_index, median_ms
 from invented import write_invented
 from sheets import Sheets
+from siblings import write_siblings
 
 from gridsearch_core import Index
 from gridsearch_core.base.arguments import ConfigSource
 from gridsearch_core.evaluation import Answer, EvaluationSet, Query, QueryRun, load_set, run_queries, score
 
-NAMES = ("logos", "artwork", "sheets", "invented", "landmarks", "objects", "covers")
+NAMES = ("logos", "artwork", "sheets", "invented", "siblings", "landmarks", "objects", "covers")
 _SHEET_HITS, _HITS_A_SHEET = 300, 6
 
 
@@ -83,8 +85,8 @@ def record_path(work: Path, name: str, engine: str) -> Path:
 
 def benchmark(args: argparse.Namespace, name: str) -> Benchmark:
     """With all its queries. Pictures that have to be made are kept in `--work`."""
-    if name == "invented":
-        return Benchmark(name, load_set(write_invented(args.work / name)), name)
+    if write := {"invented": write_invented, "siblings": write_siblings}.get(name):
+        return Benchmark(name, load_set(write(args.work / name)), name)
     if name not in ("artwork", "sheets"):
         return Benchmark(name, load_set(args.data / name), name)
     logos = load_set(args.data / "logos")

@@ -65,10 +65,15 @@ def _sign(random: Random, fonts: list[Path]) -> Image.Image:
     return sign.resize(size, Image.Resampling.BILINEAR).rotate(random.gauss(0, 8), Image.Resampling.BICUBIC, True)
 
 
-def write_signs(folder: Path, count: int) -> list[Path]:
-    """Writes those that are not there."""
+def typefaces() -> list[Path]:
     if len(fonts := sorted(_FONTS.rglob("*.ttf"))) < _FEWEST_FONTS:
         raise SystemExit(f"The signs need {_FEWEST_FONTS} TrueType fonts in {_FONTS}: install DejaVu and Liberation.")
+    return fonts
+
+
+def write_signs(folder: Path, count: int) -> list[Path]:
+    """Writes those that are not there."""
+    fonts = typefaces()
     folder.mkdir(parents=True, exist_ok=True)
     paths = [folder / f"{number:03}.jpg" for number in range(count)]
     for number, path in enumerate(paths):

@@ -29,6 +29,7 @@ from ..lib.matching.witnesses import (
     offered,
     ranks_elsewhere,
 )
+from ..lib.matching.wording import odds_of_wording
 
 _PROMISING = 0.02  # every hit this sure is looked at, and one that is not looked at is no surer
 _TELLING, _UNSEEN = (-6, 4), -5  # log odds: those that bear on the order, and those of a hit that is not looked at
@@ -99,7 +100,12 @@ class PixelCheck(Calibrated):
         confidence = np.minimum([hit.confidence for hit in hits], np.where(is_blind, 1, _PROMISING))
         merit, corrected = -np.log(_ranks(hits) + elsewhere + 3), dict[int, dict[str, Any]]()
         for (own, example, _, transforms, *_), verdicts in zip(looks, _judged(looks), strict=True):
-            confidence[own] = chance_of(verdicts.odds)
+            odds, pictures = verdicts.odds.copy(), np.array([hits[slot].picture for slot in own])
+            # Other wording bars a match. It leaves the merit, so such a hit is among the first guesses.
+            if len(likely := np.flatnonzero((chance_of(odds) >= _LIKELY) & collection.allowed[pictures])):
+                places = pictures[likely], transforms[likely], field.sizes[pictures[likely]]
+                odds[likely] = np.minimum(odds[likely], odds_of_wording(example, collection, *places))
+            confidence[own] = chance_of(odds)
             merit[own] += self.weight * (verdicts.odds.clip(*_TELLING) - _UNSEEN)
             boxes = grown(boxes_of_ovals(transforms, example.outline), _SLACK).tolist()
             for slot, transform, box, likeness in zip(own, transforms, boxes, verdicts.likeness.tolist(), strict=True):
