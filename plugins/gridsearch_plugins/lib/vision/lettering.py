@@ -75,7 +75,8 @@ def _inks(grey: Array) -> Iterator[Array]:
 
 def _marks(ink: Array, lowest: float) -> Array:
     """(marks, 4), from left to right: the boxes of the blots that could be a letter, or a few that run together."""
-    x, y, width, height, area = cv2.connectedComponentsWithStats(ink, connectivity=4)[2][1:].T
+    blots = cv2.connectedComponentsWithStatsWithAlgorithm(ink, 4, cv2.CV_32S, cv2.CCL_WU)[2]  # the quickest here
+    x, y, width, height, area = blots[1:].T
     boxes = np.column_stack([x, y, x + width, y + height])
     is_inside = (boxes[:, :2] > 0).all(axis=1) & (boxes[:, 2:] < ink.shape[::-1]).all(axis=1)
     marks = boxes[is_inside & (height >= lowest) & (width <= 3 * height) & (area >= 0.15 * width * height)]
