@@ -4,10 +4,9 @@ import itertools
 
 import numpy as np
 import pytest
-from PIL import Image, ImageDraw, ImageFont, ImageOps
-
 from gridsearch_plugins.lib.matching.elastic import ASIDE, BEND, SPAN, UP, follow
 from gridsearch_plugins.lib.vision.lettering import COLUMN, LETTERS, lines_of
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 
 def plain_follow(ours, theirs, weights, reach):
