@@ -21,11 +21,12 @@ from .warping import warped
 
 
 class _Guess(NamedTuple):
-    """At how a hit differs from the line as a whole. Blurs are in pixels of the strip."""
+    """At how a hit differs from the line as a whole. Blurs and the drop are in pixels of the strip."""
 
     our_blur: float = 0.6
     their_blur: float = 0.6
     zoom: float = 1.0
+    drop: float = 0.0
     cost: float = 0.0
     """The correlation that it must gain to be believed."""
 
@@ -42,8 +43,10 @@ class _Fit(NamedTuple):
 
 _GUESSES = [_Guess(), _Guess(our_blur=1.4, cost=0.016), _Guess(our_blur=2.4, cost=0.036)]
 _GUESSES += [_Guess(their_blur=1.4, cost=0.016), _Guess(zoom=0.8, cost=0.03), _Guess(zoom=1.22, cost=0.03)]
+_GUESSES += [_Guess(drop=7, cost=0.06), _Guess(drop=-7, cost=0.06)]
 _ALONG = 0.7  # the weight of edges along the line, which any two words share
-_AGREEING, _GAP, _SOFTNESS = 0.6, 0.2, 0.15  # a window disagrees below this, or this far below the line's best
+_AGREEING, _EXACT = 0.6, 0.83  # a window disagrees below the first, or the second if the line's best has no flaw
+_FOR_FLAWS, _SOFTNESS = 5, 0.15
 _TOLERATED, _STEEPNESS = 0.17, 40  # the share of other letters that gives even odds, and their slope
 _WORD = 14  # windows, or about five letters: another letter counts no less in a longer line
 _MINOR = 0.55  # a line with more of the edges is the object itself, which has been judged with its variants in mind
@@ -96,7 +99,8 @@ def share_reworded(line: Line, crops: Sequence[Crop], to_picture: Array, sizes: 
 
 def _disagreement(correlation: Array, weights: Array) -> Array:
     """Where some letters agree exactly, the typeface and the view are the same, and excuse no difference in others."""
-    level = np.maximum(correlation[:, weights > 0.5].max(axis=1, keepdims=True) - _GAP, _AGREEING)
+    flaw = 1 - correlation[:, weights > 0.5].max(axis=1, keepdims=True)
+    level = np.maximum(_EXACT - _FOR_FLAWS * flaw, _AGREEING)
     return np.asarray(np.clip((level - correlation) / _SOFTNESS + 0.5, 0, 1))
 
 
@@ -124,7 +128,11 @@ def _is_written(ours: Array, theirs: Array, trust: Array) -> Array:
 def _fit(line: Line, weights: Array, crops: Sequence[Crop], to_picture: Array, guess: _Guess) -> _Fit:
     rows, length = line.strip.shape
     size, zoom = (length + 2 * ASIDE, rows + 2 * UP), guess.zoom
-    to_strip = [[zoom, 0, (length - zoom * size[0]) / 2], [0, zoom, (rows - zoom * size[1]) / 2], [0, 0, 1]]
+    to_strip = [
+        [zoom, 0, (length - zoom * size[0]) / 2],
+        [0, zoom, (rows - zoom * size[1]) / 2 + guess.drop],
+        [0, 0, 1],
+    ]
     ours = _blurred(line.strip[None], guess.our_blur)
     theirs = _blurred(warped(crops, to_picture[:, :2] @ to_strip, size), guess.their_blur)
     reach = min(6 + length // 10, ASIDE - 1)

@@ -18,7 +18,7 @@ _SIDE = 160  # at which a square object is searched
 _LOWEST, _LOWEST_PIXELS = 0.055 * _SIDE, 6  # of a mark, there and in the object's own pixels
 _RIM = 4
 _NARROWEST = 0.9  # of a line's height, as two digits are when seen from the side
-_SPACING = 0.15  # of a letter's height: the widest gap within a word
+_SPACING, _UNEVEN = 0.15, 1.5  # a gap within a word, against a letter's height and against the row's usual gap
 _COARSE = 3.5  # the blur under which edges are counted
 _INNER = 0.7  # of the oval that fills the box. What is centred further out may be background.
 _MOST_LINES = 3
@@ -104,7 +104,8 @@ def _goes_on(row: Array, marks: Array) -> bool:
     gaps = np.array([row[0, 0] - right, left - row[:, 2].max()]) / height
     beside = np.minimum(ends[:, 3], bottom) - np.maximum(ends[:, 1], top)
     is_alike = (beside > 0.5 * height) & (bottom - top < 2 * height) & (right - left > 0.3 * height)
-    return bool((is_alike & (gaps > -0.15) & (gaps < _SPACING)).any())
+    widest = np.maximum(_SPACING, _UNEVEN * np.median(row[1:, 0] - row[:-1, 2]) / height)
+    return bool((is_alike & (gaps > -0.15) & (gaps < widest)).any())
 
 
 def _prominence(marks: Array) -> float:
