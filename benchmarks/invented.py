@@ -41,6 +41,12 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
         csv.writer(table).writerows([columns, *rows])
 
 
+def write_tables(folder: Path, queries: Iterable[Sequence[object]], truth: Iterable[Sequence[object]]) -> None:
+    """Of a generated set, in which no picture is junk."""
+    write_table(folder / "queries.csv", ["query", "label", "image", *_CORNERS], queries)
+    write_table(folder / "truth.csv", ["label", "image", *_CORNERS, "junk"], [(*row, 0) for row in truth])
+
+
 def write_invented(folder: Path) -> Path:
     """Writes the set, unless it is there, and returns its folder."""
     if (folder / "truth.csv").exists():  # which is written last
@@ -65,6 +71,5 @@ def write_invented(folder: Path) -> Path:
             if label == name and min(x1 - x0, y1 - y0) >= _SMALLEST_QUERY
         ]
         queries += [(f"{name}-{number}", *row) for number, row in enumerate(large[:_BOXED_QUERIES], 1)]
-    write_table(folder / "queries.csv", ["query", "label", "image", *_CORNERS], queries)
-    write_table(folder / "truth.csv", ["label", "image", *_CORNERS, "junk"], [(*row, 0) for row in truth])
+    write_tables(folder, queries, truth)
     return folder

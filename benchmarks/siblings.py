@@ -8,7 +8,7 @@ member's clean picture, and a box round it in its first scene.
 from pathlib import Path
 from random import Random
 
-from invented import write_table
+from invented import write_tables
 from PIL import Image, ImageDraw, ImageEnhance, ImageFilter, ImageFont
 from signs import typefaces
 
@@ -17,7 +17,6 @@ from gridsearch_core.demo import draw_scene
 
 _LAYOUTS = ("street", "emblem", "badge", "arrow", "pack", "number")
 _FAMILIES, _MEMBERS, _SCENES = 12, 4, 5
-_CORNERS = ("x0", "y0", "x1", "y1")
 
 
 def _words(random: Random, layout: str, family: int) -> list[str]:
@@ -93,6 +92,5 @@ def write_siblings(folder: Path, seed: int = 0) -> Path:
                 picture.save(folder / (image := f"images/{label}-{number}.jpg"), quality=80)
                 truth.append((label, image, *box))
             queries.append((f"{label}-boxed", *truth[-_SCENES]))
-    write_table(folder / "queries.csv", ["query", "label", "image", *_CORNERS], queries)
-    write_table(folder / "truth.csv", ["label", "image", *_CORNERS, "junk"], [(*row, 0) for row in truth])
+    write_tables(folder, queries, truth)
     return folder

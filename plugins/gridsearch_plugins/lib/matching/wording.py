@@ -48,6 +48,7 @@ _ALONG = 0.7  # the weight of edges along the line, which any two words share
 _AGREEING, _EXACT = 0.6, 0.83  # a window disagrees below the first, or the second if the line's best has no flaw
 _FOR_FLAWS, _SOFTNESS = 5, 0.15
 _TOLERATED, _STEEPNESS = 0.17, 40  # the share of other letters that gives even odds, and their slope
+_NEGLIGIBLE = _TOLERATED / 2  # such a share costs a hit nothing, and needs no further guess
 _WORD = 14  # windows, or about five letters: another letter counts no less in a longer line
 _MINOR = 0.55  # a line with more of the edges is the object itself, which has been judged with its variants in mind
 _BATCH = 128  # hits, which bounds the memory
@@ -68,12 +69,12 @@ def odds_of_wording(
             to_picture = transforms[own] @ to_example @ line.to_pixels
             boxes = boxes_under(to_picture, (-ASIDE, -2 * UP, length + ASIDE, rows + 2 * UP))
             crops = collection.crops(pictures[own].tolist(), boxes, length + 2 * ASIDE, grey=True)
-            share = share_reworded(line, [crop for crop in crops if crop], to_picture, sizes[own])
+            share = _share_reworded(line, [crop for crop in crops if crop], to_picture, sizes[own])
             shares[own] = np.maximum(shares[own], share)
-    return np.where(shares > _TOLERATED / 2, _STEEPNESS * (_TOLERATED - shares), np.inf)
+    return np.where(shares > _NEGLIGIBLE, _STEEPNESS * (_TOLERATED - shares), np.inf)
 
 
-def share_reworded(line: Line, crops: Sequence[Crop], to_picture: Array, sizes: Array) -> Array:
+def _share_reworded(line: Line, crops: Sequence[Crop], to_picture: Array, sizes: Array) -> Array:
     """For each hit, the share of the line in whose place it has other letters, of the same ink on the same ground."""
     rows, shares = len(line.strip), np.zeros(len(crops))
     energy = np.square(_edges(_blurred(line.strip[None], _Guess().our_blur))).sum(axis=(0, 1, 2))
@@ -87,12 +88,12 @@ def share_reworded(line: Line, crops: Sequence[Crop], to_picture: Array, sizes: 
         other = seen[left] * _disagreement(fit.correlation, weights) / min(weights.sum(), _WORD)
         is_better = fit.merit > best[left]
         best[left[is_better]], shares[left[is_better]] = fit.merit[is_better], 0
-        if len(unsure := np.flatnonzero(is_better & (other.sum(axis=1) > _TOLERATED / 2))):
+        if len(unsure := np.flatnonzero(is_better & (other.sum(axis=1) > _NEGLIGIBLE))):
             ours = _looks(fit.ours, np.zeros_like(fit.places[:1]), rows)
             theirs = _looks(fit.theirs[unsure], fit.places[unsure], rows)
             is_written = _is_written(ours, theirs, seen[left[unsure]] * np.maximum(fit.correlation[unsure], 0.05) ** 4)
             shares[left[unsure]] = np.vecdot(other[unsure], is_written)
-        if not len(left := left[shares[left] > _TOLERATED / 2]):
+        if not len(left := left[shares[left] > _NEGLIGIBLE]):
             break
     return shares
 
